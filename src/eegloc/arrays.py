@@ -1,0 +1,40 @@
+"""The array type, and linear algebra that several stages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def unit(vectors: Array) -> Array:
+    """Scale the last axis to length 1. Zero vectors stay zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def transformed(affine: Array, points: Array) -> Array:
+    return points @ affine[:3, :3].T + affine[:3, 3]
+
+
+def distances(first: Array, second: Array) -> Array:
+    squared = (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def leading_eigen(matrix: Array, floor: float) -> tuple[Array, Array]:
+    """Eigenvalues over `floor` times the largest, in falling order, and their vectors as columns."""
+    values, vectors = np.linalg.eigh(matrix)
+    keep = np.flatnonzero(values > floor * values[-1])[::-1]
+    return values[keep], vectors[:, keep]
+
+
+def square_root(covariance: Array, floor: float = 1e-12) -> Array:
+    """A thin F with F F' = covariance."""
+    values, vectors = leading_eigen(covariance, floor)
+    return vectors * np.sqrt(values)
+
+
+def complement(vectors: Array) -> Array:
+    """Orthonormal rows that span everything orthogonal to the given independent rows."""
+    return np.linalg.svd(np.atleast_2d(vectors))[2][len(np.atleast_2d(vectors)) :]

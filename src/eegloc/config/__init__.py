@@ -1,0 +1,1 @@
+"""What users write, checked before anything runs. Light to import: Snakemake parses it on every call."""

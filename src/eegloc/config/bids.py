@@ -1,0 +1,39 @@
+"""Finding the recordings of a BIDS dataset from file names alone."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from eegloc.config.base import Settings, UserPath
+from eegloc.errors import InputError, choices
+
+DATA = re.compile(r"(?P<who>sub-[^_]+(_ses-[^_]+)?)_task-(?P<task>[^_]+)(_.+)?_eeg\.(vhdr|edf|bdf|set)")
+
+
+class Bids(Settings):
+    root: UserPath = Field(description="The dataset's folder.")
+    task: str | None = Field(None, description="The task. Needed where there are several.")
+
+
+def bids_root(path: Path) -> Path | None:
+    """The dataset that a data file belongs to, if any."""
+    folders = path.absolute().parents[2:4] if DATA.fullmatch(path.name) and path.parent.name == "eeg" else ()
+    return next((folder for folder in folders if (folder / "dataset_description.json").exists()), None)
+
+
+def bids_recordings(bids: Bids) -> dict[str, dict[str, Any]]:
+    if not (bids.root / "dataset_description.json").exists():
+        raise InputError(f"bids > root: {bids.root} has no dataset_description.json. Give the dataset's top folder.")
+    files = sorted([*bids.root.glob("sub-*/eeg/*_eeg.*"), *bids.root.glob("sub-*/ses-*/eeg/*_eeg.*")])
+    matches = [(path, match) for path in files if (match := DATA.fullmatch(path.name))]
+    tasks = sorted({match["task"] for _, match in matches})
+    task = tasks[0] if bids.task is None and len(tasks) == 1 else bids.task
+    if task not in tasks:
+        raise InputError(f"bids > task: {bids.root} has no EEG of the task '{task}'. {choices(task, tasks)}")
+    recordings: dict[str, dict[str, Any]] = {}
+    for path, match in matches:
+        if match["task"] == task:
+            recordings.setdefault(match["who"], {"path": []})["path"].append(path)
+    return recordings

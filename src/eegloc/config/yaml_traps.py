@@ -1,0 +1,42 @@
+"""What YAML would silently read as something other than what was typed."""
+
+import re
+from pathlib import Path
+
+import yaml
+
+from eegloc.errors import InputError
+
+NUMBER = ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
+
+
+def check_yaml(path: Path) -> None:
+    with path.open("rb") as file:
+        root = yaml.compose(file, yaml.SafeLoader)
+
+    def refuse(node: yaml.Node, message: str) -> InputError:
+        return InputError(f"{path}, line {node.start_mark.line + 1}: {message}")
+
+    seen, waiting = set(), [root]
+    while waiting:
+        node = waiting.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, yaml.MappingNode):
+            keys = set()
+            for key, value in node.value:
+                if str(key.value) in keys:
+                    raise refuse(key, f"'{key.value}' is given twice here. Remove or rename one.")
+                if key.tag.endswith((":bool", ":null", ":timestamp")):
+                    raise refuse(key, f'YAML doesn\'t read {key.value} as a name. Write "{key.value}".')
+                keys.add(str(key.value))
+                waiting += [key, value]
+        elif isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif node is not None and node.tag in NUMBER and re.search(r"^[+-]?0\d|[:_]", node.value):
+            raise refuse(
+                node,
+                f'YAML would change {node.value}. Write "{node.value}" for a name, or a plain number with a '
+                "decimal point.",
+            )

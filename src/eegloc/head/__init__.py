@@ -1,0 +1,1 @@
+"""From anatomy and electrodes to a lead field."""

@@ -1,0 +1,113 @@
+"""Region labels: Desikan-Killiany, or the user's own parcellation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import nibabel
+import numpy as np
+
+from eegloc.arrays import Array, transformed
+from eegloc.config.recording import Atlas, SurfaceAtlas
+from eegloc.errors import InputError, reading
+from eegloc.head.anatomy import Cortex
+from eegloc.inverse.space import SourceSpace
+from eegloc.tables import read_table
+
+NOT_REGIONS = ("unknown", "???", "corpuscallosum", "medial_wall", "medialwall", "background")
+FSAVERAGE_SIZES = (10242, 40962, 163842)
+# FreeSurfer's published affine between the two, in mm.
+MNI305_TO_MNI152 = np.array(
+    [
+        [0.9975, -0.0073, 0.0176, -0.0429],
+        [0.0146, 1.0009, -0.0024, 1.5496],
+        [-0.0130, -0.0093, 0.9971, 1.1840],
+        [0, 0, 0, 1],
+    ]
+)
+
+
+def read_labels(path: Path, side: str) -> Array:
+    """Each vertex's region name, or "", from an .annot or .label.gii."""
+    with reading(path):
+        if path.suffix == ".annot":
+            keys, _, raw_names = nibabel.freesurfer.read_annot(path)
+            names = {key: name.decode() for key, name in enumerate(raw_names)}
+        else:
+            image = nibabel.load(path)
+            keys, names = image.agg_data(), image.labeltable.get_labels_as_dict()
+    present, index = np.unique(keys, return_inverse=True)
+    found = [names.get(key) or "unknown" for key in present]
+    return np.array(["" if any(n in name.lower() for n in NOT_REGIONS) else f"{name}-{side}" for name in found])[index]
+
+
+def numbered(labels: Array) -> tuple[Array, list[str]]:
+    names, index = np.unique(np.append(labels, ""), return_inverse=True)
+    return index[:-1] - 1, names[1:].tolist()
+
+
+def desikan_killiany() -> tuple[Array, list[str]]:
+    """On fsaverage5, left then right."""
+    folder = Path(__file__).parents[1] / "data"
+    sides = [read_labels(folder / f"atlas-desikankilliany-{s}.label.gii.gz", s) for s in ("lh", "rh")]
+    return numbered(np.concatenate(sides))
+
+
+def with_atlas(space: SourceSpace, cortex: Cortex | None, sizes: Sequence[int], atlas: Atlas) -> SourceSpace:
+    """`sizes` are the vertex counts of the head's own full surfaces."""
+    if isinstance(atlas, SurfaceAtlas):
+        labels = _from_surfaces(space, cortex, sizes, atlas)
+    else:
+        labels = _from_volume(space, atlas.volume, atlas.labels)
+    region, names = numbered(labels)
+    if not names:
+        raise InputError("atlas: none of its regions holds a source. Is it in the space of this head?")
+    return replace(space, region=region, region_names=names)
+
+
+def _from_surfaces(space: SourceSpace, cortex: Cortex | None, sizes: Sequence[int], atlas: SurfaceAtlas) -> Array:
+    if space.kind != "surface":
+        raise InputError("atlas: this forward has no cortical surface. Give `atlas: {volume: ...}`.")
+    labels = np.full(len(space), "", object)
+    for part, (side, path) in enumerate([("lh", atlas.lh), ("rh", atlas.rh)]):
+        names, here = read_labels(path, side), space.part == part
+        if len(names) == sizes[part] or (space.subject == "fsaverage" and len(names) > space.vertex.max()):
+            labels[here] = names[space.vertex[here]]
+        elif len(names) in FSAVERAGE_SIZES and cortex is not None and space.mni is not None:
+            source = np.split(cortex.source, [cortex.n_left])[part]
+            labels[source[source >= 0]] = names[: len(source)][source >= 0]
+        else:
+            raise InputError(
+                f"atlas: {path} labels {len(names)} vertices, but this head's hemisphere has {sizes[part]}. "
+                "Give a parcellation of this subject or of fsaverage."
+            )
+    return labels.astype(str)
+
+
+def sample_volume(space: SourceSpace, path: Path) -> Array:
+    """A volume's values at the sources, NaN outside it. The volume is in MNI152 space, or for a bare
+    forward in that forward's MRI frame. Cortex is read 1.5 mm outside the white surface, in grey matter."""
+    with reading(path):
+        image = nibabel.squeeze_image(nibabel.load(path))
+        volume = np.asarray(image.dataobj)
+    if volume.ndim != 3:
+        raise InputError(f"{path} has {volume.ndim} dimensions. Give one 3D volume.")
+    places = 1000 * space.positions if space.mni is None else transformed(MNI305_TO_MNI152, space.mni)
+    if space.kind == "surface":
+        places = places + 1.5 * space.frames[:, 0]
+    voxels = np.rint(transformed(np.linalg.inv(image.affine), places)).astype(int)
+    inside = ((voxels >= 0) & (voxels < volume.shape)).all(axis=1)
+    values = np.full(len(space), np.nan)
+    values[inside] = volume[tuple(voxels[inside].T)]
+    return values
+
+
+def _from_volume(space: SourceSpace, path: Path, labels: Path | None) -> Array:
+    keys = np.nan_to_num(sample_volume(space, path))
+    if not np.allclose(keys, np.rint(keys), atol=1e-2):
+        raise InputError(f"atlas: {path} holds fractions. A parcellation has a whole number per region.")
+    names = {}
+    if labels is not None:
+        table = read_table(labels, {"index": ("index", "id", "number"), "name": ("name", "label", "region")})
+        names = dict(zip(table.numbers("index"), table.texts("name")))
+    return np.array([names.get(key, f"region{key:.0f}") if key else "" for key in np.rint(keys)])

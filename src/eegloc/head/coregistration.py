@@ -1,0 +1,137 @@
+"""Putting the electrodes on a scalp.
+
+Landmarks, 10-05 names, the scalp and head-shape points are weighed by how far each can be trusted, in one
+least-squares fit. Ear landmarks get little say in height: labs mark them up to 25 mm apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.arrays import Array, transformed
+from eegloc.checks import Check, graded
+from eegloc.errors import InputError, listing
+from eegloc.head.anatomy import Anatomy
+from eegloc.head.surface import Projection, project
+from eegloc.recordings.cap import Cap
+from eegloc.recordings.names import standard_positions
+
+LANDMARK_SD = np.array([[8, 10, 15], [4, 6, 6], [8, 10, 15]]) / 1000  # left ear, nasion, right ear
+NAME_SD = 0.010
+OWN_SCALP_SD, TEMPLATE_SCALP_SD = 0.002, 0.004
+# Neighbouring points are off the scalp in the same way, so all of them count as this many.
+INDEPENDENT_SCALP_POINTS, INDEPENDENT_NAMES = 30, 6
+SIZE_SD, SHAPE_SD, TURN_SD, SHIFT_SD = 0.15, 0.04, 0.3, 0.05
+FURTHEST_MEDIAN, FURTHEST_ELECTRODE = 0.010, 0.035
+
+
+@dataclass(frozen=True)
+class Placement:
+    electrodes: Projection  # on the BEM's scalp, in the cap's order
+    to_mri: Array  # (4, 4) the rigid part of the fit, from the head frame
+    check: Check
+
+
+def _rotation(vector: Array) -> Array:
+    left, _, right = np.linalg.svd(np.eye(3) + np.cross(np.eye(3), vector))
+    return left @ right
+
+
+def _aligned(points: Array, targets: Array) -> Array:
+    """The rigid move that best takes points to targets (Kabsch 1976)."""
+    left, _, right = np.linalg.svd((targets - targets.mean(0)).T @ (points - points.mean(0)))
+    move = np.eye(4)
+    move[:3, :3] = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+    move[:3, 3] = targets.mean(0) - move[:3, :3] @ points.mean(0)
+    return move
+
+
+def _anchors(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array, Array]:
+    """Points of the cap, where they belong on this head, and the SD of that along each axis."""
+    from_mni = np.linalg.inv(anatomy.to_mni)
+    named, usual = standard_positions(cap.names)
+    points, targets, sds = [], [], []
+    if len(named) >= 6:
+        points.append(cap.positions[named])
+        targets.append(project(transformed(from_mni, usual), anatomy.skin).points)
+        sds.append(np.full((len(named), 3), NAME_SD * np.sqrt(len(named) / INDEPENDENT_NAMES)))
+    if cap.landmarks is not None:
+        points.append(cap.landmarks)
+        targets.append(anatomy.landmarks)
+        sds.append(LANDMARK_SD)
+    if not points:  # only the axes are known: put the centre of the cap's sphere at the head's
+        points.append(0.08 * np.eye(3))
+        targets.append(transformed(from_mni, 0.09 * np.eye(3) + [0, -0.018, 0.002]))
+        sds.append(np.full((3, 3), 0.02))
+    return np.vstack(points), np.vstack(targets), np.vstack(sds)
+
+
+def fit_cap(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array]:
+    """The affine from the cap's frame to the MRI's, and its rigid part. Only a cap that was measured on
+    another head than this one may be stretched."""
+    stretch = anatomy.is_template or not cap.digitised
+    points, targets, sds = _anchors(cap, anatomy)
+    start = _aligned(points, targets)
+    centre = anatomy.layers[-1].points.mean(axis=0)
+    anchors = transformed(start, points) - centre
+    shape = cap.head_shape[:: 1 + len(cap.head_shape) // 300]
+    on_scalp = transformed(start, np.vstack([cap.positions, shape])) - centre
+    sd = TEMPLATE_SCALP_SD if stretch else OWN_SCALP_SD
+    worth = min(1, INDEPENDENT_SCALP_POINTS * (2 if len(shape) > 20 else 1) / len(on_scalp))
+    prior = np.diag(np.repeat([TURN_SD, SHIFT_SD, SHAPE_SD if stretch else 1e-5], 3) ** 2)
+    prior[6:, 6:] += stretch * SIZE_SD**2
+    precision = np.linalg.inv(prior)
+    state = np.zeros(9)  # rotation vector, shift, log scales
+
+    def linear() -> Array:
+        return np.exp(state[6:, None]) * _rotation(state[:3])
+
+    def linearised(relative: Array) -> tuple[Array, Array]:
+        turned = relative @ linear().T
+        axes = np.broadcast_to(np.eye(3), (len(turned), 3, 3))
+        slopes = [np.cross(turned[:, None], axes), axes, axes * turned[:, None]]
+        return turned + state[3:6] + centre, np.concatenate(slopes, axis=2)
+
+    for step in range(60):
+        moved, slopes = linearised(anchors)
+        rows, misses = [(slopes / sds[..., None]).reshape(-1, 9)], [((targets - moved) / sds).ravel()]
+        moved, slopes = linearised(on_scalp)
+        feet = project(moved, anatomy.skin)
+        # Cauchy weights, narrowed step by step: a stray point or hair doesn't pull the cap.
+        weights = np.sqrt(worth / (1 + (feet.height / (2 * sd + 0.03 * 0.5**step)) ** 2)) / sd
+        rows.append(weights[:, None] * np.einsum("nx,nxp->np", feet.normals, slopes))
+        misses.append(-weights * feet.height)
+        design, miss = np.vstack(rows), np.concatenate(misses)
+        change = np.linalg.solve(design.T @ design + precision, design.T @ miss - precision @ state)
+        state += change
+        if step > 4 and np.abs(change).max() < 1e-4:
+            break
+    affine, rigid = np.eye(4), np.eye(4)
+    for move, part in [(affine, linear()), (rigid, _rotation(state[:3]))]:
+        move[:3] = np.column_stack([part, centre + state[3:6] - part @ centre])
+    return affine @ start, rigid @ start
+
+
+def place(cap: Cap, anatomy: Anatomy, trans: Array | None = None) -> Placement:
+    """`trans` is the user's own coregistration, from the head frame to the MRI's."""
+    if trans is not None and cap.origin == "names":
+        raise InputError(
+            "head: a `trans` places digitised electrodes, and this recording has only their names. "
+            "Give the positions that it was made for with `electrodes:`, or remove `trans`."
+        )
+    affine, rigid = fit_cap(cap, anatomy) if trans is None else (trans, trans)
+    positions = transformed(affine, cap.positions)
+    off = np.abs(project(positions, anatomy.skin).height)
+    if np.median(off) > FURTHEST_MEDIAN:
+        fix = "Check `electrodes`." if trans is None else "Check that `trans` is this recording's, or remove it."
+        raise InputError(f"The electrodes lie a median of {1000 * np.median(off):.0f} mm off the scalp. {fix}")
+    strays = [name for name, far, good in zip(cap.names, off > FURTHEST_ELECTRODE, cap.good) if far and good]
+    if strays and cap.digitised:
+        raise InputError(
+            f"{listing(strays)}: over {1000 * FURTHEST_ELECTRODE:.0f} mm off the scalp. "
+            "Correct the position, or list the channel under `bads`."
+        )
+    median, most = 1000 * np.median(off), 1000 * off[cap.good].max()
+    detail = f"Before projection they lay {median:.1f} mm off the scalp at the median, and {most:.0f} mm at most."
+    check = graded("Electrodes on the scalp", median, 5, 8, detail)
+    return Placement(project(positions, anatomy.layers[0]), rigid, check)

@@ -1,0 +1,173 @@
+"""Lead fields to and from MNE's Forward."""
+
+import mne
+import numpy as np
+from mne.io.constants import FIFF
+
+from eegloc.arrays import Array, transformed, unit
+from eegloc.checks import Check
+from eegloc.config.recording import Atlas
+from eegloc.errors import InputError, listing
+from eegloc.head.anatomy import Anatomy, Cortex
+from eegloc.head.atlas import with_atlas
+from eegloc.head.lead_field import LeadField, along_frames
+from eegloc.head.surface import Surface
+from eegloc.inverse.head_error import BARE_FORWARD
+from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.recordings.names import canonical
+
+MOST_SOURCES = 100_000
+
+
+def _mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
+    surface, space = anatomy.hemispheres[part], anatomy.space
+    vertices, normals = space.vertex[space.part == part], surface.normals.copy()
+    normals[vertices] = space.frames[space.part == part, 0]
+    assert space.triangles is not None
+    used = space.vertex[space.triangles[space.part[space.triangles[:, 0]] == part]]
+    return {
+        "type": "surf",
+        "id": (FIFF.FIFFV_MNE_SURF_LEFT_HEMI, FIFF.FIFFV_MNE_SURF_RIGHT_HEMI)[part],
+        "subject_his_id": space.subject,
+        "coord_frame": FIFF.FIFFV_COORD_HEAD,
+        "np": len(surface.points),
+        "rr": transformed(to_head, surface.points),
+        "nn": normals @ to_head[:3, :3].T,
+        "ntri": len(surface.triangles),
+        "tris": surface.triangles,
+        "nuse": len(vertices),
+        "vertno": vertices,
+        "inuse": np.isin(np.arange(len(surface.points)), vertices).astype(int),
+        "nuse_tri": len(used),
+        "use_tris": used,
+        **dict.fromkeys(["nearest", "nearest_dist", "pinfo", "patch_inds", "dist", "dist_limit"]),
+    }
+
+
+def to_forward(lead_field: LeadField, anatomy: Anatomy, to_mri: Array) -> mne.Forward:
+    """Free orientation in the head frame, as mne.make_forward_solution gives it. MNE has no public
+    constructor, so these are the entries that its writer and its inverse solvers read."""
+    to_head, n = np.linalg.inv(to_mri), len(lead_field.space)
+    trans = mne.transforms.Transform("mri", "head", to_head)
+    described = mne.create_info(lead_field.channels, 1000, "eeg")
+    for channel, position in zip(described["chs"], transformed(to_head, lead_field.electrodes)):
+        channel["loc"][:] = np.pad(position, (0, 9))
+    info = mne.Info(
+        **{key: described[key] for key in ("chs", "ch_names", "nchan")},
+        bads=[],
+        comps=[],
+        dev_head_t=mne.transforms.Transform("meg", "head"),
+        mri_head_t=trans,
+        mri_file="",
+        mri_id=None,
+        meas_file="",
+        meas_id=None,
+    )
+    head_axes = (lead_field.space.frames @ to_head[:3, :3].T).transpose(0, 2, 1)
+    gain = along_frames(lead_field.gain, head_axes).reshape(-1, 3 * n)
+    solution = {
+        "data": gain,
+        "nrow": len(gain),
+        "ncol": 3 * n,
+        "row_names": lead_field.channels,
+        "col_names": [],
+    }
+    return mne.Forward(
+        info=info,
+        src=mne.SourceSpaces([_mne_hemisphere(anatomy, part, to_head) for part in (0, 1)]),
+        sol=solution,
+        sol_grad=None,
+        nchan=len(gain),
+        nsource=n,
+        coord_frame=FIFF.FIFFV_COORD_HEAD,
+        mri_head_t=trans,
+        source_ori=FIFF.FIFFV_MNE_FREE_ORI,
+        source_rr=transformed(to_head, lead_field.space.positions),
+        source_nn=np.tile(np.eye(3), (n, 1)),
+        surf_ori=False,
+        _orig_sol=gain,
+        _orig_sol_grad=None,
+        _orig_source_ori=FIFF.FIFFV_MNE_FREE_ORI,
+    )
+
+
+def restricted(forward: mne.Forward, channels: list[str]) -> mne.Forward:
+    """The user's forward for these channels, in their order."""
+    if forward["nsource"] > MOST_SOURCES:
+        raise InputError(f"head: the forward has {forward['nsource']} sources; the limit is {MOST_SOURCES}.")
+    eeg = [channel["ch_name"] for channel in forward["info"]["chs"] if channel["kind"] == FIFF.FIFFV_EEG_CH]
+    known = {canonical(name): name for name in eeg}
+    if missing := [name for name in channels if canonical(name) not in known]:
+        raise InputError(
+            f"head: the forward has no EEG channel {listing(missing, 8)}. It has {listing(eeg, 8)}. "
+            "Give this recording's forward, or list those channels under `bads`."
+        )
+    return mne.pick_channels_forward(forward, [known[canonical(name)] for name in channels], ordered=True)
+
+
+def _mesh(source_spaces: mne.SourceSpaces) -> Array | None:
+    if source_spaces.kind != "surface" or any(part["use_tris"] is None for part in source_spaces):
+        return None
+    triangles, offset = [], 0
+    for part in source_spaces:
+        index = np.full(part["np"], -1)
+        index[part["vertno"]] = offset + np.arange(part["nuse"])
+        triangles.append(index[part["use_tris"]])
+        offset += part["nuse"]
+    mesh = np.vstack(triangles)
+    return mesh[(np.diff(np.sort(mesh), prepend=-1) > 0).all(axis=1)]
+
+
+def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None = None) -> LeadField:
+    """`forward` is the result of `restricted`."""
+    parts, n = forward["src"], forward["nsource"]
+    fixed, surface = forward["sol"]["ncol"] == n, parts.kind == "surface"
+    to_mri = np.linalg.inv(forward["mri_head_t"]["trans"])
+    sources_to_mri = to_mri if forward["coord_frame"] == FIFF.FIFFV_COORD_HEAD else np.eye(4)
+    if not fixed:
+        forward = mne.convert_forward_solution(forward, surf_ori=surface)
+    gain = forward["sol"]["data"].reshape(len(channels), n, -1)
+    axes = unit(forward["source_nn"] @ sources_to_mri[:3, :3].T)
+    frames = frames_around(axes) if fixed else axes.reshape(n, 3, 3)
+    if surface and not fixed:  # MNE has the normal last
+        gain, frames = gain[..., [2, 0, 1]], frames[:, [2, 0, 1]]
+    if not np.isfinite(gain).all():
+        raise InputError("head: the forward holds NaN or infinite values. Compute it again.")
+    if not gain.any(axis=(1, 2)).all():  # referenced to one electrode, which would bias depth weights
+        gain = gain - gain.mean(axis=0)
+    positions, triangles = transformed(sources_to_mri, forward["source_rr"]), _mesh(parts)
+    areas = np.ones(n) if triangles is None else Surface(positions, triangles).areas
+    space = SourceSpace(
+        kind=parts.kind,
+        positions=positions,
+        frames=frames,
+        areas=np.where(areas > 0, areas, areas.mean()),
+        triangles=triangles,
+        part=np.repeat(np.arange(len(parts)), [part["nuse"] for part in parts]),
+        vertex=np.concatenate([part["vertno"] for part in parts]),
+        region=np.full(n, -1),
+        region_names=[],
+        cortical=np.ones(n, bool),
+        native=1000 * positions,
+        subject=parts[0].get("subject_his_id"),
+    )
+    cortex = None
+    if triangles is not None:
+        cortex = Cortex(positions, positions, triangles, np.zeros(n), int(parts[0]["nuse"]), np.arange(n))
+    if atlas is not None:
+        space = with_atlas(space, cortex, [part["np"] for part in parts], atlas)
+    placed = {channel["ch_name"]: channel["loc"][:3] for channel in forward["info"]["chs"]}
+    return LeadField(
+        channels=channels,
+        gain=np.ascontiguousarray(gain, np.float32),
+        space=space,
+        cortex=cortex,
+        electrodes=transformed(to_mri, np.array([placed[name] for name in forward["sol"]["row_names"]])),
+        error=BARE_FORWARD,
+        description="a forward model supplied by the user",
+        skull_ratio=None,
+        on_scalp=None,
+        scalp=None,
+        checks=[Check("Electrodes on the scalp", "good", "As in the forward that you gave; not checked here.")],
+        changes=[],
+    )

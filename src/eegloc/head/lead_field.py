@@ -1,0 +1,45 @@
+"""A recording's lead field, with what is known of the head that it came from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.checks import Change, Check
+from eegloc.head.anatomy import Cortex
+from eegloc.head.surface import Projection, Surface
+from eegloc.inverse.head_error import HeadError
+from eegloc.inverse.problem import Skulls
+from eegloc.inverse.space import SourceSpace
+
+
+@dataclass(frozen=True)
+class LeadField:
+    channels: list[str]
+    gain: Array  # (channels, sources, 3 or 1) V/(A m), along the components of space.frames
+    space: SourceSpace
+    cortex: Cortex | None
+    electrodes: Array  # (channels, 3) m, MRI frame
+    error: HeadError
+    description: str  # of the head and coregistration, for the methods paragraph
+    skull_ratio: float | None  # of `gain`; None for a bare forward
+    on_scalp: Projection | None
+    scalp: Surface | None
+    checks: list[Check]
+    changes: list[Change]
+
+    def with_skulls(self, others: dict[float, Array]) -> Skulls:
+        """From the gains at other ratios."""
+        assert self.skull_ratio is not None
+        gains = others | {self.skull_ratio: self.gain}
+        return Skulls(np.array(sorted(gains)), [gains[ratio] for ratio in sorted(gains)])
+
+
+def along_frames(gain: Array, frames: Array) -> Array:
+    """From (channels, sources, 3) along the MRI's axes to the components of each source's frame."""
+    turned = gain.transpose(1, 0, 2) @ frames.transpose(0, 2, 1).astype(np.float32)
+    return np.ascontiguousarray(turned.transpose(1, 0, 2), np.float32)
+
+
+def picked(projection: Projection, keep: Array) -> Projection:
+    return replace(projection, **{name: value[keep] for name, value in vars(projection).items()})

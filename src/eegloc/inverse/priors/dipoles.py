@@ -1,0 +1,5 @@
+from eegloc.inverse.priors.eloreta import Eloreta
+
+
+class Dipoles(Eloreta):
+    pass

@@ -1,0 +1,16 @@
+"""Minimum norm, divided by the SD that noise alone gives each source."""
+
+from typing import ClassVar
+
+from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.gaussian import Spectrum, standardised
+from eegloc.inverse.priors.minimum_norm import MinimumNorm
+from eegloc.inverse.problem import Problem
+
+
+class Dspm(MinimumNorm):
+    method: ClassVar[str] = "dynamic statistical parametric mapping (dSPM)"
+    citation: ClassVar[str] = "Dale et al. 2000"
+
+    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
+        return standardised(problem, estimates, spectrum.variance(spectrum.gains(snr) ** 2), "dSPM")

@@ -1,0 +1,16 @@
+"""Minimum norm, divided by the SD that the prior and the noise together give each source's estimate."""
+
+from typing import ClassVar
+
+from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.gaussian import Spectrum, standardised
+from eegloc.inverse.priors.minimum_norm import MinimumNorm
+from eegloc.inverse.problem import Problem
+
+
+class Sloreta(MinimumNorm):
+    method: ClassVar[str] = "standardised low-resolution electromagnetic tomography (sLORETA)"
+    citation: ClassVar[str] = "Pascual-Marqui 2002"
+
+    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
+        return standardised(problem, estimates, spectrum.variance(snr**2 * spectrum.gains(snr)), "sLORETA")

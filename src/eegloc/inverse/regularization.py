@@ -1,0 +1,58 @@
+"""The option `regularization`: how much of the data is taken for signal.
+
+With the sources' covariance at the sensors scaled to a mean eigenvalue of 1, the data's covariance is
+snr² times that, plus the identity. MNE's lambda² is 1 / snr².
+"""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from eegloc.arrays import Array
+from eegloc.config.base import Settings, one_of
+from eegloc.inverse.estimate import Curve
+from eegloc.inverse.problem import Problem
+
+SNRS = np.geomspace(0.03, 3000, 2001)
+Rule = Literal["evidence", "discrepancy", "cross_validation"]
+
+
+class FixedSnr(Settings):
+    snr: float = Field(gt=0, description="Signal over noise amplitude; MNE's lambda² is 1 / snr².")
+
+
+Regularization = Annotated[
+    Rule | FixedSnr,
+    one_of(mapping=FixedSnr, other=Rule),
+    Field(description="`evidence`, `discrepancy`, `cross_validation`, or a fixed `{snr: 3}`."),
+]
+
+
+def rule_name(regularization: Rule | FixedSnr) -> str:
+    return "fixed" if isinstance(regularization, FixedSnr) else regularization
+
+
+def pooled_scatter(problem: Problem) -> Array:
+    """The conditions' mean (rank, rank) power over their noise. They are regularised together: apart, the
+    cleaner would shrink less, and a difference would appear from nothing."""
+    conditions = [each for each in problem.observations if not each.is_contrast] or problem.observations
+    return np.mean([o.data @ o.data.T / (o.data.shape[1] * o.variance) for o in conditions], axis=0)
+
+
+def criterion(rule: Rule, unfitted: Array, power: Array) -> Array:
+    """For each row of `unfitted`, the share of each eigendirection that an estimate leaves as residual."""
+    residual = unfitted**2 @ power
+    if rule == "discrepancy":
+        return np.abs(residual / len(power) - 1)
+    if rule == "cross_validation":  # generalised: Golub, Heath and Wahba 1979
+        return len(power) * residual / unfitted.sum(axis=1) ** 2
+    return (unfitted @ power - np.log(unfitted).sum(axis=1)) / len(power)
+
+
+def choose_snr(regularization: Rule | FixedSnr, eigenvalues: Array, power: Array) -> Curve:
+    """`power` is the pooled scatter along each eigenvector."""
+    rule: Rule = "evidence" if isinstance(regularization, FixedSnr) else regularization
+    scores = criterion(rule, 1 / (1 + np.outer(SNRS**2, eigenvalues)), power)
+    chosen = regularization.snr if isinstance(regularization, FixedSnr) else SNRS[scores.argmin()]
+    return Curve(SNRS[::25], scores[::25], float(chosen))

@@ -1,0 +1,1 @@
+"""The noise in space and time."""

@@ -1,0 +1,51 @@
+"""A covariance that whitens noise which it was not estimated from.
+
+A sample covariance's small eigenvalues are too small and its large ones too large. Here its eigenvectors
+are kept, and each eigenvalue is replaced by the variance of held-out noise along the same-ranked
+eigenvector of the remaining data, made monotonic (Abadir, Distaso and Zikes 2014; Bartz 2016).
+"""
+
+import numpy as np
+
+from eegloc.arrays import Array, distances, unit
+from eegloc.recordings.cap import fit_sphere
+
+SMOOTH_WEIGHT = 3  # worth of the smooth guess, in independent samples
+
+
+def smooth_guess(positions: Array) -> Array:
+    """EEG noise is alike at nearby electrodes. This orders the directions that a short sample never visits."""
+    directions = unit(positions - fit_sphere(positions)[0])
+    return np.exp(-distances(directions, directions))
+
+
+def _falling(values: Array) -> Array:
+    """The nearest sequence that never rises (isotonic regression, by its min-max formula)."""
+    sums, index = np.concatenate([[0], np.cumsum(values)]), np.arange(len(values))
+    lengths = index + 1 - index[:, None]
+    means = np.where(lengths > 0, (sums[1:] - sums[:-1, None]) / np.maximum(lengths, 1), -np.inf)
+    best = np.maximum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+    return np.where(lengths > 0, best, np.inf).min(axis=0)
+
+
+def cross_validated(shapes: Array, targets: Array, guess: Array, n_samples: float) -> Array:
+    """Each fold gives a (rank, rank) covariance to take directions from, in `shapes`, and one whose
+    variance along them is wanted, in `targets`."""
+
+    def directions(covariance: Array) -> Array:
+        typical = np.median(np.linalg.eigvalsh(covariance)[-max(1, min(len(guess), int(n_samples))) :])
+        weight = SMOOTH_WEIGHT / n_samples * typical / np.median(np.linalg.eigvalsh(guess))
+        return np.linalg.eigh(covariance + weight * guess)[1][:, ::-1]
+
+    total, variances = shapes.sum(axis=0), []
+    for shape, target in zip(shapes, targets):
+        axes = directions((total - shape) / (len(shapes) - 1))
+        variances.append((axes * (target @ axes)).sum(axis=0))
+    values, axes = _falling(np.mean(variances, axis=0)), directions(total / len(shapes))
+    return (axes * np.maximum(values, 1e-9 * values[0])) @ axes.T
+
+
+def scatter(pieces: Array) -> Array:
+    """The mean outer product over (pieces, rank, times)."""
+    flat = pieces.transpose(1, 0, 2).reshape(pieces.shape[1], -1).astype(float)
+    return flat @ flat.T / flat.shape[1]

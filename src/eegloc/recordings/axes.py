@@ -1,0 +1,145 @@
+"""Finding the unit and axes of electrode positions: corrected where the evidence is clear, else refused."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.arrays import Array, distances, transformed, unit
+from eegloc.errors import InputError, listing
+from eegloc.recordings.cap import fit_sphere
+from eegloc.recordings.names import standard_positions
+
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+SMALLEST_HEAD, LARGEST_HEAD, USUAL_HEAD = 0.05, 0.14, 0.095  # radius, m
+FURTHEST_FROM_NAME = 40  # degrees. Caps of different makers differ by up to 25
+ADD_LANDMARKS = "Add the nasion, LPA and RPA to the positions, or give them with x to the right, y to the nose, z up."
+
+
+@dataclass(frozen=True)
+class Frame:
+    to_head: Array  # (4, 4), from the file's numbers to m, with x right, y front and z up
+    corrections: list[str]
+
+
+def _scale(points: Array) -> tuple[float, list[str]]:
+    radius = fit_sphere(points)[1]
+    for name, scale in UNITS.items():
+        if SMALLEST_HEAD < radius * scale < LARGEST_HEAD:
+            return scale, [] if name == "m" else [f"read as {name}"]
+    if abs(radius - 1) < 0.05:
+        return USUAL_HEAD / radius, ["scaled from a unit sphere"]
+    raise InputError(
+        f"electrodes: the positions span a head of radius {radius:.3g}, which fits none of m, cm and mm. "
+        "Convert them to mm."
+    )
+
+
+def _landmark_frame(landmarks: Array) -> Array:
+    """MNE's head frame."""
+    left, nasion, right = landmarks
+    x = unit(right - left)
+    origin = left + x * ((nasion - left) @ x)
+    if not (0.08 < np.linalg.norm(right - left) < 0.22 and 0.04 < np.linalg.norm(nasion - origin) < 0.16):
+        raise InputError("electrodes: the landmarks are not in the unit of the electrodes, or are misplaced.")
+    axes = np.array([x, unit(nasion - origin), np.cross(x, unit(nasion - origin))])
+    return np.vstack([np.column_stack([axes, -axes @ origin]), [0, 0, 0, 1]])
+
+
+def _directions(points: Array) -> Array:
+    return unit(points - fit_sphere(points)[0])
+
+
+def _turn_to_names(names: list[str], points: Array, good: Array) -> Array | None:
+    """The rotation or reflection that takes the electrodes to where their names belong."""
+    named, usual = standard_positions(names)
+    if len(named) < 6:
+        return None
+    given, usual = _directions(points)[named], unit(usual - [0, -0.018, 0.002])
+    left, _, right = np.linalg.svd(usual.T @ given)
+    turn = left @ right
+    far = ((given @ turn.T) * usual).sum(axis=1) < np.cos(np.radians(FURTHEST_FROM_NAME))
+    if wrong := [names[i] for i, is_far in zip(named, far) if is_far and good[i]]:
+        raise InputError(
+            f"electrodes: {listing(wrong, 8)} lie far from where such names belong. Check that each name "
+            "has its own position, or list them under `bads`."
+        )
+    return turn
+
+
+def _angle(turn: Array) -> float:
+    return float(np.degrees(np.arccos(np.clip((np.trace(turn) - 1) / 2, -1, 1))))
+
+
+def _by_shape(points: Array) -> tuple[Array, list[str]]:
+    """With no names or landmarks: a cap is symmetric between left and right, and open towards the face."""
+    directions = _directions(points)
+    crown = directions.mean(axis=0)
+    if crown[2] < 0.7 * np.linalg.norm(crown):
+        raise InputError(f"electrodes: z doesn't point up, and no names or landmarks say what does. {ADD_LANDMARKS}")
+    across, along = (distances(directions, directions * flip).min(1).mean() for flip in ([-1, 1, 1], [1, -1, 1]))
+    if across < 1.25 * along + 1e-6 and crown[1] < 0.02 and abs(crown[0]) < 0.03 + abs(crown[1]) / 2:
+        return np.eye(3), []
+    if across > 1.5 * along and abs(crown[0]) > 0.03 + 2 * abs(crown[1]):
+        front = -np.sign(crown[0])
+        return np.array([[0, -front, 0], [front, 0, 0], [0, 0, 1]]), ["turned by 90°, so that y points to the nose"]
+    raise InputError(
+        f"electrodes: the nose doesn't seem to be along y, and no names or landmarks say where it is. {ADD_LANDMARKS}"
+    )
+
+
+def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | None) -> Frame:
+    scale, corrections = _scale(points)
+    to_head = np.diag([scale, scale, scale, 1])
+    if landmarks is not None:
+        by_landmarks = _landmark_frame(scale * landmarks)
+        if _angle(by_landmarks[:3, :3]) > 45:
+            corrections.append("turned to the axes of the landmarks")
+        to_head = by_landmarks @ to_head
+    placed = transformed(to_head, points)
+    turn = _turn_to_names(names, placed, good)
+    mirrored = "left and right were exchanged, and are put back"
+    if landmarks is not None:
+        flip = np.diag([1, 1, -1 if np.median(placed[:, 2]) < 0 else 1])
+        if turn is not None and (np.linalg.det(turn @ flip) < 0 or _angle(turn @ flip) > 45):
+            raise InputError(
+                "electrodes: the names and the landmarks disagree about left, right or front. "
+                "Check LPA and RPA, and that the electrodes are in the landmarks' frame."
+            )
+        if turn is None:
+            _check_against_shape(placed @ flip)
+        turn = flip
+        corrections += [f"{mirrored} by the landmarks"] * int(flip[2, 2] < 0)
+    elif turn is None:
+        turn, notes = _by_shape(placed)
+        corrections += notes
+    elif np.linalg.det(turn) < 0:
+        corrections.append(f"{mirrored} by the names")
+    elif _angle(turn) > 45:
+        corrections.append(f"turned by {_angle(turn):.0f}° to match the names")
+    else:
+        turn = np.eye(3)
+    to_head[:3] = turn @ to_head[:3]
+    return Frame(to_head, corrections)
+
+
+def _check_against_shape(points: Array) -> None:
+    """Electrodes that were turned without their landmarks cover the face or one ear."""
+    crown = _directions(points).mean(axis=0)
+    if crown[1] > 0.1 or abs(crown[0]) > 0.08 + max(0, -crown[1]) or crown[2] < 0:
+        raise InputError(
+            "electrodes: by the landmarks, the cap sits over the face or to one side. "
+            "Check that the electrodes and the landmarks are in one frame."
+        )
+
+
+def is_standard_layout(names: list[str], points: Array) -> bool:
+    """True of a sphere, of exact mirror symmetry, and of MNE's 10-05 montages: no real head is like that."""
+    centre, radius = fit_sphere(points)
+    spherical = np.median(np.abs(np.linalg.norm(points - centre, axis=1) - radius)) < 0.005 * radius
+    symmetric = np.median(distances(points, points * [-1, 1, 1]).min(axis=1)) < 0.0005
+    for montage in ("fsaverage_1005", "colin27_1005"):
+        named, usual = standard_positions(names, montage)
+        if len(named) >= 6:
+            given, known = distances(points[named], points[named]), distances(usual, usual)
+            symmetric |= np.abs(given * known.sum() / given.sum() - known).mean() < 0.0003
+    return bool(spherical or symmetric)

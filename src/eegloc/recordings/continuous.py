@@ -1,0 +1,168 @@
+"""Raw files, cut at events or into segments."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import mne
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.config.recording import DEFAULT_EPOCH, RecordingSettings
+from eegloc.errors import InputError
+from eegloc.recordings import events as event_sources
+from eegloc.recordings.dataset import Block, Dataset, Piece, common_rate
+from eegloc.recordings.filtering import Filter, Run, chunk_length, stretches
+from eegloc.recordings.names import indices
+
+SURVEY_BLOCKS, SURVEY_SECONDS = 24, 10
+
+
+@dataclass(frozen=True, order=True)
+class Cut:
+    run: int
+    start: int
+    condition: str
+
+
+def picks_of(channels: list[str], info: mne.Info) -> list[int]:
+    picks = indices(channels, info.ch_names)
+    if None in picks:
+        raise InputError(f"A file lacks the channel {channels[picks.index(None)]}. List it under `bads`.")
+    return [pick for pick in picks if pick is not None]
+
+
+def spread(items: list, most: int) -> list:
+    return items if len(items) <= most else [items[i] for i in np.linspace(0, len(items) - 1, most).astype(int)]
+
+
+class Continuous(Dataset):
+    def __init__(self, raws: list[tuple[str | None, mne.io.BaseRaw]], settings: RecordingSettings) -> None:
+        self.infos = [raw.info for _, raw in raws]
+        self.runs = [Run(raw, settings.crop) for _, raw in raws]
+        self.labels = [label for label, _ in raws]
+        rate = common_rate(self.infos)
+        low, high = settings.pass_band(raw=True)
+        self.filter = Filter(rate, low, None if settings.filter == "auto" and rate <= 100 else high, settings.notch)
+        self.named_by_user = settings.events is not None or None not in self.labels
+        events = self._events(settings)
+        if events is None:
+            lowest = min((band[0] for band in settings.bands.values()), default=1)
+            self.kind = "continuous"
+            self.times = np.arange(max(2, round((settings.segment or max(2, 2 / lowest)) * rate))) / rate
+            self.cuts = self.segments(len(self.times))
+            names = [label or "all" for label in self.labels]
+        else:
+            first, last = (round(edge * rate) for edge in settings.epoch or DEFAULT_EPOCH)
+            self.kind, self.times = "trials", np.arange(first, last + 1) / rate
+            shift = first + round(settings.event_shift * rate)
+            self.cuts = sorted({Cut(cut.run, cut.start + shift, cut.condition) for cut in events})
+            names = [cut.condition for cut in events]
+        found = Counter(cut.condition for cut in self.cuts)
+        self.counts = {name: found[name] for name in names}
+
+    def _events(self, settings: RecordingSettings) -> list[Cut] | None:
+        """The events in the order of their conditions; None for data that is analysed as continuous."""
+        asked = bool(settings.events or settings.events_file or settings.epoch or settings.window)
+        if not asked and (settings.bands or settings.region_signals or settings.segment or any(self.labels)):
+            return None
+        tables = settings.events_file or []
+        found = [
+            (number, sample, label)
+            for number, run in enumerate(self.runs)
+            for sample, label in (
+                event_sources.table_events(tables[number], run.raw) if tables else event_sources.own_events(run.raw)
+            )
+        ]
+        labels = [label for _, _, label in found]
+        unasked = sorted(set(labels)) if asked else event_sources.frequent(labels)
+        wanted = settings.events or {label: [label] for label in unasked}
+        if not wanted and asked:
+            raise InputError(
+                "`epoch` and `window` are times around events, and the recording has none. "
+                "Give `events_file`, or use `crop` for a part of continuous data."
+            )
+        cuts = []
+        for condition, names in wanted.items():
+            hits = event_sources.matching(condition, names, labels)
+            for run, sample, label in found:
+                file = self.labels[run]
+                if label in hits:
+                    cuts.append(Cut(run, sample, f"{file}/{condition}" if file else condition))
+        return cuts or None
+
+    def segments(self, length: int) -> list[Cut]:
+        return [
+            Cut(number, start, self.labels[number] or "all")
+            for number, run in enumerate(self.runs)
+            for start in range(run.start, run.stop - length + 1, length)
+        ]
+
+    def survey(self, channels: list[str]) -> list[Block]:
+        length = round(SURVEY_SECONDS * self.sfreq)
+        spans = [
+            (number, start, min(start + length, run.stop))
+            for number, run in enumerate(self.runs)
+            for start in range(run.start, run.stop, length)
+        ]
+        zero = round(-self.times[0] * self.sfreq)
+        blocks = []
+        for number, start, stop in spread(spans, SURVEY_BLOCKS):
+            run = self.runs[number]
+            data = run.raw.get_data(picks_of(channels, run.raw.info), start, stop)
+            events = [
+                (cut.start + zero - start, cut.condition)
+                for cut in self.cuts
+                if self.kind == "trials" and cut.run == number and start - len(self.times) < cut.start < stop
+            ]
+            for first, last in stretches(run.unmarked(start, stop), run.breaks - start):
+                blocks.append(Block(data[:, first:last], [(at - first, name) for at, name in events]))
+        return blocks
+
+    def _obstacle(self, cut: Cut) -> str:
+        run, stop = self.runs[cut.run], cut.start + len(self.times)
+        if cut.start < run.start or stop > run.stop:
+            return "it reaches outside the data"
+        if not run.unmarked(cut.start, stop).all():
+            return "it overlaps a span marked bad"
+        return "it crosses a break in the recording" if run.has_break(cut.start, stop) else ""
+
+    def cut_out(self, cuts: list[Cut], channels: list[str]) -> Iterator[Piece]:
+        length, numbers = len(self.times), Counter[str]()
+        most = max(length, chunk_length(len(channels), self.filter))
+        chunk, at, number = np.empty((0, 0)), 0, -1
+        for i, cut in enumerate(cuts):
+            numbers[cut.condition] += 1
+            data, reason = None, self._obstacle(cut)
+            if not reason:
+                if cut.run != number or cut.start + length > at + chunk.shape[1]:
+                    at, number, run = cut.start, cut.run, self.runs[cut.run]
+                    limit = Cut(number, min(at + most, run.stop) - length + 1, "")
+                    stop = cuts[bisect_left(cuts, limit, i) - 1].start + length
+                    chunk = run.filtered(picks_of(channels, run.raw.info), at, stop, self.filter)
+                data = chunk[:, cut.start - at : cut.start - at + length].copy()
+                if np.isnan(data).any():
+                    data, reason = None, "it holds NaN"
+            yield Piece(cut.condition, numbers[cut.condition], data, reason)
+
+    def pieces(self, channels: list[str]) -> Iterator[Piece]:
+        return self.cut_out(self.cuts, channels)
+
+    def background(self, channels: list[str], most: int) -> list[Array]:
+        length = len(self.times)
+        taken = {(cut.run, (cut.start - self.runs[cut.run].start) // length + i) for cut in self.cuts for i in (0, 1)}
+        free = [c for c in self.segments(length) if (c.run, (c.start - self.runs[c.run].start) // length) not in taken]
+        return [piece.data for piece in self.cut_out(spread(free, most), channels) if piece.data is not None]
+
+    def chunks(self, condition: str, channels: list[str]) -> Iterator[tuple[bool, Array]]:
+        """All of a condition's continuous data, NaN where it is bad, and whether a new file starts there."""
+        length = chunk_length(len(channels), self.filter)
+        for label, run in zip(self.labels, self.runs):
+            if (label or "all") == condition:
+                picks = picks_of(channels, run.raw.info)
+                for start in range(run.start, run.stop, length):
+                    yield (
+                        start == run.start,
+                        run.filtered(picks, start, min(start + length, run.stop), self.filter),
+                    )

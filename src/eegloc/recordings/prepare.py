@@ -1,0 +1,190 @@
+"""From a Dataset to a cleaned Recording."""
+
+import math
+from collections import Counter
+
+import mne
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.checks import Change, Check, graded
+from eegloc.config.recording import Magnitude, RecordingSettings
+from eegloc.errors import InputError, choices
+from eegloc.recordings.bad_trials import artefacts
+from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
+from eegloc.recordings.continuous import Continuous, spread
+from eegloc.recordings.dataset import Dataset, common_rate
+from eegloc.recordings.electrodes import find_cap
+from eegloc.recordings.readers import read_data
+from eegloc.recordings.recording import Average, Contrast, Recording, Trials
+from eegloc.recordings.rhythms import BandPower, spectra
+from eegloc.recordings.timing import Span, find_baseline, find_windows
+
+MOST_CONDITIONS = 5000
+ENOUGH_RESIDUALS = 20  # with fewer trials than this to spare, noise is also taken from between the events
+BACKGROUND_PIECES = 150
+SPECTRUM_PIECES = 100
+
+
+def _bands(dataset: Dataset, settings: RecordingSettings) -> dict[str | None, tuple[float, float]]:
+    if settings.bands and dataset.kind == "averages":
+        raise InputError("bands: an average has lost the power of its trials. Give raw data or epochs.")
+    broad = max(1, dataset.filter.low or 1), min(40, dataset.filter.high or 40, dataset.sfreq / 2)
+    for name, (low, high) in settings.bands.items():
+        if any(low >= info["lowpass"] or high <= info["highpass"] for info in dataset.infos):
+            raise InputError(f"bands: {name} was filtered out of the file before it was saved.")
+    bands: dict[str | None, tuple[float, float]] = {}
+    bands.update(settings.bands.items() or ([("broadband", broad)] if dataset.kind == "continuous" else []))
+    return bands | {None: broad} if bands and settings.region_signals else bands
+
+
+def _contrasts(settings: RecordingSettings, conditions: list[str]) -> dict[str, Contrast]:
+    contrasts = {}
+    for name, given in settings.contrasts.items():
+        pair = given.magnitude if isinstance(given, Magnitude) else given
+        for condition in pair:
+            if condition not in conditions:
+                raise InputError(f"contrasts > {name}: no condition is '{condition}'. {choices(condition, conditions)}")
+        if name in conditions or pair[0] == pair[1]:
+            raise InputError(f"contrasts > {name}: it needs two different conditions, and a name of its own.")
+        if settings.trials == "each":
+            raise InputError("contrasts: they compare averages. Remove them or `trials: each`.")
+        contrasts[name] = Contrast(*pair, isinstance(given, Magnitude))
+    return contrasts
+
+
+def offset_removed(data: Array, baseline: Span | None) -> Array:
+    return data if baseline is None else data - data[..., slice(*baseline)].mean(axis=-1, keepdims=True)
+
+
+def _background(dataset: Dataset, sensors: Sensors, settings: RecordingSettings, spare: int) -> list[Array]:
+    names = sensors.cap.good_names
+    if settings.noise is None:
+        pieces = dataset.background(names, BACKGROUND_PIECES) if spare < ENOUGH_RESIDUALS else []
+    elif settings.noise_is_covariance:
+        pieces = []
+    else:
+        raw = read_data(settings.noise)
+        if not isinstance(raw, mne.io.BaseRaw):
+            raise InputError(f"noise: {settings.noise} is neither a raw recording nor named like a -cov.fif.")
+        common_rate([*dataset.infos, raw.info])
+        # Noise is filtered as the data was, here or before it was saved.
+        saved = dataset.infos[0]
+        low = dataset.filter.low or saved["highpass"] or None
+        high = dataset.filter.high or (saved["lowpass"] if saved["lowpass"] < 0.45 * dataset.sfreq else None)
+        length = len(dataset.times) / dataset.sfreq
+        noise = RecordingSettings.model_validate(
+            {"path": settings.noise, "filter": (low, high), "notch": settings.notch, "segment": length}
+        )
+        source = Continuous([(None, raw)], noise)
+        cut = source.cut_out(spread(source.cuts, 2 * BACKGROUND_PIECES), names)
+        pieces = [piece.data for piece in cut if piece.data is not None]
+        if len(pieces) < 5:
+            raise InputError(f"noise: {settings.noise} has under {5 * length:.0f} s of usable data.")
+    pieces = [sensors.basis.T @ (sensors.basis @ piece) for piece in pieces]
+    bad = artefacts(pieces, locked=False) if settings.clean.trials else {}
+    return [piece for i, piece in enumerate(pieces) if i not in bad]
+
+
+def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> list[Check]:
+    good, total = int(sensors.cap.good.sum()), len(sensors.cap.names)
+    channels = graded("Channels", 1 - good / total, 0.1, 0.25, f"{good} of {total} were kept.")
+    if good < 19 and channels.verdict == "good":
+        channels = Check("Channels", "caution", f"{good} channels can place a source only roughly.")
+    worst = min(kept, key=lambda name: len(kept[name]) / dataset.counts[name])
+    used, offered = sum(map(len, kept.values())), sum(dataset.counts.values())
+    lost = 1 - len(kept[worst]) / dataset.counts[worst]
+    noun = {"continuous": "Segments", "trials": "Trials", "averages": "Averages"}[dataset.kind]
+    detail = f"{used} of {offered} were kept." + (f" {worst} lost most: {lost:.0%}." if lost else "")
+    checks = [channels, graded(noun, lost, 0.25, 0.5, detail)]
+    if sensors.amplitude and not 1e-9 < sensors.amplitude < 2e-3:
+        detail = f"The median channel has {sensors.amplitude:.2g} V. The file's unit is wrong, and so are strengths."
+        checks.append(Check("Amplitude", "bad", detail))
+    return checks
+
+
+def _drop_empty(dataset: Dataset, kept: dict[str, list[int]], changes: list[Change]) -> dict[str, list[int]]:
+    for name in (name for name, numbers in kept.items() if not numbers):
+        reasons = Counter(change.reason.split(" by ")[0] for change in changes if change.condition == name)
+        why = "; ".join(f"{count}: {reason}" for reason, count in reasons.items()) or "the data is too short"
+        if dataset.named_by_user or not any(kept.values()):
+            raise InputError(
+                f"The condition '{name}' has no trials left of {dataset.counts[name]} ({why}). "
+                "Check `epoch`, `segment`, `crop` and the bad spans, or leave the condition out."
+            )
+        changes.append(Change("trials", name, "left out", "it has no trials left", name))
+    return {name: numbers for name, numbers in kept.items() if numbers}
+
+
+def prepare(
+    dataset: Dataset, settings: RecordingSettings, forward: mne.Forward | None = None
+) -> tuple[Recording, Trials]:
+    each, times, sfreq = settings.trials == "each", dataset.times, dataset.sfreq
+    if each and dataset.kind == "averages":
+        raise InputError("trials: `each` needs single trials, and the file holds averages.")
+    if (sum(dataset.counts.values()) if each else len(dataset.counts)) > MOST_CONDITIONS:
+        raise InputError(f"There are over {MOST_CONDITIONS} conditions or single trials. Use `events` or `crop`.")
+    _contrasts(settings, list(dataset.counts))
+    bands = _bands(dataset, settings)
+    windows = {} if dataset.kind == "continuous" else find_windows(times, sfreq, settings)
+    baseline = find_baseline(times, sfreq, windows, settings) if windows and not bands else None
+    spans: dict[str | None, Span] = dict(windows.items()) or {None: (0, len(times))}
+    power, noise_power = BandPower(sfreq, spans, bands), BandPower(sfreq, spans, bands)
+    cap, changes = find_cap(dataset.infos, settings, forward)
+    sensors = clean_sensors(dataset, cap, settings, changes)
+
+    kept: dict[str, list[int]] = {name: [] for name in dataset.counts}
+    stored: dict[str, list[tuple[Array, int]]] = {name: [] for name in dataset.counts}
+    densities, stride = list[Array](), 1 + sum(dataset.counts.values()) // SPECTRUM_PIECES
+    for piece in clean_pieces(dataset, sensors, settings, BATCH if bands else math.inf):
+        name, number = piece.condition, piece.number
+        if piece.data is None:
+            changes.append(Change("trials", f"number {number}", "dropped", piece.reason, name))
+            continue
+        if len(kept[name]) % stride == 0 and len(densities) < 2 * SPECTRUM_PIECES and len(times) > 2:
+            densities.append(piece.n_trials * (np.abs(spectra(piece.data, sfreq)[1]) ** 2).sum(axis=1))
+        kept[name].append(number)
+        if bands:
+            power.add(f"{name}/{number}" if each else name, (number - 1) / dataset.counts[name], piece.data)
+        else:
+            stored[name].append((offset_removed(piece.data, baseline), piece.n_trials))
+    kept = _drop_empty(dataset, kept, changes)
+
+    averages, trials = dict[str, Average](), {}
+    for name in () if bands else kept:
+        data, weights = np.array([d for d, _ in stored[name]]), [n for _, n in stored.pop(name)]
+        if each:
+            averages |= {f"{name}/{n}": Average(trial.astype(float), 1, name) for n, trial in zip(kept[name], data)}
+        else:
+            total = np.einsum("n,nct->ct", np.array(weights, float), data)
+            averages[name] = Average(total / sum(weights), sum(weights), name)
+        if dataset.kind == "trials":
+            trials[name] = data
+    spare = ENOUGH_RESIDUALS if bands else sum(len(data) - 1 for data in trials.values())
+    background = _background(dataset, sensors, settings, spare)
+    for piece_data in background if bands else ():
+        noise_power.add("noise", 0, piece_data)
+    quiet = offset_removed(np.array(background, np.float32), baseline) if background and not bands else None
+
+    frequencies = np.fft.rfftfreq(len(times), 1 / sfreq)
+    order = {name: i for i, name in enumerate(kept)}
+    recording = Recording(
+        kind=dataset.kind,
+        cap=sensors.cap,
+        basis=sensors.basis,
+        sfreq=sfreq,
+        times=times,
+        pass_band=(dataset.filter.low, dataset.filter.high),
+        windows=windows,
+        baseline=baseline,
+        bands={name: band for name, band in bands.items() if name is not None},
+        averages=averages,
+        rhythms=sorted(power.rhythms(), key=lambda rhythm: order.get(rhythm.condition, 0)),
+        contrasts=_contrasts(settings, list(kept)),
+        kept=kept,
+        changes=changes,
+        checks=_checks(dataset, sensors, kept),
+        frequencies=frequencies,
+        spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
+    )
+    return recording, Trials(trials, quiet, noise_power.rhythms(), bool(settings.noise and background))

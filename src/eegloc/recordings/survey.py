@@ -1,0 +1,51 @@
+"""A sample of the recording in the band where EEG is strong, for judging channels, blinks and rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.errors import InputError
+from eegloc.recordings.dataset import Block
+
+BAND = (1.0, 40.0)
+
+
+@dataclass(frozen=True)
+class Survey:
+    blocks: list[Block]  # band-passed and decimated, with NaN set to 0
+    sfreq: float
+    missing: Array  # (channels,) share of samples that are NaN while most channels aren't
+    level: Array  # (channels,) V, median absolute value before filtering
+    rounding: Array  # (channels,) V², variance that storage in whole numbers adds within the band
+
+    def joined(self, keep: Array) -> Array:
+        return np.hstack([block.data[keep] for block in self.blocks])
+
+
+def band_passed(data: Array, sfreq: float, low: float, high: float) -> Array:
+    """By FFT of the mirrored signal, which is quick and adds no step at the ends."""
+    frequencies = np.fft.rfftfreq(2 * data.shape[1], 1 / sfreq)
+    gain = 1 / (1 + (frequencies / high) ** 16) / (1 + (low / np.maximum(frequencies, 1e-9)) ** 4)
+    return np.fft.irfft(np.fft.rfft(np.hstack([data, data[:, ::-1]])) * gain)[:, : data.shape[1]]
+
+
+def take_survey(blocks: list[Block], sfreq: float) -> Survey:
+    blocks = [block for block in blocks if block.data.shape[1]]
+    if not blocks:
+        raise InputError("All of the recording is marked bad.")
+    step = max(1, int(sfreq // 125))
+    filtered, missing, levels, steps = [], [], [], []
+    for block in blocks:
+        finite = np.isfinite(block.data)
+        mean = np.where(finite, block.data, 0).sum(axis=1) / np.maximum(finite.sum(axis=1), 1)
+        data = np.where(finite, block.data, mean[:, None])
+        missing.append((~finite & (finite.mean(axis=0) > 0.5)).mean(axis=1))
+        levels.append(np.abs(mean))
+        gaps = np.diff(np.sort(data[:, :4000], axis=1), axis=1, prepend=np.inf)
+        steps.append(np.where(gaps > 0, gaps, np.inf).min(axis=1))
+        passed = band_passed(data - mean[:, None], sfreq, *BAND)[:, ::step].copy()
+        filtered.append(Block(passed, [(round(at / step), name) for at, name in block.events]))
+    quantum = np.nan_to_num(np.min(steps, axis=0), posinf=0)
+    rounding = quantum**2 / 12 * min(1, BAND[1] / (sfreq / 2))
+    return Survey(filtered, sfreq / step, np.mean(missing, axis=0), np.median(levels, axis=0), rounding)

@@ -1,0 +1,1 @@
+"""From posteriors to tables, maps and figures."""

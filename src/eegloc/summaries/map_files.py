@@ -1,0 +1,71 @@
+"""The folder maps/: source estimates, figures and exports."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eegloc.analysis import Analysis, Solution
+from eegloc.arrays import Array, distances
+from eegloc.summaries import export
+from eegloc.summaries.estimates import as_stc, map_stc, other_maps
+from eegloc.summaries.figures import THRESHOLD, Painter
+from eegloc.summaries.file_names import map_name
+from eegloc.summaries.maps import PER_SI_UNIT, SourceMap, source_maps
+from eegloc.summaries.peaks import peaks_of
+
+MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
+LIKELIHOOD_RANGE = 20
+
+
+def stem_of(analysis: Analysis, source_map: SourceMap) -> str:
+    problem = source_map.problem
+    return map_name(source_map.condition, problem.window, problem.band, len(analysis.recording.windows) > 1)
+
+
+def _draw(painter: Painter, stem: Path, source_map: SourceMap, prior: str) -> None:
+    title = f"{', '.join(part for part in source_map.key.values() if part)} ({prior})"
+    peaks = peaks_of(source_map)
+    if not any(peak.above_noise for peak in peaks):
+        title += ": no source is above the noise"
+    over_time = "" if source_map.problem.times is None else ", mean" if source_map.is_comparison else ", RMS"
+    few = source_map.estimate is not None and source_map.estimate.support is not None
+    label = f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
+    values = _widened(painter, source_map.summary) if few else source_map.summary
+    painter.save(Path(f"{stem}.png"), values, title, label, peaks, 0.05 if few else THRESHOLD)
+    for name, (values, unit) in other_maps(source_map).items():
+        values = np.maximum(values, -LIKELIHOOD_RANGE) * PER_SI_UNIT.get(unit, 1)
+        label = {"sd": "posterior SD, nAm", "probability": "probability of a source at each vertex"}.get(name, unit)
+        painter.save(Path(f"{stem}.{name}.png"), values, title, label, peaks, 0 if name == "sd" else 0.05)
+
+
+def _widened(painter: Painter, values: Array, radius: float = 0.004) -> Array:
+    """A single vertex is too small to see: each shows over its close neighbours too."""
+    strong, places = np.argsort(values)[-100:], painter.space.positions
+    return np.maximum(values, ((distances(places, places[strong]) < radius) * values[strong]).max(axis=1))
+
+
+def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str, formats: list[str]) -> int:
+    """Returns how many maps were left without a figure."""
+    space, cortex = analysis.lead_field.space, analysis.lead_field.cortex
+    folder.mkdir()
+    painter, volume = Painter(space, cortex), export.Volume(space) if "nifti" in formats else None
+    if "gifti" in formats:
+        export.save_gifti_surfaces(folder, cortex)
+    # MNE's .stc holds two hemispheres or one volume.
+    ftype = "stc" if space.kind == "surface" or space.part.max() == 0 else "h5"
+    count = 0
+    for count, source_map in enumerate(source_maps(analysis, solution), 1):
+        stem = folder / stem_of(analysis, source_map)
+        map_stc(source_map, analysis.recording.sfreq).save(stem, ftype)
+        static = {stem: source_map.summary}
+        for name, (values, unit) in other_maps(source_map).items():
+            as_stc(space, values[:, None]).save(f"{stem}.{name}", ftype)
+            static[Path(f"{stem}.{name}")] = values * PER_SI_UNIT.get(unit, 1)
+        for path, values in static.items():
+            if volume is not None:
+                volume.save(Path(f"{path}.nii.gz"), values)
+            if "gifti" in formats and cortex is not None:
+                export.save_gifti(path, cortex, values)
+        if count <= MOST_FIGURES:
+            _draw(painter, stem, source_map, prior)
+    return max(0, count - MOST_FIGURES)
