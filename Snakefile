@@ -1,0 +1,54 @@
+import os
+import sys
+
+from eegloc.pipeline import lock
+from eegloc.pipeline.closing import finish
+from eegloc.pipeline.plan import TABLES, plan_or_exit
+
+# `configfile:` would merge the default into the user's own file.
+if not workflow.overwrite_configfiles:
+    if not os.path.exists("config/config.yaml"):
+        sys.exit("There is no config/config.yaml here. `eegloc init .` writes one; or give --configfile.")
+
+    configfile: "config/config.yaml"
+
+
+plan = plan_or_exit(config, workflow.configfiles)
+OUTPUT = plan.output
+
+
+wildcard_constraints:
+    recording=r"(?!groups/)[^/_][^/]*",
+    prior=r"[^/_][^/]*",
+    head=r"[^/]+",
+    ratio=r"[0-9.]+",
+
+
+# Each file of rules adds what a whole run should make.
+TARGETS = plan.targets()
+
+
+include: "workflow/rules/recordings.smk"
+include: "workflow/rules/head.smk"
+include: "workflow/rules/inverse.smk"
+include: "workflow/rules/comparison.smk"
+include: "workflow/rules/groups.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        TARGETS,
+
+
+onstart:
+    lock.hold(OUTPUT)
+
+
+onsuccess:
+    print(finish(plan))
+
+
+onerror:
+    print(finish(plan), file=sys.stderr)

@@ -1,0 +1,7 @@
+# Snakemake reads this by itself, as it lies beside the Snakefile. Options on the command line win.
+cores: all
+keep-going: true # past a recording that fails
+rerun-incomplete: true
+nolock: true # eegloc holds a lock of its own, which a killed run doesn't leave behind
+scheduler: greedy # the default starts a solver process for every decision
+quiet: [rules, host, reason]

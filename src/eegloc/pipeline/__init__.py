@@ -1,0 +1,1 @@
+"""The workflow's jobs: what each reads and writes."""

@@ -1,0 +1,43 @@
+"""Running a stage as a Snakemake job: its log, and errors without a traceback."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from eegloc.errors import InputError
+
+ERROR_MARK = "Error: "
+log = logging.getLogger("eegloc")
+
+
+def run(stage: Callable[[Any], None], job: Any) -> None:
+    """`job` is the `snakemake` object of a script."""
+    log_file = Path(job.log[0])
+    logging.basicConfig(filename=log_file, filemode="w", encoding="utf-8", format="%(message)s")
+    logging.captureWarnings(True)
+    log.setLevel(logging.INFO)
+    if "mne" in sys.modules:
+        sys.modules["mne"].set_log_level("ERROR")
+    try:
+        stage(job)
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error}. Check that the disk has room and that you may write there."
+    except Exception as error:
+        log.error(traceback.format_exc())
+        message = f"{type(error).__name__}: {error}. This is a fault in the code; its traceback is in {log_file}."
+    else:
+        log.info("Done.")
+        return
+    log.error("%s%s", ERROR_MARK, message)
+    sys.exit(1)
+
+
+def failure(log_file: Path) -> str | None:
+    """Why the job that wrote this log failed, if it did."""
+    _, mark, message = f"\n{log_file.read_text(encoding='utf-8')}".rpartition(f"\n{ERROR_MARK}")
+    return message.strip() if mark else None

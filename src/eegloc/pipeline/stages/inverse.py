@@ -1,0 +1,36 @@
+"""One prior on one recording."""
+
+from functools import partial
+from typing import Any
+
+from eegloc import storage
+from eegloc.analysis import Analysis
+from eegloc.config.priors import make_prior
+from eegloc.head.lead_field import LeadField
+from eegloc.inverse.problem import Skulls
+from eegloc.pipeline.jobs import log
+from eegloc.summaries.results import COLUMNS, tables_of
+from eegloc.tables import write_table
+
+
+def _load_skulls(path: str, lead_field: LeadField) -> Skulls:
+    return lead_field.with_skulls(storage.load(path))
+
+
+def load_analysis(files: Any, seed: int = 0) -> Analysis:
+    """From inputs named as by Plan.analysis and Plan.skulls."""
+    recording, lead_field, noise = (storage.load(files[name]) for name in ("recording", "lead_field", "noise"))
+    skulls = partial(_load_skulls, files["skulls"], lead_field) if files.get("skulls") else None
+    return Analysis(recording, lead_field, noise, seed, skulls)
+
+
+def invert(job: Any) -> None:
+    told = job.params.job
+    analysis = load_analysis(job.input, told["seed"])
+    solution = analysis.solve(make_prior(told["prior"]), told["optional"])
+    if solution.skipped:
+        log.info("Skipped: %s.", solution.skipped)
+    tables = tables_of(analysis, solution)
+    storage.save(job.output.posterior, solution)
+    for name in reversed(COLUMNS):  # sources.tsv last: where it is, the rest is too
+        write_table(job.output[name], tables.columns(name), getattr(tables, name))

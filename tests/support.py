@@ -1,0 +1,91 @@
+"""What several test files share."""
+
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import mne
+import numpy as np
+import yaml
+from scipy.spatial import ConvexHull
+
+from eegloc.head.template import template_surfaces
+from eegloc.inverse.problem import Observation
+from eegloc.tables import read_results
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "config" / "data" / "sample_audvis_raw.fif"
+SAMPLE_KEYS = {
+    "events": {"auditory": [1, 2], "visual_left": 3, "visual_right": 4},
+    "epoch": [-0.2, 0.4],
+    "window": [0.07, 0.13],
+}
+
+
+@dataclass
+class Workspace:
+    folder: Path
+
+    @property
+    def results(self):
+        return self.folder / "results"
+
+    def configure(self, **config):
+        (self.folder / "config").mkdir(exist_ok=True)
+        (self.folder / "config" / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+
+    def command(self, *options):
+        return [sys.executable, "-m", "snakemake", *map(str, options), "--snakefile", str(ROOT / "Snakefile")]
+
+    def run(self, *options, succeeds=True):
+        """Everything that it printed."""
+        done = subprocess.run(
+            self.command(*options), cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout
+        return done.stdout
+
+    def table(self, path):
+        return read_results(self.results / path)
+
+
+def place(row):
+    return np.array([float(row[axis]) for axis in "xyz"])
+
+
+def ico_triangles(n):
+    """The mesh on the first n (42, 162, 642 or 2562) vertices of fsaverage's sphere."""
+    points = template_surfaces("sphere")[0].points[:n]
+    triangles = ConvexHull(points).simplices
+    inward = np.linalg.det(points[triangles]) < 0
+    triangles[inward] = triangles[inward, ::-1]
+    return triangles
+
+
+def problem_on(problem, n):
+    """A template problem on the first n vertices of each hemisphere."""
+    keep, triangles = np.flatnonzero(problem.space.vertex < n), ico_triangles(n)
+    space = problem.space.subset(keep)
+    space = replace(space, triangles=np.vstack([triangles, triangles + n]), areas=space.areas * 10242 / n)
+    return replace(problem, space=space, gain=problem.gain[:, keep], skulls=None)
+
+
+def coarse_forward(forward, n=642):
+    stc = mne.SourceEstimate(np.zeros((2 * n, 1)), [np.arange(n)] * 2, 0, 1)
+    coarse = mne.forward.restrict_forward_to_stc(forward, stc)
+    for hemisphere in coarse["src"]:
+        hemisphere.update(use_tris=ico_triangles(n), nuse_tri=2 * n - 4)
+    return coarse
+
+
+def planted(problem, sources, snr, seed=0):
+    """The problem with one observation: normal dipoles at `sources` in the problem's own noise. `snr` is
+    each source's whitened RMS amplitude."""
+    random, n = np.random.default_rng(seed), len(problem.times)
+    variances, modes = np.linalg.eigh(problem.temporal_noise)
+    data = random.standard_normal((len(problem.whitener), n)) * np.sqrt(np.maximum(variances, 0)) @ modes.T
+    for k, source in enumerate(sources):
+        signal = np.outer(problem.lead_field[:, source, 0], np.sin(np.linspace(0, np.pi * (k + 1), n)))
+        data += snr * signal / np.sqrt((signal**2).mean())
+    return replace(problem, observations=[Observation("planted", data / np.sqrt(30), 1 / 30, 30)])

@@ -1,0 +1,54 @@
+rule head:
+    input:
+        lambda w: plan.subject_files(w.head),
+    output:
+        anatomy=plan.head_file("{head}", "anatomy"),
+        geometry=plan.head_file("{head}", "geometry"),
+        coupling=plan.head_file("{head}", "coupling"),
+    log:
+        plan.log("_{head}", "head"),
+    threads: 4
+    params:
+        job=lambda w: plan.head_job(w.head),
+    script:
+        "../scripts/head.py"
+
+
+rule skull:
+    input:
+        geometry=plan.head_file("{head}", "geometry"),
+        coupling=plan.head_file("{head}", "coupling"),
+    output:
+        plan.head_file("{head}", "skull-{ratio}"),
+    log:
+        plan.log("_{head}", "skull-{ratio}"),
+    script:
+        "../scripts/skull.py"
+
+
+rule lead_field:
+    input:
+        lambda w: plan.head_files(w.recording),
+        unpack(lambda w: plan.bem(w.recording, [plan.settings(w.recording).nominal_ratio])),
+        recording=plan.stage("{recording}", "recording"),
+    output:
+        lead_field=plan.stage("{recording}", "lead_field"),
+        forward=f"{OUTPUT}/{{recording}}/leadfield-fwd.fif",
+    log:
+        plan.log("{recording}", "lead_field"),
+    params:
+        job=lambda w: plan.lead_field_job(w.recording),
+    script:
+        "../scripts/lead_field.py"
+
+
+rule other_skulls:
+    input:
+        unpack(lambda w: plan.bem(w.recording, plan.settings(w.recording).skull_ratio)),
+        lead_field=plan.stage("{recording}", "lead_field"),
+    output:
+        plan.stage("{recording}", "skulls"),
+    log:
+        plan.log("{recording}", "other_skulls"),
+    script:
+        "../scripts/other_skulls.py"
