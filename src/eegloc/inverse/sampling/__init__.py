@@ -1,0 +1,1 @@
+"""The posterior over a few dipoles. docs/dipoles.md has the model."""

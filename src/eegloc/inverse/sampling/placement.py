@@ -1,0 +1,71 @@
+"""From the dipole that fits the modelled head to the place in the real one.
+
+A turned or shifted cap, a brain that lies otherwise in its head, and a patch seen as a point all move the
+fitted dipole and leave the fit as good, so the data can't tell them. They are added here, as a blur, within
+which the cortex's folds favour the places whose normal is like the dipole's orientation.
+"""
+
+import math
+
+import numba
+import numpy as np
+from scipy.spatial import KDTree
+
+from eegloc.arrays import Array, unit
+from eegloc.inverse.problem import Problem
+
+PATCH = 0.006  # m, SD of the neighbourhood whose mean normal a source has
+ASTRAY = 0.15  # share of sources whose orientation has nothing to do with the modelled normal
+WIDE_SHARE, WIDER = 0.15, 1.8  # heads and caps have outliers
+
+
+def patch_normals(problem: Problem) -> Array:
+    space = problem.space
+    apart, near = KDTree(space.positions).query(space.positions, np.arange(1, min(32, len(space)) + 1))
+    weights = space.areas[near] * np.exp(-0.5 * (apart / PATCH) ** 2) * (space.part[near] == space.part[:, None])
+    return unit(np.einsum("vn,vnx->vx", weights, space.frames[near, 0]))
+
+
+@numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+def _blurred(
+    places: Array, directions: Array, sds: Array, positions: Array, prior: Array, normals: Array, sharpness: float
+) -> Array:
+    total, one = np.zeros(len(positions)), np.zeros(len(positions))
+    scale = sharpness / (1 - math.exp(-2 * sharpness)) if sharpness else 1.0
+    for d in range(len(places)):
+        mass, (x, y, z) = 1e-300, places[d]
+        for v in range(len(positions)):
+            squared = ((positions[v, 0] - x) ** 2 + (positions[v, 1] - y) ** 2 + (positions[v, 2] - z) ** 2) / sds[
+                d
+            ] ** 2
+            one[v] = 0
+            if squared < 14 * WIDER**2:
+                wide = WIDE_SHARE / WIDER**3 * math.exp(-0.5 * squared / WIDER**2)
+                one[v] = prior[v] * ((1 - WIDE_SHARE) * math.exp(-0.5 * squared) + wide)
+                mass += one[v]
+                if sharpness:
+                    along = normals[v, 0] * directions[d, 0] + normals[v, 1] * directions[d, 1]
+                    along += normals[v, 2] * directions[d, 2]
+                    one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (abs(along) - 1))
+        for v in range(len(positions)):
+            total[v] += one[v] / mass
+    return total
+
+
+class Placement:
+    def __init__(self, problem: Problem, prior: Array, use_normals: bool) -> None:
+        self.space, self.error, self.prior = problem.space, problem.head_error, prior
+        self.normals = patch_normals(problem) if use_normals else problem.space.frames[:, 0].copy()
+        self.sharpness = np.radians(self.error.normal) ** -2 if use_normals else 0.0
+
+    def density(self, vertices: Array, directions: Array) -> Array:
+        """(sources,) the probability of each true place, from draws of one dipole."""
+        stride = 1 + len(vertices) // 150
+        places, error = self.space.positions[vertices[::stride]], self.error
+        lever = np.linalg.norm(places - self.space.positions.mean(axis=0), axis=1)
+        variances = error.position**2 + error.cap_shift**2 + 2 / 3 * (np.radians(error.cap_turn) * lever) ** 2
+        if not variances.any():
+            return np.bincount(vertices, minlength=len(self.space)) / len(vertices)
+        arguments = places, directions[::stride], np.sqrt(variances), self.space.positions, self.prior, self.normals
+        density = _blurred(*map(np.ascontiguousarray, arguments), self.sharpness)
+        return density / density.sum()

@@ -1,0 +1,1 @@
+"""Planting known sources, to measure how well a set-up localises."""

@@ -1,0 +1,47 @@
+"""Found sources against planted ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from eegloc.arrays import Array, distances
+from eegloc.summaries.peaks import Peak
+from eegloc.tables import Row
+
+NOTHING_FOUND, FALSE_BEYOND = 0.1, 0.04  # m
+
+
+@dataclass(frozen=True)
+class Outcome:
+    errors: Array  # (planted,) m
+    radii: Array  # (planted,) m; NaN where none is claimed
+    claimed: int  # sources that were reported as above the noise
+    false: int  # those of them that are far from every planted one
+
+
+def outcome(places: Array, peaks: list[Peak]) -> Outcome:
+    """As many of the best-ranked peaks as there are planted sources are matched to them one to one."""
+    errors, radii = np.full(len(places), NOTHING_FOUND), np.full(len(places), np.nan)
+    apart = distances(places, np.array([peak.position for peak in peaks]).reshape(-1, 3))
+    if peaks:
+        errors = apart[:, : len(places)].min(axis=1)
+        for i, j in zip(*linear_sum_assignment(apart[:, : len(places)])):
+            errors[i], radii[i] = apart[i, j], peaks[j].radius90 or np.nan
+    claimed = np.array([bool(peak.above_noise) for peak in peaks], bool)
+    return Outcome(errors, radii, int(claimed.sum()), int((apart[:, claimed].min(axis=0) > FALSE_BEYOND).sum()))
+
+
+def summary(outcomes: list[Outcome]) -> Row:
+    errors, radii = (1000 * np.concatenate([getattr(each, name) for each in outcomes]) for name in ("errors", "radii"))
+    has = np.isfinite(radii)
+    return {
+        "n_cases": len(outcomes),
+        "mean_mm": errors.mean(),
+        "median_mm": np.median(errors),
+        "coverage90": (errors[has] <= radii[has]).mean() if has.any() else None,
+        "mean_radius_mm": radii[has].mean() if has.any() else None,
+        "with_radius": has.mean(),
+        "right_count": np.mean([each.claimed == len(each.errors) for each in outcomes]),
+        "false_sources": np.mean([each.false for each in outcomes]),
+    }
