@@ -1,18 +1,20 @@
 """From a recording, its lead field and its noise to whitened problems, and from those to a solution."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 
 from eegloc.arrays import square_root
 from eegloc.checks import Change, Check
-from eegloc.errors import InputError
+from eegloc.errors import InputError, listing
 from eegloc.head.lead_field import LeadField
 from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.knowledge import context_of_map
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.problem import Observation, Problem, Skulls
+from eegloc.inverse.sequential import check_joinable
 from eegloc.noise.model import Noise
 from eegloc.recordings.recording import Recording
 
@@ -91,15 +93,32 @@ class Analysis:
                 observations.append(Observation(rhythm.condition, data, level.variance, level.n_trials))
         return observations
 
-    def solve(self, prior: Prior, optional: bool = False) -> Solution:
+    def informed(self, problem: Problem, prior: Prior, earlier: Sequence["Analysis"] = ()) -> Problem:
+        """Ready for Prior.infer: with the context's volume read, and the recordings that `after` leads to."""
+        if prior.context and prior.context.map:
+            from eegloc.head.atlas import sample_volume
+
+            values = sample_volume(problem.space, prior.context.map)
+            problem = replace(problem, context=context_of_map(values, prior.context.map))
+        if earlier:
+            if "after" not in prior.honours:
+                raise InputError("This kind can't honour `after`. Leave it out, or use a kind such as smooth.")
+            problem = replace(problem, earlier=tuple(each._before(problem) for each in earlier))
+        return problem
+
+    def _before(self, later: Problem) -> Problem:
+        matching = [each for each in self.problems if each.window == later.window or len(self.problems) == 1]
+        if not matching:
+            known = listing(self.recording.windows)
+            raise InputError(f"after: the earlier recording has no window {later.window}, only {known}. Add it.")
+        check_joinable(later, matching[0])
+        return matching[0]
+
+    def solve(self, prior: Prior, optional: bool = False, earlier: Sequence["Analysis"] = ()) -> Solution:
         """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply."""
         if obstacle := prior.obstacle(self.problems[0]):
             if optional:
                 return Solution([], obstacle)
             raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
-        return Solution(
-            [
-                {observation.name: estimate for observation, estimate in zip(p.observations, prior.fit_all(p))}
-                for p in self.problems
-            ]
-        )
+        problems = (self.informed(problem, prior, earlier) for problem in self.problems)
+        return Solution([dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems])

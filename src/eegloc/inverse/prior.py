@@ -1,13 +1,20 @@
 """The base of every prior. A prior's fields are its options in the config."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from dataclasses import replace
+from typing import ClassVar, Self
 
+import numpy as np
+from pydantic import Field, model_validator
 from tqdm import tqdm
 
-from eegloc.config.base import Settings
+from eegloc.config.base import Names, Settings
 from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.knowledge import Context, in_regions, restricted, unrestricted
 from eegloc.inverse.problem import Observation, Problem
+from eegloc.inverse.sequential import fit_after
+
+KNOWLEDGE = ("within", "context", "positive", "after")
 
 
 class Prior(Settings):
@@ -17,6 +24,33 @@ class Prior(Settings):
     needs_time_courses: ClassVar[bool] = True  # false if it can map band power too
     uses_skulls: ClassVar[bool] = False
     linear: ClassVar[bool] = False  # one operator serves all conditions, and region signals
+    marginal_evidence: ClassVar[bool] = False  # no hyperparameter in its evidence was fitted to the data
+    # Which of KNOWLEDGE it accepts. `infer` sees to these two; `fit` must read Problem.context and self.positive.
+    honours: ClassVar[tuple[str, ...]] = ("within", "after")
+
+    within: Names | None = Field(None, min_length=1, description="Sources lie in these regions and nowhere else.")
+    context: Context | None = Field(None, description="Where sources are likely. The evidence sets its weight.")
+    positive: bool = Field(False, description="Current flows out of the cortex, never in.")
+    after: str | None = Field(None, description="A recording whose posterior is the prior, condition by condition.")
+
+    @model_validator(mode="after")
+    def _honoured(self) -> Self:
+        for option in KNOWLEDGE:
+            if getattr(self, option) and option not in self.honours:
+                raise ValueError(f"this kind can't honour `{option}`. Leave it out, or use a kind such as sparse.")
+        return self
+
+    def infer(self, problem: Problem) -> list[Estimate]:
+        """`fit_all`, with what is known from outside the recording."""
+        if self.context and self.context.regions:
+            problem = replace(problem, context=in_regions(problem.space, self.context.regions, "context") * 1.0)
+        if not self.within:
+            return self._in_sequence(problem)
+        keep = np.flatnonzero(in_regions(problem.space, self.within, "within"))
+        return unrestricted(self._in_sequence(restricted(problem, keep)), keep, len(problem.space))
+
+    def _in_sequence(self, problem: Problem) -> list[Estimate]:
+        return fit_after(self.fit_all, problem) if problem.earlier else self.fit_all(problem)
 
     @abstractmethod
     def fit(self, problem: Problem, observation: Observation) -> Estimate: ...
@@ -31,6 +65,8 @@ class Prior(Settings):
             return "it needs time courses, and this recording gives band power"
         if self.needs_mesh and problem.space.triangles is None:
             return "it needs a cortical mesh, and this forward has none"
+        if self.positive and problem.space.kind != "surface":
+            return f"`positive` needs a cortex to flow out of, and this forward is a {problem.space.kind} one"
         return None
 
 

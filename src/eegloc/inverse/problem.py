@@ -56,6 +56,8 @@ class Problem:
     window: str | None = None
     band: str | None = None
     seed: int = 0
+    context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
+    earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
 
     def whitened(self, gain: Array) -> Array:
         return (self.whitener @ gain.reshape(len(gain), -1)).reshape(len(self.whitener), *gain.shape[1:])
