@@ -41,7 +41,7 @@ def test_equal_to_mne(sample, small_forward, kind, orientation):
 
 @pytest.mark.parametrize("kind", ["sloreta", "eloreta"])
 def test_no_error_on_noiseless_point_sources(sample, kind):
-    problem = sample.analysis.problems[0]
+    problem = replace(sample.analysis.problems[0], times=None)
     sources = np.random.default_rng(0).choice(len(problem.space), 100, replace=False)
     observation = Observation("points", 1e-8 * problem.lead_field[:, sources, 0], 1)
     prior = make_prior({"kind": kind, "orientation": "fixed", "regularization": {"snr": 3}})
@@ -95,7 +95,7 @@ def test_the_snr_of_data_drawn_from_the_prior_is_recovered(small_problem, rule, 
     gain = (small_problem.lead_field * np.sqrt(prior.variances(small_problem))).reshape(len(small_problem.whitener), -1)
     signal = gain @ random.standard_normal((gain.shape[1], 400)) / np.sqrt((gain**2).sum(axis=1).mean())
     observation = Observation("drawn", snr * signal + random.standard_normal(signal.shape), 1)
-    assert prior.fit(small_problem, observation).details["snr"] == pytest.approx(snr, rel=0.15)
+    assert prior.fit(replace(small_problem, times=None), observation).details["snr"] == pytest.approx(snr, rel=0.15)
 
 
 def test_truncated_svd_is_the_pseudoinverse_of_the_leading_vectors(small_problem):

@@ -10,6 +10,8 @@ from pydantic import ValidationError
 
 from eegloc.analysis import Analysis, Solution
 from eegloc.arrays import Array
+from eegloc.comparison import comparison_rows, evidence_of, held_out, model_average
+from eegloc.config.base import listed
 from eegloc.config.priors import make_prior
 from eegloc.config.project import explained
 from eegloc.config.recording import RecordingSettings
@@ -31,6 +33,9 @@ from eegloc.recordings.recording import Trials
 from eegloc.summaries.estimates import as_stc, map_stc, other_maps
 from eegloc.summaries.maps import SourceMap, source_maps
 from eegloc.summaries.results import Tables, tables_of
+from eegloc.tables import Row
+
+AnyPrior = str | dict[str, Any] | Prior
 
 
 class HeadModel:
@@ -82,6 +87,13 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    rows: list[Row]  # of comparison.tsv
+    results: dict[str, Result]
+    average: Result | None  # over the priors that have a model probability
+
+
+@dataclass(frozen=True)
 class Prepared:
     """A cleaned recording with its lead field and noise, ready for any number of priors."""
 
@@ -93,12 +105,31 @@ class Prepared:
     def noise_cov(self) -> mne.Covariance:
         return to_covariance(self.analysis.noise, self.analysis.recording)
 
-    def localize(self, prior: str | dict[str, Any] | Prior = "eloreta") -> Result:
-        try:
-            made = make_prior(prior)
-        except ValidationError as error:
-            raise explained(error, "prior") from None
-        return Result(self.analysis, self.analysis.solve(made))
+    def localize(self, prior: AnyPrior = "eloreta", after: "Prepared | list[Prepared] | None" = None) -> Result:
+        """`after` is the recording, or those, whose posterior becomes the prior."""
+        made, earlier = _made(prior), [each.analysis for each in listed(after or [])]
+        if made.after and not earlier:
+            raise InputError("after: in Python, give the recording itself: `later.localize(prior, after=earlier)`.")
+        return Result(self.analysis, self.analysis.solve(made, earlier=earlier))
+
+    def compare(self, priors: dict[str, AnyPrior] | list[str]) -> Comparison:
+        """`priors` as in the config."""
+        named = priors if isinstance(priors, dict) else {kind: kind for kind in priors}
+        made = {name: _made(prior) for name, prior in named.items()}
+        results = {name: self.localize(prior) for name, prior in made.items()}
+        evidence = {name: evidence_of(self.analysis, result.solution) for name, result in results.items()}
+        errors = {name: held_out(self.analysis, prior) for name, prior in made.items()}
+        candidates = [name for name, prior in made.items() if prior.marginal_evidence]
+        average = model_average(self.analysis, {name: results[name].solution for name in candidates})
+        rows = comparison_rows(evidence, errors, candidates)
+        return Comparison(rows, results, None if average.skipped else Result(self.analysis, average))
+
+
+def _made(prior: AnyPrior) -> Prior:
+    try:
+        return make_prior(prior)
+    except ValidationError as error:
+        raise explained(error, "prior") from None
 
 
 def _files(data: Any, label: str | None = None) -> list:
@@ -146,6 +177,6 @@ def prepare(data: Any, *, seed: int = 0, **keys: Any) -> Prepared:
     return Prepared(Analysis(recording, lead_field, noise, seed, skulls), trials, forward)
 
 
-def localize(data: Any, prior: str | dict[str, Any] | Prior = "eloreta", **keys: Any) -> Result:
+def localize(data: Any, prior: AnyPrior = "eloreta", **keys: Any) -> Result:
     """`prepare`, then one prior."""
     return prepare(data, **keys).localize(prior)

@@ -1,13 +1,21 @@
+from eegloc.pipeline.prior_plan import AVERAGE, prior_plan_or_exit
+
+prior_plan = prior_plan_or_exit(plan)
+
+
 rule invert:
     input:
-        unpack(lambda w: plan.analysis(w.recording) | plan.skulls(w.recording, w.prior)),
+        unpack(lambda w: prior_plan.inputs(w.recording, w.prior)),
     output:
         **{name: plan.result("{recording}", "{prior}", f"{name}.tsv") for name in TABLES},
         posterior=plan.result("{recording}", "{prior}", "posterior.npz"),
+        evidence=prior_plan.score("{recording}", "{prior}", "evidence"),
     log:
         plan.log("{recording}", "{prior}.invert"),
+    wildcard_constraints:
+        prior=f"(?!{AVERAGE}/)[^/_][^/]*",
     params:
-        job=lambda w: plan.prior_job(w.recording, w.prior),
+        job=lambda w: prior_plan.job(w.recording, w.prior),
     script:
         "../scripts/invert.py"
 
@@ -29,7 +37,7 @@ rule maps:
 rule signals:
     input:
         lambda w: plan.data_files(w.recording),
-        unpack(lambda w: plan.analysis(w.recording)),
+        unpack(lambda w: prior_plan.inputs(w.recording, w.prior)),
     output:
         directory(plan.result("{recording}", "{prior}", "signals")),
     log:

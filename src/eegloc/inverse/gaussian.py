@@ -1,17 +1,19 @@
 """What all Gaussian priors share: with source covariance R, the estimate is R G' (G R G' + I / snr²)⁻¹ y."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from eegloc.arrays import Array
 from eegloc.checks import Check
+from eegloc.inverse.covariance import Covariance, Family, Seen, Spectrum
 from eegloc.inverse.estimate import Curve, Details, Estimate
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.regularization import (
     SNRS,
+    FixedSd,
     FixedSnr,
     Regularization,
     choose_snr,
@@ -21,54 +23,26 @@ from eegloc.inverse.regularization import (
 from eegloc.inverse.weighting import Oriented
 
 
-@dataclass(frozen=True)
-class Spectrum:
-    """A prior as the sensors see it. R is scaled so that G R G' has a mean eigenvalue of 1."""
-
-    values: Array  # (rank,) of G R G', falling
-    vectors: Array  # (rank, rank) as columns
-    cross: Array  # (sources, components, rank): R G' times the vectors
-    scale: float  # what R was multiplied by
-
-    def kernel(self, gains: Array) -> Array:
-        """(sources, components, rank), with a gain for each eigendirection."""
-        flat = self.cross.reshape(-1, len(gains)) @ (gains[:, None] * self.vectors.T)
-        return flat.astype(np.float32).reshape(self.cross.shape)
-
-    def gains(self, snr: float) -> Array:
-        return 1 / (self.values + snr**-2)
-
-    def variance(self, weights: Array) -> Array:
-        """(sources,) the diagonal of cross diag(weights) cross', summed over components."""
-        return np.einsum("vor,vor->vr", self.cross, self.cross) @ weights
-
-    def power(self, scatter: Array) -> Array:
-        return (self.vectors * (scatter @ self.vectors)).sum(axis=0)
-
-
-def spectrum_of(lead_field: Array, weighted: Array) -> Spectrum:
-    """`weighted` is G R, shaped like the lead field, for R at any scale."""
-    rank, n, components = weighted.shape
-    flat = weighted.reshape(rank, -1)
-    gram = flat @ lead_field[..., :components].reshape(rank, -1).T
-    scale = rank / np.trace(gram)
-    values, vectors = np.linalg.eigh(scale * gram)
-    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1]
-    return Spectrum(values, vectors, (flat.T @ (scale * vectors)).reshape(n, components, rank), scale)
-
-
-def independent_sources(problem: Problem, variances: Array) -> Spectrum:
-    return spectrum_of(problem.lead_field, problem.lead_field[..., : variances.shape[1]] * variances)
-
-
-def log_evidence(problem: Problem, observation: Observation, spectrum: Spectrum, snrs: Array) -> float | None:
+def log_evidence(problem: Problem, observation: Observation, seen: Seen, snrs: Array) -> float:
     """For sources with the noise's temporal correlation, averaged over equally likely `snrs`."""
-    if problem.times is None:
-        return None
-    data = spectrum.vectors.T @ problem.independent(observation)
-    variances = 1 + np.outer(snrs**2, spectrum.values)
+    data = seen.vectors.T @ problem.independent(observation)
+    variances = 1 + np.outer(snrs**2, seen.values)
     logs = -0.5 * ((data**2).sum(axis=1) / variances + data.shape[1] * np.log(2 * np.pi * variances)).sum(axis=1)
-    return float(np.logaddexp.reduce(logs) - np.log(len(snrs)) + problem.log_jacobian(observation))
+    return _log_mean(logs) + problem.log_jacobian(observation)
+
+
+def _log_mean(logs: Array | list[float]) -> float:
+    return float(np.logaddexp.reduce(logs) - np.log(len(logs)))
+
+
+def best_supported(family: Family, problem: Problem) -> Seen:
+    """The context's weight, by the evidence of all conditions together, so that they keep one operator."""
+    scatter = pooled_scatter(problem)
+    return min(family.members, key=lambda m: choose_snr("evidence", m.values, m.power(scatter)).criterion.min())
+
+
+def context_details(problem: Problem, seen: Seen) -> Details:
+    return {} if problem.context is None else {"context_weight": (1 + seen.lift) ** 2}
 
 
 def _check(curve: Curve, fixed: bool) -> Check:
@@ -81,47 +55,73 @@ def _check(curve: Curve, fixed: bool) -> Check:
     return Check("Regularisation", "good", f"The data sets a clear optimum, at an SNR of {curve.chosen:.3g}.")
 
 
+UNEQUAL = Check(
+    "Regularisation",
+    "caution",
+    "With a fixed prior SD, conditions with more trials shrink less. Don't compare their strengths.",
+)
+
+
 class Linear(Oriented):
     """A prior whose estimate is one matrix times the data."""
 
     needs_time_courses: ClassVar[bool] = False
     linear: ClassVar[bool] = True
+    marginal_evidence: ClassVar[bool] = True
+    honours: ClassVar[tuple[str, ...]] = ("within", "context", "after")
 
     regularization: Regularization = "evidence"
 
     @abstractmethod
-    def spectrum(self, problem: Problem) -> Spectrum: ...
+    def covariance(self, problem: Problem) -> Covariance: ...
 
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fit_all(replace(problem, observations=[observation]))[0]
 
     def fit_all(self, problem: Problem) -> list[Estimate]:
-        spectrum = self.spectrum(problem)
-        curve = choose_snr(self.regularization, spectrum.values, spectrum.power(pooled_scatter(problem)))
-        gains = self.gains(problem, spectrum, curve.chosen)
-        kernel = spectrum.kernel(gains)
-        details: Details = {
-            "regularization": rule_name(self.regularization),
-            "snr": curve.chosen,
-            "lambda2": curve.chosen**-2,
-        }
-        checks = [_check(curve, isinstance(self.regularization, FixedSnr))]
-        estimates = [
-            Estimate(kernel, observation.data, linear=True, curve=curve, details=details, checks=checks)
-            for observation in problem.observations
-        ]
-        return self.completed(problem, spectrum, curve.chosen, estimates)
+        family = Family(problem.lead_field, self.covariance(problem), problem.context)
+        seen = best_supported(family, problem)
+        spectrum, power = family.spectrum(seen), seen.power(pooled_scatter(problem))
+        groups: dict[float | None, list[Observation]] = {}
+        for observation in problem.observations:
+            groups.setdefault(self._fixed_snr(family, seen, observation), []).append(observation)
+        estimates: dict[int, Estimate] = {}
+        for snr, observations in groups.items():
+            curve = choose_snr(self.regularization if snr is None else FixedSnr(snr=snr), seen.values, power)
+            part = replace(problem, observations=observations)
+            kernel = spectrum.kernel(self.gains(spectrum, power, curve.chosen))
+            details: Details = {"regularization": rule_name(self.regularization), "snr": curve.chosen}
+            details |= {"lambda2": curve.chosen**-2, **context_details(problem, seen)}
+            checks = [UNEQUAL if len(groups) > 1 else _check(curve, snr is not None)]
+            shared = Estimate(kernel, power, linear=True, curve=curve, details=details, checks=checks)
+            plain = [
+                replace(shared, temporal=each.data, log_evidence=self.evidence(problem, each, family))
+                for each in observations
+            ]
+            estimates |= dict(zip(map(id, observations), self.completed(part, spectrum, curve.chosen, plain)))
+        return [estimates[id(observation)] for observation in problem.observations]
 
-    def gains(self, problem: Problem, spectrum: Spectrum, snr: float) -> Array:
+    def gains(self, spectrum: Spectrum, power: Array, snr: float) -> Array:
         return spectrum.gains(snr)
 
     def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
         """Add whatever else this prior can give."""
         return estimates
 
-    def snrs(self, chosen: float) -> Array:
-        """What evidence is averaged over: the user's SNR, or a log-uniform prior."""
-        return np.array([chosen]) if isinstance(self.regularization, FixedSnr) else SNRS
+    def evidence(self, problem: Problem, observation: Observation, family: Family) -> float | None:
+        """Averaged over the context's weights, and over a log-uniform SNR unless the user fixed it."""
+        if problem.times is None or not self.marginal_evidence:
+            return None
+        logs = []
+        for seen in family.members:
+            snr = self._fixed_snr(family, seen, observation)
+            logs.append(log_evidence(problem, observation, seen, SNRS if snr is None else np.array([snr])))
+        return _log_mean(logs)
+
+    def _fixed_snr(self, family: Family, seen: Seen, observation: Observation) -> float | None:
+        if isinstance(self.regularization, FixedSd):
+            return 1e-9 * self.regularization.sd_nAm / (observation.variance * family.mean_variance(seen)) ** 0.5
+        return self.regularization.snr if isinstance(self.regularization, FixedSnr) else None
 
 
 def standardised(problem: Problem, estimates: list[Estimate], variance: Array, unit: str) -> list[Estimate]:

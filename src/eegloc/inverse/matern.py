@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
 
 from eegloc.arrays import Array
-from eegloc.inverse.space import SourceSpace
+from eegloc.inverse.space import SourceSpace, per_space
 
 
 def stiffness_and_mass(space: SourceSpace) -> tuple[sparse.csr_array, Array]:
@@ -71,3 +71,8 @@ class MaternField:
         """(sources, count)."""
         white = random.standard_normal((len(self.mass), count))
         return self.factor.solve(np.sqrt(self.mass)[:, None] * white) / self._sd
+
+
+@per_space
+def matern_field(space: SourceSpace, length: float) -> MaternField:
+    return MaternField(space, length)

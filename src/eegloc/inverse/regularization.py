@@ -4,10 +4,10 @@ With the sources' covariance at the sensors scaled to a mean eigenvalue of 1, th
 snr² times that, plus the identity. MNE's lambda² is 1 / snr².
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from eegloc.arrays import Array
 from eegloc.config.base import Settings, one_of
@@ -22,15 +22,29 @@ class FixedSnr(Settings):
     snr: float = Field(gt=0, description="Signal over noise amplitude; MNE's lambda² is 1 / snr².")
 
 
+class FixedSd(Settings):
+    sd_nAm: float = Field(gt=0, description="The prior SD of a source's current, as a root mean square over sources.")
+
+
+def _form(given: Any) -> str:
+    keys = given if isinstance(given, dict) else vars(given) if isinstance(given, Settings) else None
+    return "~rule" if keys is None else "~sd" if any(str(key).startswith("sd") for key in keys) else "~snr"
+
+
 Regularization = Annotated[
+    Annotated[Rule, Tag("~rule")] | Annotated[FixedSnr, Tag("~snr")] | Annotated[FixedSd, Tag("~sd")],
+    Discriminator(_form),
+    Field(description="`evidence`, `discrepancy`, `cross_validation`, or fixed: `{snr: 3}` or `{sd_nAm: 0.05}`."),
+]
+Relative = Annotated[  # for estimators that have no prior in physical units
     Rule | FixedSnr,
     one_of(mapping=FixedSnr, other=Rule),
     Field(description="`evidence`, `discrepancy`, `cross_validation`, or a fixed `{snr: 3}`."),
 ]
 
 
-def rule_name(regularization: Rule | FixedSnr) -> str:
-    return "fixed" if isinstance(regularization, FixedSnr) else regularization
+def rule_name(regularization: str | Settings) -> str:
+    return regularization if isinstance(regularization, str) else "fixed"
 
 
 def pooled_scatter(problem: Problem) -> Array:
@@ -50,9 +64,9 @@ def criterion(rule: Rule, unfitted: Array, power: Array) -> Array:
     return (unfitted @ power - np.log(unfitted).sum(axis=1)) / len(power)
 
 
-def choose_snr(regularization: Rule | FixedSnr, eigenvalues: Array, power: Array) -> Curve:
+def choose_snr(regularization: Rule | FixedSnr | FixedSd, eigenvalues: Array, power: Array) -> Curve:
     """`power` is the pooled scatter along each eigenvector."""
-    rule: Rule = "evidence" if isinstance(regularization, FixedSnr) else regularization
+    rule: Rule = regularization if isinstance(regularization, str) else "evidence"
     scores = criterion(rule, 1 / (1 + np.outer(SNRS**2, eigenvalues)), power)
     chosen = regularization.snr if isinstance(regularization, FixedSnr) else SNRS[scores.argmin()]
     return Curve(SNRS[::25], scores[::25], float(chosen))

@@ -94,7 +94,7 @@ def fit_after(fit: Fit, problem: Problem) -> list[Estimate]:
     for each in problem.observations:
         ratios = (each.variance / known.get(each.name, np.inf) for known in variances)
         groups.setdefault(tuple(float(f"{ratio**0.5:.9g}") for ratio in ratios), []).append(each)
-    estimates = {}
+    estimates: dict[str, Estimate] = {}
     for weights, group in groups.items():
         past = [(earlier, weight) for earlier, weight in zip(problem.earlier, weights) if weight]
         estimates |= dict(zip((each.name for each in group), _fit_together(fit, problem, past, group)))

@@ -1,11 +1,15 @@
 """Where sources can be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import wraps
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from eegloc.arrays import Array, unit
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,16 @@ def frames_around(normals: Array) -> Array:
     """(n, 3, 3): each normal, then two tangents."""
     first = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     return np.stack([normals, first, np.cross(normals, first)], axis=1)
+
+
+def per_space(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Remember the last result of `make(space, *options)`: a recording's windows all have the same space."""
+    last: list[Any] = [None, None, None]
+
+    @wraps(make)
+    def remembered(space: SourceSpace, *options: Any) -> Made:
+        if space is not last[0] or options != last[1]:
+            last[:] = space, options, make(space, *options)
+        return last[2]
+
+    return remembered

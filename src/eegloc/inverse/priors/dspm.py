@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
+from eegloc.inverse.covariance import Spectrum
 from eegloc.inverse.estimate import Estimate
-from eegloc.inverse.gaussian import Spectrum, standardised
+from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.inverse.problem import Problem
 

@@ -1,22 +1,38 @@
 """Minimum norm with the weights that make a point source's estimate peak at its place."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from eegloc.arrays import Array
-from eegloc.inverse.gaussian import Linear, Spectrum, spectrum_of
+from eegloc.inverse.gaussian import Linear
 from eegloc.inverse.problem import Problem
-from eegloc.inverse.regularization import choose_snr, pooled_scatter
+from eegloc.inverse.regularization import Relative, choose_snr, pooled_scatter
 
 MOST_STEPS, TOLERANCE = 30, 2e-5
+
+
+@dataclass(frozen=True)
+class Blocks:
+    weights: Array  # (components, components, sources)
+
+    def times(self, fields: Array) -> Array:
+        by_component = np.ascontiguousarray(fields[..., : len(self.weights)].transpose(2, 0, 1))
+        return _weighted(by_component, self.weights).transpose(1, 2, 0)
+
+    @property
+    def variances(self) -> Array:
+        return np.trace(self.weights)
 
 
 class Eloreta(Linear):
     method: ClassVar[str] = "exact low-resolution electromagnetic tomography (eLORETA)"
     citation: ClassVar[str] = "Pascual-Marqui 2007"
 
-    def spectrum(self, problem: Problem) -> Spectrum:
+    regularization: Relative = "evidence"
+
+    def covariance(self, problem: Problem) -> Blocks:
         """Iterate R = (G' (G R G' + I / snr²)⁻¹ G)^-1/2 at each source. A loose orientation enters as in MNE:
         it scales the lead field during the iteration, and the weights after each step."""
         sds = np.sqrt(self.component_variances(problem))
@@ -34,7 +50,7 @@ class Eloreta(Linear):
             weights = preference * _inverse_root(np.einsum("irv,jrv->ijv", seen, seen).astype(float))
             if np.linalg.norm(weights / np.linalg.norm(weights) - previous) < TOLERANCE:
                 break
-        return spectrum_of(problem.lead_field, _weighted(fields, weights).transpose(1, 2, 0))
+        return Blocks(weights)
 
 
 def _weighted(fields: Array, weights: Array) -> Array:

@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from eegloc import storage
-from eegloc.analysis import Analysis
+from eegloc.analysis import Analysis, Solution
+from eegloc.comparison import evidence_of
 from eegloc.config.priors import make_prior
 from eegloc.head.lead_field import LeadField
 from eegloc.inverse.problem import Skulls
@@ -24,10 +25,22 @@ def load_analysis(files: Any, seed: int = 0) -> Analysis:
     return Analysis(recording, lead_field, noise, seed, skulls)
 
 
+def load_earlier(job: Any) -> list[Analysis]:
+    """From inputs named as by PriorPlan.inputs."""
+    names = "recording", "lead_field", "noise", "skulls"
+    numbers = range(len(job.params.job["earlier"]))
+    return [load_analysis({name: job.input.get(f"{name}_{number}") for name in names}) for number in numbers]
+
+
 def invert(job: Any) -> None:
     told = job.params.job
     analysis = load_analysis(job.input, told["seed"])
-    solution = analysis.solve(make_prior(told["prior"]), told["optional"])
+    solution = analysis.solve(make_prior(told["prior"]), told["optional"], load_earlier(job))
+    storage.save(job.output.evidence, evidence_of(analysis, solution))
+    write_solution(job, analysis, solution)
+
+
+def write_solution(job: Any, analysis: Analysis, solution: Solution) -> None:
     if solution.skipped:
         log.info("Skipped: %s.", solution.skipped)
     tables = tables_of(analysis, solution)

@@ -1,0 +1,31 @@
+"""Comparing a recording's priors."""
+
+from typing import Any
+
+from eegloc import storage
+from eegloc.comparison import COLUMNS, Scores, comparison_rows, held_out, model_average
+from eegloc.config.priors import make_prior
+from eegloc.pipeline.stages.inverse import load_analysis, load_earlier, write_solution
+from eegloc.tables import write_table
+
+
+def predict(job: Any) -> None:
+    told = job.params.job
+    analysis = load_analysis(job.input, told["seed"])
+    storage.save(job.output[0], held_out(analysis, make_prior(told["prior"]), load_earlier(job)))
+
+
+def compare(job: Any) -> None:
+    told = job.params.job
+
+    def scores(paths: list[str]) -> dict[str, Scores]:
+        return {name: storage.load(path) for name, path in zip(told["priors"], paths)}
+
+    rows = comparison_rows(scores(job.input.evidence), scores(job.input.held_out), told["candidates"])
+    write_table(job.output[0], COLUMNS, rows)
+
+
+def average(job: Any) -> None:
+    analysis = load_analysis(job.input)
+    solutions = dict(zip(job.params.job["candidates"], map(storage.load, job.input.posteriors)))
+    write_solution(job, analysis, model_average(analysis, solutions))
