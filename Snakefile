@@ -3,7 +3,8 @@ import sys
 
 from eegloc.pipeline import lock
 from eegloc.pipeline.closing import finish
-from eegloc.pipeline.plan import TABLES, plan_or_exit
+from eegloc.pipeline.group_plan import GROUP_TABLES, GroupPlan
+from eegloc.pipeline.plan import TABLES, plan_or_exit, refusals
 
 # `configfile:` would merge the default into the user's own file.
 if not workflow.overwrite_configfiles:
@@ -15,11 +16,14 @@ if not workflow.overwrite_configfiles:
 
 plan = plan_or_exit(config, workflow.configfiles)
 OUTPUT = plan.output
+with refusals():
+    group_plan = GroupPlan(plan)
 
 
 wildcard_constraints:
     recording=r"(?!groups/)[^/_][^/]*",
     prior=r"[^/_][^/]*",
+    cohort=r"[^/]+",
     head=r"[^/]+",
     ratio=r"[0-9.]+",
 

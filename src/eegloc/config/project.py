@@ -2,21 +2,28 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 
-from eegloc.config.base import Settings, UserPath
-from eegloc.config.bids import Bids, bids_recordings
+from eegloc.config.base import Names, Settings, UserPath, one_of
+from eegloc.config.bids import Bids
+from eegloc.config.entries import Entry, entries_of
+from eegloc.config.groups import Group, Statistics, members, named
 from eegloc.config.priors import DEFAULT_PRIORS, Priors, make_prior
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.config.recording import Magnitude, Pair, RecordingSettings
+from eegloc.errors import InputError, choices, listing
 
 RESERVED = ("groups", "index.html")
 
 
 class Recording(RecordingSettings):
     priors: Priors | None = Field(None, description="This recording's own priors, instead of the top-level ones.")
+    subject: str | None = Field(
+        None,
+        description="Whose recording it is; a group averages each subject's recordings first. Default: from the "
+        "pattern, the table or BIDS, else the recording's name.",
+    )
 
 
 class Project(Settings):
@@ -25,14 +32,48 @@ class Project(Settings):
     defaults: dict[str, Any] = Field(
         {}, description="Any key of a recording. The recording's own value replaces it whole."
     )
-    recordings: dict[str, Recording] = Field({}, description="Each recording by name.")
+    recordings: dict[str, Recording] = Field(
+        {}, description="Each recording by name. One whose `path` holds `{subject}` makes a recording per match."
+    )
+    recordings_table: UserPath | None = Field(None, description="A CSV or TSV file with a row per recording.")
     bids: Bids | None = Field(None, description="Makes a recording of each subject and session.")
     priors: Priors | None = Field(
         None, description="A list of kinds, or named priors with options. Default: `eloreta` and `dipoles`."
     )
+    exclude: Names = Field([], description="Recordings or subjects to leave out. Their groups list them as such.")
+    groups: dict[str, Group] = Field(
+        {},
+        description="Each group's recordings or subjects: names, patterns like `S0*`, or `{where: {column: value}}`.",
+    )
+    group_contrasts: dict[str, Annotated[Pair | Magnitude, one_of(mapping=Magnitude, other=Pair)]] = Field(
+        {},
+        description="`[a, b]` tests two groups against each other in every condition and contrast. "
+        "`{magnitude: [a, b]}` compares source strengths, whatever their direction.",
+    )
+    statistics: Statistics = Field(Statistics(), description="Options of the groups' cluster tests.")
     mne_sample: UserPath | None = Field(
         None, description="A folder to download MNE's sample data to. Paths inside it need not exist yet."
     )
+
+    _members: dict[str, list[str]] = PrivateAttr({})
+
+    def members(self, group: str) -> list[str]:
+        return [name for name in self._members[group] if name in self.recordings]
+
+    def excluded(self, group: str) -> list[str]:
+        return [name for name in self._members[group] if name not in self.recordings]
+
+    def subjects(self, group: str) -> dict[str, list[str]]:
+        """Each subject's recordings in the group."""
+        subjects: dict[str, list[str]] = {}
+        for name in self.members(group):
+            subjects.setdefault(self.recordings[name].subject or name, []).append(name)
+        return subjects
+
+    def sides(self, name: str) -> tuple[str, ...]:
+        """The two groups of a group contrast, or the group itself."""
+        given = self.group_contrasts.get(name, (name,))
+        return given.magnitude if isinstance(given, Magnitude) else given
 
     def priors_of(self, recording: str) -> Priors:
         return self.chosen_priors(recording) or {kind: make_prior(kind) for kind in DEFAULT_PRIORS}
@@ -72,34 +113,53 @@ def _check_names(names: list[str], what: str) -> None:
         raise InputError(f"{what}: two names differ only in case, and some disks would mix them up. Rename one.")
 
 
-def _entries(config: dict[str, Any]) -> dict[str, Any]:
-    """Every recording's own keys, from all the places that define recordings."""
-    entries = config.get("recordings") or {}
-    if not isinstance(entries, dict):
-        raise InputError("recordings: give each a name, like `recordings: {first: {path: data/a.edf}}`.")
-    entries = {str(name): {"path": keys} if isinstance(keys, str) else keys for name, keys in entries.items()}
-    if config.get("bids") is not None:
-        try:
-            found = bids_recordings(Bids.model_validate(config["bids"]))
-        except ValidationError as error:
-            raise explained(error, "bids") from None
-        entries |= {name: keys | (entries.get(name) or {}) for name, keys in found.items()}
-    return entries
+def _validated(config: dict[str, Any]) -> Project:
+    try:
+        return Project.model_validate(config)
+    except ValidationError as error:
+        raise explained(error) from None
+
+
+def _check_contrast(project: Project, name: str) -> None:
+    where, sides = f"group_contrasts > {name}", project.sides(name)
+    for side in sides:
+        if side not in project.groups:
+            raise InputError(f"{where}: no group is '{side}'. {choices(side, project.groups)}")
+    if shared := sorted(set(project.members(sides[0])) & set(project.members(sides[1]))):
+        raise InputError(f"{where}: both groups hold {listing(shared, 5)}. A recording can be on one side only.")
+    first, second = (set(project.subjects(side)) for side in sides)
+    if first & second and first != second:
+        raise InputError(
+            f"{where}: {listing(sorted(first & second), 5)} are in both groups, and "
+            f"{listing(sorted(first ^ second), 5)} in one. The groups must hold different subjects, or for a "
+            "paired test the same ones: `exclude` those that lack a partner."
+        )
+
+
+def _fill_groups(project: Project, entries: dict[str, Entry]) -> None:
+    if twice := sorted(project.groups.keys() & project.group_contrasts.keys()):
+        raise InputError(f"group_contrasts > {twice[0]}: a group has that name too. Rename one.")
+    _check_names([*project.groups, *project.group_contrasts], "groups")
+    for name, group in project.groups.items():
+        project._members[name] = members(group, entries, f"groups > {name}")
+        if not project.members(name):
+            raise InputError(f"groups > {name}: no recording is left in it. Check it and `exclude`.")
+        if single := [each for each in project.members(name) if project.recordings[each].trials == "each"]:
+            raise InputError(f"groups > {name}: {single[0]} has `trials: each`, and groups need averages. Remove it.")
+    for name in project.group_contrasts:
+        _check_contrast(project, name)
 
 
 def load_project(config: dict[str, Any]) -> Project:
-    """Check the schema. No file's contents are read."""
+    """Check the schema. No recording's contents are read."""
     defaults = config.get("defaults") or {}
     if not isinstance(defaults, dict):
         raise InputError("defaults: give keys of a recording, like `defaults: {notch: 50}`.")
-    recordings = {
-        name: defaults | (keys or {}) if isinstance(keys, dict | None) else keys
-        for name, keys in _entries(config).items()
-    }
-    try:
-        project = Project.model_validate(config | {"recordings": recordings, "defaults": defaults})
-    except ValidationError as error:
-        raise explained(error) from None
+    bare = _validated(config | {"recordings": {}, "defaults": defaults})
+    entries = entries_of(config.get("recordings") or {}, defaults, bare.bids, bare.recordings_table)
+    excluded = set(named(bare.exclude, entries, "exclude"))
+    recordings = {name: entry.settings(name, defaults) for name, entry in entries.items() if name not in excluded}
+    project = _validated(config | {"recordings": recordings, "defaults": defaults})
     if not project.recordings:
         raise InputError("recordings: there is none. Write `recordings: {first: {path: data/a.edf}}`.")
     if re.search("[{}]", str(project.output)):
@@ -107,4 +167,5 @@ def load_project(config: dict[str, Any]) -> Project:
     _check_names(list(project.recordings), "recordings")
     for name in project.recordings:
         _check_names(list(project.chosen_priors(name) or {}), "priors")
+    _fill_groups(project, entries)
     return project

@@ -3,7 +3,8 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from eegloc.pipeline import inputs
 from eegloc.summaries.file_names import safe
 
 TABLES = ("sources", "regions", "fit", "counts", "time_courses")
-LATER_KEYS = {"skull_ratio", "atlas", "export", "priors"}  # reading and cleaning don't depend on them
+LATER_KEYS = {"skull_ratio", "atlas", "export", "priors", "subject"}  # reading and cleaning don't depend on them
 Job = dict[str, Any]
 
 
@@ -190,11 +191,17 @@ class Plan:
         return self.prior_job(recording, name) | {"settings": self.recording_job(recording)["settings"]}
 
 
-def plan_or_exit(config: dict[str, Any], config_files: Iterable[str | Path]) -> Plan:
+@contextmanager
+def refusals() -> Iterator[None]:
     """Snakemake would show any exception from a Snakefile with its traceback."""
     try:
+        yield
+    except InputError as error:
+        sys.exit(f"The config can't be used.\n{error}")
+
+
+def plan_or_exit(config: dict[str, Any], config_files: Iterable[str | Path]) -> Plan:
+    with refusals():
         for path in config_files:
             check_yaml(Path(path))
         return Plan(load_project(config))
-    except InputError as error:
-        sys.exit(f"The config can't be used.\n{error}")

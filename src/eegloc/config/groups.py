@@ -1,0 +1,76 @@
+"""The keys of a study: who is in which group, and how groups are tested."""
+
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from eegloc.config.base import Names, Settings, listed, one_of
+from eegloc.config.entries import Entry
+from eegloc.errors import InputError, choices
+
+
+def _words(given: Any) -> list[Any]:
+    """YAML reads yes and true alike, and a table may hold either."""
+    spellings = {True: ["yes", "true"], False: ["no", "false"]}
+    return [word for each in listed(given) for word in (spellings[each] if isinstance(each, bool) else [each])]
+
+
+class Where(Settings):
+    where: dict[str, Annotated[list[str], BeforeValidator(_words)]] = Field(
+        min_length=1,
+        description="Columns of `recordings_table` or `participants.tsv`, or placeholders, each with the value "
+        "or values that a member has.",
+    )
+
+
+class Statistics(Settings):
+    permutations: int = Field(1024, ge=100, le=100_000, description="How many; all of them where there are fewer.")
+    cluster_threshold: float = Field(
+        0.05, gt=0, le=0.2, description="The uncorrected two-sided p below which a point joins a cluster."
+    )
+
+
+Group = Annotated[Where | list[str], one_of(mapping=Where, other=Names)]
+
+
+def named(patterns: list[str], entries: dict[str, Entry], where: str) -> list[str]:
+    """The recordings whose own name, subject or entry under `recordings` matches."""
+    aliases = {name: {name, entry.subject(name), entry.family or name} for name, entry in entries.items()}
+    owners: dict[str, list[str]] = {}
+    for name, words in aliases.items():
+        for word in sorted(words):
+            owners.setdefault(word, []).append(name)
+    chosen = set()
+    for pattern in patterns:
+        matching = [pattern] if pattern in owners else [word for word in owners if fnmatchcase(word, pattern)]
+        if not matching:
+            raise InputError(f"{where}: no recording or subject is '{pattern}'. {choices(pattern, owners)}")
+        chosen |= {name for word in matching for name in owners[word]}
+    return [name for name in entries if name in chosen]
+
+
+def _plain(text: str) -> str | float:
+    """A spreadsheet changes the case of TRUE and the spelling of 1.0."""
+    with suppress(ValueError):
+        return float(text.replace(",", "."))
+    return " ".join(text.casefold().split())
+
+
+def members(group: Where | list[str], entries: dict[str, Entry], where: str) -> list[str]:
+    if not isinstance(group, Where):
+        return named(group, entries, where)
+    facts = {name: entry.facts | {"subject": entry.subject(name)} for name, entry in entries.items()}
+    chosen, columns = list(entries), sorted({column for row in facts.values() for column in row})
+    for title, values in group.where.items():
+        column = "_".join(title.lower().replace("-", " ").split())
+        if column not in columns:
+            raise InputError(f"{where}: no column or placeholder is '{title}'. {choices(title, columns)}")
+        held = sorted({row[column] for row in facts.values() if row.get(column)})
+        wanted = set(map(_plain, values))
+        absent = [value for value in values if _plain(value) not in set(map(_plain, held))]
+        if len(absent) > (wanted in ({"yes", "true"}, {"no", "false"})):
+            raise InputError(f"{where}: no recording has the {title} '{absent[0]}'. {choices(absent[0], held)}")
+        chosen = [name for name in chosen if _plain(facts[name].get(column, "")) in wanted]
+    return chosen

@@ -1,0 +1,113 @@
+"""The key `recordings_table`: a row per recording, as a spreadsheet saves it."""
+
+import re
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from eegloc.config.patterns import Facts
+from eegloc.config.recording import RecordingSettings
+from eegloc.errors import InputError
+from eegloc.tables import MISSING, Table, read_table
+
+TITLES = {
+    "path": ("path", "file", "filename", "file_name", "file_path", "filepath"),
+    "recording": ("recording", "recording_id", "recording_name"),
+    "subject": ("subject", "subject_id", "participant_id", "participant", "id"),
+}
+HEAD_COLUMNS = {
+    "subjects_dir": "subjects_dir",
+    "freesurfer_subject": "subject",
+    "trans": "trans",
+    "forward": "forward",
+}
+FILE_LISTS = ("path", "events_file")
+FILES = ("electrodes", "noise", "atlas")
+NUMBERS = ("notch", "event_shift", "segment", "skull_ratio")
+
+
+def read_facts(path: Path) -> Table:
+    """With the columns of TITLES under those names, wherever the table has them."""
+    table = read_table(path, {"_any": [title for titles in TITLES.values() for title in titles]})
+    first = re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", table.titles["_any"]).strip(" #").lower())
+    keys = {key: first if key == "_any" else key for key in table.titles if key}
+    for name, titles in TITLES.items():
+        best = next((title for title in titles if title in keys.values()), None)
+        keys = {old: name if new == best else new for old, new in keys.items()}
+    rows = [
+        {new: "" if row.get(old, "").lower() in MISSING else row[old] for old, new in keys.items()}
+        for row in table.rows
+    ]
+    return Table(path, {new: table.titles[old] for old, new in keys.items()}, rows, table.lines)
+
+
+def _files(cell: str) -> list[str]:
+    return [part.strip().replace("\\", "/") for part in cell.split(";") if part.strip()]
+
+
+def _value(key: str, cell: str) -> Any:
+    if key in FILE_LISTS:
+        return _files(cell)
+    if key in FILES:
+        return cell.replace("\\", "/")
+    if key == "bads":
+        return [name.strip(" '\"") for name in re.split("[,;]", cell.strip("[]")) if name.strip()]
+    cell = cell.replace("−", "-")
+    if key in NUMBERS and not cell.startswith("["):
+        return cell.replace(",", ".")
+    return yaml.load(cell, yaml.BaseLoader) if cell[0] in "[{" else cell  # all as text: 010 stays 010
+
+
+def _keys(table: Table, row: Facts, line: int) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
+    for column, cell in row.items():
+        if cell and column in HEAD_COLUMNS:
+            keys.setdefault("head_keys", {})[HEAD_COLUMNS[column]] = cell.replace("\\", "/")
+        elif cell and column.startswith("path.") and "path" not in row:
+            keys.setdefault("path", {})[table.titles[column].partition(".")[2].strip()] = _files(cell)
+        elif cell and column in (*RecordingSettings.model_fields, "priors"):
+            try:
+                keys[column] = _value(column, cell)
+            except yaml.YAMLError:
+                raise InputError(
+                    f"{table.path}, line {line}: '{cell}' under {column} can't be read. Write it as in the config."
+                ) from None
+    return keys
+
+
+def _names(table: Table) -> list[str]:
+    """A column `name` may hold people's names, so it is used only where it can't."""
+    subjects, names = table.texts("subject"), table.texts("name")
+    if "recording" in table.titles:
+        return table.texts("recording")
+    if all(subjects) and len(set(subjects)) == len(subjects):
+        return subjects
+    if len(set(names)) == len(names) and all(re.fullmatch(r"\S+", name) for name in names):
+        return names
+    stems = [PurePosixPath(next(iter(_files(cell)), "")).stem for cell in table.texts("path")]
+    if "subject" not in table.titles:
+        return stems
+    parts = table.texts("session") if "session" in table.titles else stems
+    return [subject and "_".join(filter(None, [subject, part])) for subject, part in zip(subjects, parts)]
+
+
+def table_recordings(path: Path) -> dict[str, tuple[dict[str, Any], Facts]]:
+    """Each recording's keys, with a head's own columns under `head_keys`, and its whole row."""
+    if not path.is_file():
+        raise InputError(f"recordings_table: {path} doesn't exist. Paths start from {Path.cwd()}.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"recordings_table: save {path} as CSV UTF-8, and give that file.")
+    table = read_facts(path)
+    names = _names(table)
+    counts = Counter(names)
+    for name, row, line in zip(names, table.rows, table.lines):
+        if not name or not row.get("subject", name):
+            raise InputError(f"{path}, line {line} names no subject or recording. Fill it in, or remove the line.")
+        if counts[name] > 1:
+            raise InputError(
+                f"{path}, line {line}: more than one row makes the recording '{name}'. "
+                "Give each its own name in a column `recording`."
+            )
+    return {name: (_keys(table, row, line), row) for name, row, line in zip(names, table.rows, table.lines)}

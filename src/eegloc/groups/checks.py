@@ -1,0 +1,35 @@
+"""What a reader should know before trusting a group's result."""
+
+import numpy as np
+
+from eegloc.checks import Check, graded
+from eegloc.groups.parts import Key, Part
+from eegloc.groups.subjects import Cohort
+
+
+def _size(cohorts: list[Cohort], enough: bool) -> Check:
+    detail = "; ".join(f"{c.name} has {len(c.subjects)}, with {len(c.outlines)} recordings" for c in cohorts) + "."
+    if enough:
+        return Check("Subjects", "good", detail)
+    return Check("Subjects", "caution", f"{detail} No test can reach p < 0.05 with so few: that takes 6, or 4 and 4.")
+
+
+def _channels(cohorts: list[Cohort]) -> Check:
+    counts = [np.mean([each.n_channels for _, each in cohort.outlines]) for cohort in cohorts]
+    detail = " and ".join(f"{count:.0f} in {cohort.name}" for count, cohort in zip(counts, cohorts))
+    gap = float(1 - min(counts) / max(counts))
+    warning = " Different caps blur sources differently, which a test can take for an effect." * (gap > 0.05)
+    return graded("Channels", gap, 0.05, 0.25, f"On average {detail}.{warning}")
+
+
+def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> list[Check]:
+    for each in (each for cohort in cohorts for _, each in cohort.outlines):
+        if each.skipped:
+            return [Check("Prior", "caution", f"Skipped: in {each.recording}, {each.skipped}.")]
+    if any(model.kind == "posterior" for model in models.values()):
+        detail = (
+            "Not tested. A non-linear prior finds more in cleaner data, so its maps differ with trial counts and "
+            "noise alone. Read the tests under a linear prior, such as eloreta."
+        )
+        return [_size(cohorts, True), Check("Tests", "caution", detail)]
+    return [_size(cohorts, enough), _channels(cohorts)]

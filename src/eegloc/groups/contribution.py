@@ -1,0 +1,83 @@
+"""Carrying a recording's maps to the template."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from eegloc.analysis import Analysis, Solution
+from eegloc.arrays import Array
+from eegloc.groups.operator import Operator, squared
+from eegloc.groups.parts import Contribution, Key, Part, steps
+from eegloc.groups.template import Template, carried, turn_to_template
+from eegloc.groups.unbiased import band_power, evoked_maps, halves
+from eegloc.recordings.recording import Trials
+from eegloc.summaries.maps import source_maps
+
+Parts = Iterator[tuple[Key, Part]]  # whose `values` are still on the recording's own sources
+
+
+def _evoked(analysis: Analysis, split: dict[str, Array], operator: Operator, points: Array) -> Parts:
+    recording, space = analysis.recording, analysis.lead_field.space
+    axes = space.frames[points, : operator.kernel.shape[1]] @ turn_to_template(space)
+    on_points = replace(operator, kernel=(axes.transpose(0, 2, 1) @ operator.kernel[points]).astype(np.float32))
+    for window, span in recording.windows.items():
+        times = recording.times[slice(*span)] @ steps(recording.times[slice(*span)])
+        for each in evoked_maps(analysis, split, window, operator):
+            currents = None if each.average is None else on_points(each.average).transpose(0, 2, 1)
+            n_trials = analysis.noise.levels[each.name, window, None].n_trials
+            part = Part(each.kind, operator.unit, n_trials, times, each.power, each.power[points], currents)
+            yield (each.name, window, None), part
+
+
+def _rhythmic(analysis: Analysis, operator: Operator, points: Array) -> Parts:
+    recording = analysis.recording
+    for problem in analysis.problems:
+        where, logs, counts = (problem.window, problem.band), {}, {}
+        for rhythm in (each for each in recording.rhythms if (each.window, each.band) == where):
+            name = rhythm.condition
+            (power, logs[name]), counts[name] = band_power(rhythm, operator), int(rhythm.sizes.sum())
+            yield (name, *where), Part("power", squared(operator.unit), counts[name], None, power, logs[name][points])
+        for name, contrast in recording.contrasts.items():
+            ratio = logs[contrast.first] - logs[contrast.second]
+            n_trials = 1 / (1 / counts[contrast.first] + 1 / counts[contrast.second])
+            yield (name, *where), Part("ratio", "log10 ratio", n_trials, None, ratio, ratio[points])
+
+
+def _posteriors(analysis: Analysis, solution: Solution) -> Parts:
+    for each in source_maps(analysis, solution):
+        values, times = each.values if each.is_comparison else np.abs(each.values), each.problem.times
+        if times is not None:
+            values, times = values @ steps(times), times @ steps(times)
+        key = each.condition, each.problem.window, each.problem.band
+        yield key, Part("posterior", each.unit, each.n_trials, times, values)
+
+
+def _gathered(name: str, analysis: Analysis, own: Parts, template: Template, source: Array) -> Contribution:
+    recording, space, parts, regions = analysis.recording, analysis.lead_field.space, {}, {}
+    for key, part in own:
+        mean, values = part.values.mean(axis=1, dtype=float), part.values[source].astype(np.float32)
+        regions[key] = space.region_means(mean) if space.region_names else template.space.region_means(mean[source])
+        if part.kind == "posterior":  # a source that stands for several vertices is still one source
+            values /= np.bincount(source)[source, None] if part.times is not None else 1
+        contrast = recording.contrasts.get(key[0])
+        parts[key] = replace(part, values=values, compared=(contrast.first, contrast.second) if contrast else None)
+    names = space.region_names or template.space.region_names
+    return Contribution(name, parts, names, regions, recording.bands, len(analysis.lead_field.channels), False)
+
+
+def linear_contribution(
+    name: str, analysis: Analysis, trials: Trials, operator: Operator, template: Template
+) -> Contribution:
+    source, split = carried(analysis.lead_field), halves(trials)
+    points = source[template.tested]
+    if analysis.recording.rhythms:
+        own = _rhythmic(analysis, operator, points)
+    else:
+        own = _evoked(analysis, split, operator, points)
+    return replace(_gathered(name, analysis, own, template, source), has_trials=bool(split))
+
+
+def posterior_contribution(name: str, analysis: Analysis, solution: Solution, template: Template) -> Contribution:
+    gathered = _gathered(name, analysis, _posteriors(analysis, solution), template, carried(analysis.lead_field))
+    return replace(gathered, skipped=solution.skipped)

@@ -1,0 +1,59 @@
+"""A linear prior's operator for groups, which depends on the head and the cap alone.
+
+A recording's own operator is whitened by its noise and regularised by its SNR. Fewer or noisier trials
+then shrink and blur its sources more, and groups would differ by that alone.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eegloc.analysis import Analysis
+from eegloc.arrays import Array, square_root
+from eegloc.inverse.prior import Prior
+from eegloc.inverse.problem import Observation
+from eegloc.inverse.regularization import FixedSnr
+
+SNR = 3  # MNE's convention
+MICROVOLT = 1e-6
+
+
+@dataclass(frozen=True)
+class Operator:
+    kernel: Array  # (sources, components, channels) from V to `unit`
+    unit: str
+
+    def __call__(self, data: Array) -> Array:
+        """From (channels, times) to (sources, components, times)."""
+        n, components, channels = self.kernel.shape
+        return (self.kernel.reshape(-1, channels) @ data.astype(np.float32)).reshape(n, components, -1)
+
+    def product(self, first: Array, second: Array) -> Array:
+        """(sources, times): the dot product of two data sets' currents."""
+        return np.einsum("vot,vot->vt", self(first), self(second))
+
+    def power(self, covariance: Array) -> Array:
+        """(sources, 1)"""
+        return np.einsum("voc,voc->v", self(covariance), self.kernel)[:, None]
+
+
+def squared(unit: str) -> str:
+    name, space, method = unit.partition(" ")
+    return f"{name}²{space}{method}"
+
+
+def group_operator(analysis: Analysis, prior: Prior) -> Operator:
+    """For white sensor noise, and the prior's fixed SNR or else 3. Whatever else a prior would learn from
+    the data, it learns from the covariance that independent sources would give."""
+    whitener = np.linalg.svd(analysis.noise.whitener, full_matrices=False)[2] / MICROVOLT
+    problem = replace(analysis.problems[0], whitener=whitener, times=None, temporal_noise=None)
+    flat = problem.lead_field.reshape(len(whitener), -1)
+    gram = flat @ flat.T
+    data = square_root(SNR**2 * len(gram) * gram / np.trace(gram) + np.eye(len(gram))) * np.sqrt(len(gram))
+    if isinstance(getattr(prior, "regularization", None), str):
+        prior = prior.model_copy(update={"regularization": FixedSnr(snr=SNR)})
+    estimate = prior.fit_all(replace(problem, observations=[Observation("typical", data, 1)]))[0]
+    kernel = replace(estimate, temporal=whitener).currents(len(problem.space)).astype(np.float32)
+    if estimate.scale is None:
+        return Operator(kernel * np.float32(1e9), "nAm")
+    return Operator(kernel * estimate.scale[:, None, None], f"µV ({estimate.unit})")

@@ -1,0 +1,134 @@
+"""A group's mean maps, and which test each gets."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.errors import InputError, listing
+from eegloc.groups.checks import checks_of
+from eegloc.groups.operator import squared
+from eegloc.groups.parts import Key, Part, shown
+from eegloc.groups.permutation import ClusterTest, Tester, along_main_axis, p_values
+from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested
+from eegloc.groups.spreading import spread
+from eegloc.groups.subjects import Cohort, common_maps
+from eegloc.groups.template import Template
+
+DETECTION_SHUFFLES = 200  # enough to say whether a response is above the noise
+
+
+@dataclass(frozen=True)
+class Study:
+    """One cohort, or two to compare. Two with the same subjects are paired."""
+
+    cohorts: list[Cohort]
+    template: Template
+    tester: Tester
+    magnitude: bool = False  # compare the cohorts' strengths instead of their currents
+
+    @property
+    def paired(self) -> bool:
+        return len(self.cohorts) == 2 and self.cohorts[0].subjects.keys() == self.cohorts[1].subjects.keys()
+
+    def _mean(self, cohort: Cohort, key: Key, model: Part) -> Array:
+        if model.kind == "strength" and model.compared:
+            first, second = (cohort.mean((name, key[1], key[2]), model) for name in model.compared)
+            return shown(model.kind, first, (first, second))
+        mean = shown(model.kind, cohort.mean(key, model))
+        return spread(self.template.space, mean) if model.kind == "posterior" and model.times is not None else mean
+
+    def mean_map(self, key: Key, model: Part) -> GroupMap:
+        means = [self._mean(cohort, key, model) for cohort in self.cohorts]
+        if len(means) == 1:
+            is_comparison = model.kind in ("strength", "ratio") or bool(means[0].min() < 0)
+            return GroupMap(key, model.unit, model.times, means[0], is_comparison)
+        if model.kind == "power":
+            return GroupMap(key, "log10 ratio", None, np.log10((means[0] + 1e-30) / (means[1] + 1e-30)), True)
+        return GroupMap(key, model.unit, model.times, means[0] - means[1], True)
+
+    def _samples(self, key: Key, model: Part, field: str) -> list[Array]:
+        """With subjects in the order of their names, so that neither pairs nor shuffles depend on the config's."""
+        return [Cohort(c.name, dict(sorted(c.subjects.items()))).stacked(key, model, field) for c in self.cohorts]
+
+    def _values_test(self, key: Key, model: Part) -> ClusterTest:
+        samples = self._samples(key, model, "tested")
+        if len(samples) == 2 and not self.paired:
+            return self.tester.between(*samples)
+        return self.tester.against_zero(samples[0] - samples[1] if self.paired else samples[0])
+
+    def _currents_test(self, key: Key, model: Part, tester: Tester) -> ClusterTest:
+        """Signed currents are linear in the data, so noise adds nothing to their mean. Signs are then set so
+        that the effect is positive where the first cohort's mean current is the larger."""
+        samples = self._samples(key, model, "currents")
+        sizes = [np.linalg.norm(each.mean(axis=0), axis=-1) for each in samples]
+        if len(samples) == 2 and not self.paired:
+            test = tester.between(*np.split(along_main_axis(np.concatenate(samples), True), [len(samples[0])]))
+        else:
+            test = tester.against_zero(along_main_axis(samples[0] - (samples[1] if self.paired else 0), False), True)
+        sign = np.where(sizes[0] >= sizes[-1], np.float32(1), np.float32(-1))
+        return replace(test, effect=sign * np.abs(test.effect), t=sign * np.abs(test.t), d=sign * np.abs(test.d))
+
+    def _tested(self, key: Key, model: Part, tester: Tester) -> Tested:
+        sides = (self.cohorts[0].name, self.cohorts[1].name) if len(self.cohorts) == 2 else model.compared
+        if model.kind in ("response", "wave") and not self.magnitude:
+            test, quantity, unit = self._currents_test(key, model, tester), "currents", model.unit
+            sides = sides if len(self.cohorts) == 2 else None
+        elif model.times is None:
+            test, quantity, unit = self._values_test(key, model), "log power", "log10 ratio"
+        else:
+            test, quantity, unit = self._values_test(key, model), "power", squared(model.unit)
+        p = p_values(test.masses, test.nulls)
+        return Tested(test, quantity, unit, p, p, sides)
+
+    def tests(self, models: dict[Key, Part]) -> dict[Key, Tested]:
+        """Of every contrast in one cohort, or of every map between two."""
+        if min(len(cohort.subjects) for cohort in self.cohorts) < 2:
+            return {}
+        tests = {
+            key: self._tested(key, model, self.tester)
+            for key, model in models.items()
+            if model.kind != "posterior" and (model.compared or len(self.cohorts) == 2)
+        }
+        largest = np.max([each.test.nulls for each in tests.values()] or [np.zeros(1)], axis=0)
+        return {key: replace(each, p=p_values(each.test.masses, largest)) for key, each in tests.items()}
+
+    def _above_noise(self, key: Key, model: Part, tested: Tested | None) -> Array | None:
+        if tested is None and model.kind == "response" and len(self.cohorts) == 1:
+            options = self.tester.options.model_copy(update={"permutations": DETECTION_SHUFFLES})
+            tested = self._tested(key, model, replace(self.tester, options=options))
+        return None if tested is None else np.asarray(tested.significant.any(axis=1))
+
+    def _refuse_biased(self) -> None:
+        outlines = [each for cohort in self.cohorts for _, each in cohort.outlines]
+        evoked = [each for each in outlines if any(part.kind == "response" for part in each.parts.values())]
+        if self.magnitude and (bare := [each.recording for each in evoked if not each.has_trials]):
+            raise InputError(
+                f"`magnitude` needs single trials to tell strength from noise, and {listing(bare, 5)} have none. "
+                "Give raw data or epochs, or compare the groups as [a, b]."
+            )
+
+    def result(self) -> GroupResult:
+        skipped = any(each.skipped for cohort in self.cohorts for _, each in cohort.outlines)
+        models = {} if skipped else common_maps(self.cohorts)
+        self._refuse_biased()
+        tests, sizes = self.tests(models), {cohort.name: len(cohort.subjects) for cohort in self.cohorts}
+        enough = can_reach_level(list(sizes.values())[: 1 if self.paired else 2])
+        maps = [
+            replace(
+                self.mean_map(key, model),
+                tested=tests.get(key),
+                above_noise=self._above_noise(key, model, tests.get(key)) if enough else None,
+            )
+            for key, model in models.items()
+        ]
+        n_subjects = len({subject for cohort in self.cohorts for subject in cohort.subjects})
+        return GroupResult(sizes, n_subjects, maps, checks_of(self.cohorts, models, enough))
+
+
+def can_reach_level(sizes: list[int]) -> bool:
+    """Whether there are enough ways to shuffle so few subjects."""
+    if len(sizes) == 1:
+        return 2 / 2 ** sizes[0] < LEVEL
+    return min(sizes) > 1 and (1 + (sizes[0] == sizes[1])) / math.comb(sum(sizes), sizes[0]) < LEVEL

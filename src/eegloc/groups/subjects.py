@@ -1,0 +1,83 @@
+"""A group's subjects, each the mean of its recordings. One recording is in memory at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.errors import InputError, listing
+from eegloc.groups.parts import Contribution, Key, Part
+
+Loader = Callable[[], Contribution]
+SLACK = 0.015  # s by which windows may differ, as they do between sampling rates
+
+
+def described(key: Key) -> str:
+    return ", ".join(filter(None, key))
+
+
+def _on_times(values: Array, part: Part, model: Part) -> Array:
+    if part.times is None or model.times is None or np.array_equal(part.times, model.times):
+        return values
+    weights = np.array([np.interp(model.times, part.times, one) for one in np.eye(len(part.times))], np.float32)
+    return np.moveaxis(np.moveaxis(values, 1, -1) @ weights, -1, 1)
+
+
+def _agree(part: Part, model: Part) -> bool:
+    if (part.kind, part.unit, part.compared) != (model.kind, model.unit, model.compared):
+        return False
+    return part.times is None or model.times is None or np.abs(part.times[[0, -1]] - model.times[[0, -1]]).max() < SLACK
+
+
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    subjects: dict[str, list[Loader]]
+
+    def contributions(self) -> Iterator[tuple[str, Contribution]]:
+        return ((subject, load()) for subject, loaders in self.subjects.items() for load in loaders)
+
+    @cached_property
+    def outlines(self) -> list[tuple[str, Contribution]]:
+        """The contributions without their arrays."""
+        outlines = []
+        for subject, each in self.contributions():
+            parts = {k: replace(p, values=np.empty(0), tested=None, currents=None) for k, p in each.parts.items()}
+            outlines.append((subject, replace(each, parts=parts, region_values={})))
+        return outlines
+
+    def each(self, key: Key, model: Part, field: str) -> Iterator[Array]:
+        """One array of Part for each subject, at the times of `model`."""
+        for loaders in self.subjects.values():
+            parts = (part for load in loaders if (part := load().parts.get(key)))
+            yield np.mean([_on_times(getattr(part, field), part, model) for part in parts], axis=0)
+
+    def stacked(self, key: Key, model: Part, field: str) -> Array:
+        return np.array(list(self.each(key, model, field)), np.float32)
+
+    def mean(self, key: Key, model: Part) -> Array:
+        return np.asarray(sum(self.each(key, model, "values"))) / len(self.subjects)
+
+
+def common_maps(cohorts: list[Cohort]) -> dict[Key, Part]:
+    """An outline of each map, once it is certain that every subject has it and means the same by it."""
+    outlines = [pair for cohort in cohorts for pair in cohort.outlines]
+    first: dict[Key, Contribution] = {}
+    for _, each in outlines:
+        for key, part in each.parts.items():
+            model = first.setdefault(key, each)
+            if not _agree(part, model.parts[key]) or each.bands.get(key[2] or "") != model.bands.get(key[2] or ""):
+                raise InputError(
+                    f"'{described(key)}' is not the same map in {model.recording} and {each.recording}. "
+                    "Give them the same `window`, `bands` and `contrasts`."
+                )
+    for key, model in first.items():
+        for cohort in cohorts:
+            if lacking := cohort.subjects.keys() - {subject for subject, each in cohort.outlines if key in each.parts}:
+                raise InputError(
+                    f"{model.recording} has the map '{described(key)}', and {listing(sorted(lacking), 8)} in "
+                    f"{cohort.name} not. Give all the same `events`, `window` and `bands`, or `exclude` them."
+                )
+    return {key: each.parts[key] for key, each in first.items()}
