@@ -52,7 +52,9 @@ def group_operator(analysis: Analysis, prior: Prior) -> Operator:
     data = square_root(SNR**2 * len(gram) * gram / np.trace(gram) + np.eye(len(gram))) * np.sqrt(len(gram))
     if isinstance(getattr(prior, "regularization", None), str):
         prior = prior.model_copy(update={"regularization": FixedSnr(snr=SNR)})
-    estimate = prior.fit_all(replace(problem, observations=[Observation("typical", data, 1)]))[0]
+    estimate = prior.infer(analysis.informed(replace(problem, observations=[Observation("typical", data, 1)]), prior))[
+        0
+    ]
     kernel = replace(estimate, temporal=whitener).currents(len(problem.space)).astype(np.float32)
     if estimate.scale is None:
         return Operator(kernel * np.float32(1e9), "nAm")

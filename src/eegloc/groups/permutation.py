@@ -106,7 +106,7 @@ class Tester:
         n, m = len(first), len(second)
         (a, a_variance), (b, b_variance) = _moments(first), _moments(second)
         weight = b_variance.mean() / (a_variance.mean() + b_variance.mean())
-        residuals = np.concatenate([first, second]) - (weight * a + (1 - weight) * b)
+        residuals = np.concatenate([first, second]) - (b + weight * (a - b))
         label, masses, shuffled = self._shuffled(np.split(residuals, [n]), lambda *x: np.abs(_welch(*x)), n + m - 2)
         flipped = self._shuffled([residuals], lambda x: np.abs(_welch(x[:n], x[n:])), n + m - 2)[2]
         if len(flipped) < len(shuffled):  # there were few enough to try all

@@ -11,7 +11,7 @@ GROUP_TABLES = ("sources", "regions", "clusters", "members", "checks")
 
 def has_operator(prior: Prior) -> bool:
     """Only such a prior can be applied alike to every recording, and so be tested."""
-    return prior.linear and not prior.needs_time_courses
+    return prior.linear and not prior.needs_time_courses and not prior.after
 
 
 class GroupPlan:
