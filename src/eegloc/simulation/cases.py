@@ -19,7 +19,7 @@ FEWEST_REAL_TRIALS = 10
 @dataclass(frozen=True)
 class Case:
     observation: Observation
-    places: Array  # (sources, 3) m, MRI frame
+    places: Array  # (sources, 3) m, in the MRI frame of the head that made them
     snrs: Array  # (sources,) each one's RMS over the noise's, in the window, at the electrodes
 
 
@@ -55,24 +55,26 @@ def simulate_cases(
     n_cases: int,
     snr: tuple[float, float],
     random: np.random.Generator,
+    synchronous: bool = False,
 ) -> tuple[Problem, list[Case]]:
-    """One, two and three sources by turns, in the recording's first window."""
+    """One, two and three sources by turns, in the recording's first window; or two `synchronous` ones."""
     problem = analysis.problems[0]
     if problem.times is None:
         raise InputError("The simulator plants event-related responses. Give a recording with events and no `bands`.")
-    space, noise = problem.space, NoiseSource(analysis, trials, problem)
+    space, noise = heads.lead_field.space, NoiseSource(analysis, trials, problem)
     patches, cases = Patches(space), []
     noise_size = np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance)
     for number in range(n_cases):
         if number % CASES_PER_HEAD == 0:
             conductor = heads.draw(random)
-        centres, data = patches.centres(1 + number % 3, random), noise.draw(random)
+        centres, data = patches.centres(2 if synchronous else 1 + number % 3, random), noise.draw(random)
         snrs = np.exp(random.uniform(*np.log(snr), len(centres)))
-        for centre, size in zip(centres, snrs):
+        courses = [time_course(len(problem.times), random) for _ in centres]
+        for centre, size, course in zip(centres, snrs, courses[:1] * 2 if synchronous else courses):
             field = conductor(*patches.around(centre, random))
             field = (field - field.mean()) / field.std()
             field += heads.error.gain / 2 * random.standard_normal(len(field))
-            data += size * noise_size * np.outer(problem.whitener @ field, time_course(len(problem.times), random))
+            data += size * noise_size * np.outer(problem.whitener @ field, course)
         # A brain that lies otherwise in its head gives the same data from another place.
         places = space.positions[centres] + heads.error.position * random.standard_normal(3)
         cases.append(Case(replace(noise.like, name=f"case{number:03d}", data=data), places, snrs))
