@@ -20,6 +20,7 @@ class Source:
     course_sd: Array | None = None  # (times,) A m
     probability: float | None = None  # that it exists
     radius90: float | None = None  # m
+    area: float | None = None  # m², of a patch
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from eegloc.inverse.regularization import (
 from eegloc.inverse.weighting import Oriented
 
 
-def log_evidence(problem: Problem, observation: Observation, seen: Seen, snrs: Array) -> float:
+def log_evidence(problem: Problem, observation: Observation, seen: Seen, snrs: Array = SNRS) -> float:
     """For sources with the noise's temporal correlation, averaged over equally likely `snrs`."""
     data = seen.vectors.T @ problem.independent(observation)
     variances = 1 + np.outer(snrs**2, seen.values)

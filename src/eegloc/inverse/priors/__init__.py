@@ -16,6 +16,10 @@ KINDS = {
     "smooth": "Smooth",
     "dipoles": "Dipoles",
     "dipole_fit": "DipoleFit",
+    "sparse": "Sparse",
+    "hierarchical": "Hierarchical",
+    "total_variation": "TotalVariation",
+    "kalman": "Kalman",
 }
 
 

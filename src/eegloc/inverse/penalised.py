@@ -1,0 +1,69 @@
+"""What MAP estimates under a penalty share: how strong the penalty is, and how much a context eases it."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Literal, Protocol
+
+import numpy as np
+from pydantic import Field
+
+from eegloc.arrays import Array
+from eegloc.config.base import Settings, one_of
+from eegloc.inverse.condensed import Condensed, HeadNoise, condensed
+from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.focal import Focal
+from eegloc.inverse.knowledge import context_share, place_prior
+from eegloc.inverse.problem import Observation, Problem
+from eegloc.inverse.regularization import rule_name
+
+PATH = (8, 4, 2, 1, 0.5, 0.25)  # penalties that `discrepancy` tries
+EASINGS = (1, 1.1, 1.3, 2)  # the penalty inside a context is divided by one of these
+Rule = Literal["noise", "discrepancy"]
+
+
+class FixedPenalty(Settings):
+    penalty: float = Field(ge=0.1, le=1000, description="As a multiple of the one that `noise` gives.")
+
+
+class Solver(Protocol):
+    def __call__(self, data: Condensed, observation: Observation, strength: Array) -> tuple[Estimate, Array]:
+        """With the penalty at each source `strength` times what keeps noise out. Also returns columns whose
+        outer product is the signal's covariance behind the data's whitener."""
+
+
+class Penalised(Focal):
+    regularization: Annotated[Rule | FixedPenalty, one_of(mapping=FixedPenalty, other=Rule)] = Field(
+        "noise", description="`noise`, the penalty that noise alone rarely passes; `discrepancy`; or `{penalty: 2}`."
+    )
+    reweightings: int = Field(5, ge=0, le=50, description="Each moves the penalty towards L0. With 0 it is convex.")
+
+    @abstractmethod
+    def solver(self, problem: Problem) -> Solver: ...
+
+    def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
+        return partial(self._fit, problem, self.solver(problem), HeadNoise(problem))
+
+    def _fit(self, problem: Problem, solve: Solver, head: HeadNoise, observation: Observation) -> Estimate:
+        data, everywhere = condensed(problem, observation, head, self.positive), np.ones(len(problem.space))
+        fixed = self.regularization.penalty if isinstance(self.regularization, FixedPenalty) else 1
+        for strength in PATH if self.regularization == "discrepancy" else [fixed]:
+            fit = solve(data, observation, strength * everywhere)
+            residual = data.full - data.whitener @ fit[0].predicted(problem.lead_field)
+            if (residual**2).mean() <= observation.variance:
+                break
+        details = {"regularization": rule_name(self.regularization), "penalty": strength}
+        if problem.context is not None:
+            fits = {1.0: fit}
+            for easing in EASINGS[1:]:
+                fits[easing] = solve(data, observation, strength / (1 + (easing - 1) * np.sqrt(problem.context)))
+            details["context_weight"] = best = max(fits, key=lambda each: _support(problem, data, *fits[each]))
+            fit = fits[best]
+        return replace(fit[0], details=details | fit[0].details)
+
+
+def _support(problem: Problem, data: Condensed, estimate: Estimate, columns: Array) -> float:
+    """The log evidence for these sources, and the log prior of their places."""
+    places = np.array([source.index for source in estimate.sources or []], int)
+    return data.evidence(columns) + np.log(place_prior(problem, context_share(problem, places))[places] + 1e-300).sum()

@@ -1,0 +1,111 @@
+"""Few sources, the same at all times: the MAP estimate under a mixed L2,1 norm, reweighted towards L0."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from eegloc.arrays import Array
+from eegloc.checks import Check
+from eegloc.inverse.condensed import Condensed
+from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.focal import clusters, source_of
+from eegloc.inverse.penalised import Penalised, Solver
+from eegloc.inverse.problem import Observation, Problem
+from eegloc.inverse.wavelets import wavelet_basis
+from eegloc.inverse.weighting import Oriented
+
+if TYPE_CHECKING:
+    from eegloc.inverse.mixed_norm import Optimum
+
+TOLERANCE = 1e-4
+MARGIN = 3.5  # SDs by which noise must stand out at some source to pass the penalty
+WAVELET_THRESHOLD = 2.0  # SDs under which a wavelet coefficient is zero
+UNFINISHED = Check("Convergence", "caution", "The solver stopped short of the optimum. Try a stronger penalty.")
+
+
+class Sparse(Penalised, Oriented):
+    method: ClassVar[str] = "the reweighted mixed-norm (L2,1) estimate"
+    citation: ClassVar[str] = "Gramfort, Kowalski and Hämäläinen 2012; Candès, Wakin and Boyd 2008"
+
+    depth: float = Field(1, ge=0, le=2, description="Exponent that offsets the weakness of deep sources.")
+    basis: Literal["sources", "wavelet"] = Field(
+        "sources", description="With `wavelet`, each source's time course is a few wavelets."
+    )
+
+    @model_validator(mode="after")
+    def _positive_is_possible(self) -> Self:
+        if self.positive and self.basis == "wavelet":
+            raise ValueError("`basis: wavelet` can't honour `positive`, since wavelets swing both ways. Drop one.")
+        if self.positive and self.orientation not in (None, "fixed"):
+            raise ValueError("`positive` keeps currents along the normal. Leave out `orientation`.")
+        return self
+
+    def orientation_in(self, problem: Problem) -> str:
+        return "fixed" if self.positive and problem.space.kind == "surface" else super().orientation_in(problem)
+
+    def solver(self, problem: Problem) -> Solver:
+        sds = np.sqrt(self.component_variances(problem))
+        fields = (problem.lead_field[..., : len(sds)] * sds).transpose(1, 2, 0).astype(np.float32, order="C")
+        assert problem.temporal_noise is not None
+        basis = wavelet_basis(problem.temporal_noise) if self.basis == "wavelet" else None
+        return partial(self._solve, problem, fields, basis)
+
+    def _solve(
+        self,
+        problem: Problem,
+        fields: Array,
+        basis: tuple[Array, Array] | None,
+        data: Condensed,
+        observation: Observation,
+        strength: Array,
+    ) -> tuple[Estimate, Array]:
+        fields, noise = data.fields(fields), np.sqrt(observation.variance)
+        norms = np.sqrt(np.einsum("vor,vor->v", fields, fields))
+        norms = np.maximum(norms, 1e-6 * norms.max())
+        scales = (norms.max() / norms) ** self.depth
+        scales = scales / (scales * norms).max() * (problem.space.cortical | ~problem.space.cortical.any())
+        fields *= scales[:, None, None]
+        if basis is None:
+            found, weights = self._reweighted(fields, data.data, strength * (np.sqrt(data.data.shape[1]) + MARGIN), 0)
+        else:
+            total = WAVELET_THRESHOLD + MARGIN
+            found, weights = self._reweighted(
+                fields, data.full @ basis[0] / noise, strength * total, WAVELET_THRESHOLD / total
+            )
+        # At the optimum, the currents are those of a Gaussian prior with these SDs. That gives them at all times.
+        sizes, (n, c, _) = np.sqrt((found.currents**2).sum(axis=(1, 2))), found.currents.shape
+        sds = np.repeat(np.sqrt(sizes / weights[found.support]), c)
+        columns = fields[found.support].reshape(n * c, fields.shape[2]).T * sds
+        if basis is None:
+            temporal = sds[:, None] * data.amplitudes(columns, self.positive)
+        else:
+            temporal = noise * found.currents.reshape(n * c, len(basis[1])) @ basis[1]
+        to_currents = np.outer(scales[found.support], np.sqrt(self.component_variances(problem)))
+        return _estimate(problem, found, sizes, to_currents.reshape(-1, 1) * temporal), columns
+
+    def _reweighted(self, fields: Array, data: Array, alpha: Array, share: float) -> tuple["Optimum", Array]:
+        """Each step minimises a tangent of the penalty alpha² log(1 + |x| / alpha)."""
+        from eegloc.inverse.mixed_norm import Penalty, minimise
+
+        weights, found = alpha, minimise(fields, data, Penalty(alpha, share, self.positive), TOLERANCE)
+        for _ in range(self.reweightings):
+            weights = alpha.copy()
+            weights[found.support] /= 1 + np.sqrt((found.currents**2).sum(axis=(1, 2))) / alpha[found.support]
+            found = minimise(fields, data, Penalty(weights, share, self.positive), TOLERANCE, found)
+        return found, weights
+
+
+def _estimate(problem: Problem, found: "Optimum", sizes: Array, temporal: Array) -> Estimate:
+    n, c, _ = found.currents.shape
+    spatial, space = np.eye(n * c, dtype=np.float32).reshape(n, c, n * c), problem.space
+    groups = clusters(space.positions[found.support], sizes)
+    return Estimate(
+        spatial,
+        temporal,
+        found.support,
+        sources=[source_of(space, found.support[group], spatial[group], temporal) for group in groups],
+        details={"objective": found.objective, "duality_gap": found.gap},
+        checks=[UNFINISHED] if found.gap > 10 * TOLERANCE * found.objective else [],
+    )
