@@ -59,7 +59,9 @@ class Simulator:
         head = replace(head, gain=head.gain[:, keep], space=head.space.subset(keep))
         points = np.arange(len(keep))
         self.template = replace(whole, space=head.space, tested=points, nearest=points)
-        self.base = replace(prepared, lead_field=replace(head, cortex=replace(head.cortex, source=points, folded=head.space.positions)))
+        self.base = replace(
+            prepared, lead_field=replace(head, cortex=replace(head.cortex, source=points, folded=head.space.positions))
+        )
         self.operator, self.random = group_operator(self.base, make_prior(prior)), np.random.default_rng(seed)
         basis = prepared.recording.basis
         self.fields = np.tensordot(basis.T @ basis, head.gain[..., 0], 1).astype(float)
@@ -120,7 +122,9 @@ class Simulator:
         return Cohort(name, {f"{name}{i}": [lambda each=each: each] for i, each in enumerate(made)})
 
     def study(self, cohorts: list[Cohort], magnitude: bool = False) -> Study:
-        tester = Tester(self.template.adjacency, Statistics.model_construct(permutations=61), int(self.random.integers(2**31)))
+        tester = Tester(
+            self.template.adjacency, Statistics.model_construct(permutations=61), int(self.random.integers(2**31))
+        )
         return Study(cohorts, self.template, tester, magnitude)
 
     def within(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:

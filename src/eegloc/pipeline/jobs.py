@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -13,11 +14,21 @@ ERROR_MARK = "Error: "
 log = logging.getLogger("eegloc")
 
 
+def _memory() -> str:
+    """For setting a cluster's limits."""
+    if sys.platform != "linux":
+        return ""
+    import resource
+
+    return f" and {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
+
+
 def run(stage: Callable[[Any], None], job: Any) -> None:
     """`job` is the `snakemake` object of a script."""
     log_file = Path(job.log[0])
     logging.basicConfig(filename=log_file, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # on a full disk the log can't be written either
     log.setLevel(logging.INFO)
     if "mne" in sys.modules:
         sys.modules["mne"].set_log_level("ERROR")
@@ -27,11 +38,12 @@ def run(stage: Callable[[Any], None], job: Any) -> None:
         message = str(error)
     except OSError as error:
         message = f"{error}. Check that the disk has room and that you may write there."
+        print(f"{ERROR_MARK}{message}", file=sys.stderr)
     except Exception as error:
         log.error(traceback.format_exc())
         message = f"{type(error).__name__}: {error}. This is a fault in the code; its traceback is in {log_file}."
     else:
-        log.info("Done.")
+        log.info("Done in %.1f s of processor time%s.", time.process_time(), _memory())
         return
     log.error("%s%s", ERROR_MARK, message)
     sys.exit(1)

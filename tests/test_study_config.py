@@ -1,0 +1,154 @@
+"""Many recordings from a pattern, a table or BIDS, and who is in which group."""
+
+from pathlib import Path
+
+import pytest
+
+from eegloc.config.project import load_project
+from eegloc.errors import InputError
+from eegloc.pipeline.group_plan import GroupPlan
+from eegloc.pipeline.plan import Plan
+
+TABLE = 'subject,diagnosis,bads,notch\n01,SZ,T7,50\n02,sz ,,\n03,HC,"T7, Fp1",59.9\n'
+PATTERN = {"rest": {"path": "data/{subject}.edf"}}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch("data/01.edf", "data/02.edf", "data/03.edf", "data/._01.edf")
+    Path("table.csv").write_text(TABLE)
+
+
+def touch(*paths):
+    for path in map(Path, paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
+def planned(**config):
+    return GroupPlan(Plan(load_project(config)))
+
+
+def test_a_pattern_makes_a_recording_per_file_and_fills_the_other_paths():
+    head = {"subjects_dir": "fs", "subject": "p{subject}", "trans": "data/{subject}-trans.fif"}
+    project = load_project({"recordings": PATTERN | {"rest_02": {"bads": "Cz"}}, "defaults": {"head": head}})
+    assert list(project.recordings) == ["rest_01", "rest_02", "rest_03"]
+    second = project.recordings["rest_02"]
+    assert (second.subject, second.path, second.bads) == ("02", [Path("data/02.edf")], ["Cz"])
+    assert (second.head.folder, second.head.trans) == (Path("fs/p02"), Path("data/02-trans.fif"))
+
+
+@pytest.mark.parametrize(
+    "config", [{"recordings": {"{subject}": "data/{subject}.edf"}}, {"defaults": {"path": "data/{subject}.edf"}}]
+)
+def test_recordings_can_be_named_by_their_subject_alone(config):
+    assert list(load_project(config).recordings) == ["01", "02", "03"]
+
+
+def test_sessions_belong_to_one_subject_and_can_be_paired():
+    touch(*(f"x [1]/{s}/{s}-{when}.edf" for s in "ab" for when in ("pre", "post")), "x [1]/a/b-pre.edf")
+    project = planned(
+        recordings={"r": "x [1]/{subject}/{subject}-{session}.edf"},
+        groups={"all": "r", **{when: {"where": {"session": when}} for when in ("pre", "post")}},
+        group_contrasts={"change": ["post", "pre"]},
+    ).project
+    assert project.subjects("all") == {"a": ["r_a_post", "r_a_pre"], "b": ["r_b_post", "r_b_pre"]}
+    assert project.members("pre") == ["r_a_pre", "r_b_pre"]
+
+
+def test_a_subject_who_lacks_one_file_is_refused_until_excluded():
+    touch("open/01.edf", "open/02.edf")
+    config = {"recordings": {"r": {"path": {"open": "open/{subject}.edf", "closed": "data/{subject}.edf"}}}}
+    with pytest.raises(InputError, match="open/03.edf doesn't exist"):
+        planned(**config)
+    project = planned(**config, exclude="03", groups={"all": "*"}).project
+    assert (project.members("all"), project.excluded("all")) == (["r_01", "r_02"], ["r_03"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        "\ufeffOur study;;;\r\n\r\nParticipant ID;Diagnosis;Bads;Notch (Hz)\r\n01;SZ;T7;50\r\n02;sz;n/a;\r\n"
+        "03;HC;T7, Fp1;59,9\r\n;;;\r\n",
+    ],
+)
+@pytest.mark.parametrize("paths", [{"recordings": PATTERN}, {"defaults": PATTERN["rest"]}])
+def test_a_table_adds_keys_and_groups(text, paths):
+    Path("table.csv").write_text(text, encoding="utf-8")
+    project = load_project(paths | {"recordings_table": "table.csv", "groups": {"ill": {"where": {"Diagnosis": "SZ"}}}})
+    assert list(project.subjects("ill")) == ["01", "02"]
+    assert [(each.bads, each.notch) for each in project.recordings.values()] == [
+        (["T7"], 50),
+        ([], None),
+        (["T7", "Fp1"], 59.9),
+    ]
+
+
+def test_a_table_gives_runs_conditions_and_heads():
+    Path("runs.tsv").write_text("recording\tsubject\tfile\tsubjects_dir\nfirst\t7\tdata\\01.edf; data\\02.edf\tfs\n")
+    first = load_project({"recordings_table": "runs.tsv"}).recordings["first"]
+    assert (first.path, first.head.folder) == ([Path("data/01.edf"), Path("data/02.edf")], Path("fs/7"))
+    Path("eyes.csv").write_text("subject,path.Open,path.Closed\n7,a.edf,b.edf\n")
+    paths = load_project({"recordings_table": "eyes.csv"}).recordings["7"].path
+    assert paths == {"Open": [Path("a.edf")], "Closed": [Path("b.edf")]}
+
+
+def test_a_persons_name_and_birth_date_reach_no_job():
+    Path("table.csv").write_text("name,subject,born,path\nLovelace,01,1815-12-10,data/01.edf\n")
+    groups = planned(recordings_table="table.csv", groups={"all": "*"})
+    told = f"{groups.targets()} {groups.group_job('all', 'eloreta')} {groups.project.model_dump()}"
+    assert "data/01.edf" in told and "Lovelace" not in told and "1815" not in told
+
+
+def test_bids_groups_come_from_participants_tsv():
+    files = [f"bids/sub-{s}/ses-{n}/eeg/sub-{s}_ses-{n}_task-rest_eeg.edf" for s in "12" for n in "ab"]
+    touch("bids/dataset_description.json", *files)
+    Path("bids/participants.tsv").write_text("participant_id\tsmoker\nsub-1\tYes\nsub-2\tno\n")
+    project = load_project({"bids": {"root": "bids"}, "groups": {"smokers": {"where": {"smoker": True}}}})
+    assert project.subjects("smokers") == {"sub-1": ["sub-1_ses-a", "sub-1_ses-b"]}
+
+
+def test_groups_are_compared_only_under_linear_priors():
+    groups = planned(recordings=PATTERN, groups={"x": ["01"], "y": "0[23]"}, group_contrasts={"c": ["x", "y"]})
+    assert groups.priors == {"x": ["eloreta", "dipoles"], "y": ["eloreta", "dipoles"], "c": ["eloreta"]}
+
+
+TWO = {"groups": {"x": ["01"], "y": ["02"]}}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"recordings": {"r": "data/{subject}.bdf"}}, "no file matches data/"),
+        ({"defaults": {"electrodes": "{cap}.elc"}}, "no value for {cap}"),
+        ({"recordings_table": "absent.csv"}, "absent.csv doesn't exist"),
+        ({"groups": {"x": ["rest_1"]}}, "Did you mean 'rest_01'"),
+        ({"groups": {"x": {"where": {"diagnosys": "SZ"}}}}, "Did you mean 'diagnosis'"),
+        ({"groups": {"x": {"where": {"diagnosis": ["HC", "SZZ"]}}}}, "no recording has the diagnosis 'SZZ'"),
+        ({"groups": {"../x": "*"}}, "can't be the name of a folder"),
+        ({"groups": {"x": "01"}, "exclude": "01"}, "no recording is left"),
+        ({"groups": {"x": "*"}, "defaults": {"trials": "each"}}, "groups need averages"),
+        (TWO | {"group_contrasts": {"c": ["x", "z"]}}, "no group is 'z'"),
+        (TWO | {"group_contrasts": {"x": ["x", "y"]}}, "a group has that name too"),
+        (TWO | {"group_contrasts": {"c": ["x", "y"]}, "priors": ["dipoles"]}, "Add a linear prior"),
+        ({"groups": {"x": "*", "y": "01"}, "group_contrasts": {"c": ["x", "y"]}}, "both groups hold rest_01"),
+    ],
+)
+def test_mistakes_are_named(config, message):
+    with pytest.raises(InputError, match=message):
+        planned(**{"recordings": PATTERN, "recordings_table": "table.csv"} | config)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("subject,path\n01,data/01.edf\n,data/02.edf\n", "line 3 names no subject"),
+        ("subject,path\n01,data/01.edf\n01,data/01.edf\n", "more than one row"),
+    ],
+)
+def test_faulty_rows_are_named(text, message):
+    Path("table.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        planned(recordings_table="table.csv")
