@@ -1,27 +1,54 @@
-"""What is printed when a run ends."""
+"""What happens when a run ends: the index is written, and a message is printed."""
 
+import time
 from itertools import groupby
 from pathlib import Path
 
+from eegloc.pipeline import reports
 from eegloc.pipeline.jobs import failure
 from eegloc.pipeline.plan import Plan
+from eegloc.report.index import Entry
 from eegloc.tables import read_results
 
 MOST_MAPS, MOST_RECORDINGS, MOST_SOURCES = 8, 6, 3
+STARTED = time.time()  # the Snakefile imports this
 
 
-def failures(plan: Plan, recording: str) -> list[str]:
-    """Why the recording's jobs, or its head's, failed when they last ran."""
-    priors = plan.priors(recording)
-    steps = ["recording", "lead_field", "other_skulls", "noise"]
-    logs = {Path(plan.log(recording, step)): "" for step in steps}
-    logs |= {
-        Path(plan.log(recording, f"{p}.{step}")): f"{p}: " for p in priors for step in ("invert", "maps", "signals")
-    }
-    logs |= dict.fromkeys(Path(plan.log(f"_{plan.head_of(recording)}", "head")).parent.glob("*.log"), "")
-    logs[Path(plan.log("_downloads", "mne_sample"))] = ""
-    found = ((prefix, failure(path)) for path, prefix in logs.items() if path.exists())
+def _messages(logs: dict[Path, str], since: float) -> list[str]:
+    """`logs` gives each log's prefix."""
+    found = (
+        (prefix, failure(path)) for path, prefix in logs.items() if path.exists() and path.stat().st_mtime >= since
+    )
     return list(dict.fromkeys(prefix + message for prefix, message in found if message))
+
+
+def _logs_of(plan: Plan, owner: str) -> list[Path]:
+    return sorted(Path(plan.log(owner, "any")).parent.glob("*.log"))
+
+
+def failures(plan: Plan, recording: str, since: float = 0) -> list[str]:
+    """Why the recording's jobs, or its head's, failed when they last ran."""
+    owners = {path: path.stem.rpartition(".")[0] for path in _logs_of(plan, recording)}
+    wanted = ["", *reports.shown_priors(plan, recording)]
+    logs = {path: prior and f"{prior}: " for path, prior in owners.items() if prior in wanted}
+    if not plan.settings(recording).head.forward:
+        logs |= dict.fromkeys(_logs_of(plan, f"_{plan.head_of(recording)}"), "")
+    if plan.project.mne_sample is not None:
+        logs[Path(plan.log("_downloads", "mne_sample"))] = ""
+    return _messages(logs, since)
+
+
+def _entry(plan: Plan, recording: str) -> Entry:
+    """Once the report is up to date, an earlier run's failure is of a job that is no longer asked for."""
+    card = reports.current_card(plan, recording)
+    why = failures(plan, recording, since=0 if card is None else STARTED)
+    return Entry(recording, None if why else card, why)
+
+
+def _where_to_look(plan: Plan, entries: list[Entry]) -> str:
+    if len(entries) == 1 and entries[0].card is not None:
+        return f"Open the report in a browser: {Path(reports.page_file(plan, entries[0].name)).resolve()}"
+    return f"Open the index of all recordings in a browser: {Path(reports.index_file(plan)).resolve()}"
 
 
 def _described(row: dict[str, str]) -> str:
@@ -49,7 +76,8 @@ def _source_lines(folder: Path) -> list[str]:
 
 def finish(plan: Plan) -> str:
     """Called when a run ends, whether or not all went well. Returns the closing message."""
-    problems = {name: failures(plan, name) for name in plan.project.recordings}
+    entries = [_entry(plan, name) for name in plan.project.recordings]
+    problems = {entry.name: list(entry.failures) for entry in entries}
     lines = []
     for recording in [name for name, why in problems.items() if not why][:MOST_RECORDINGS]:
         for prior in plan.project.priors_of(recording):
@@ -66,4 +94,11 @@ def finish(plan: Plan) -> str:
         lines.insert(0, "Main sources, in mm (MNI, or a bare forward's own frame):")
         lines += [f"  The other recordings are in {plan.output}/ too."] * (len(problems) > MOST_RECORDINGS)
     lines += [f"The recording {name} failed. {why}" for name, whys in problems.items() for why in whys]
+    of_groups = _messages(dict.fromkeys(_logs_of(plan, "_groups"), ""), STARTED)
+    lines += [f"A group failed. {why}" for why in of_groups]
+    try:
+        reports.update_index(plan, entries, of_groups)
+        lines.append(_where_to_look(plan, entries))
+    except OSError as error:
+        lines.append(f"The index can't be written: {error}. Check that the disk has room.")
     return "\n".join(["", *lines, ""])

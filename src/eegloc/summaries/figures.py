@@ -1,30 +1,69 @@
 """Static figures of a map, fit for a paper."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 
-from eegloc.arrays import Array
+from eegloc.arrays import Array, distances
 from eegloc.head.anatomy import Cortex
 from eegloc.inverse.space import SourceSpace
+from eegloc.summaries.colours import DIFFERENCES, Scale, colour_map, is_spiky, scale_of
 from eegloc.summaries.peaks import Peak
-from eegloc.summaries.raster import painted, views_of
+from eegloc.summaries.raster import View, painted, views_of
 
-DPI, WIDTH, HEIGHT, VIEW_PIXELS = 300, 6.0, 4.7, 800
-THRESHOLD = 0.4  # of the map's range
-GLASS_VIEWS = (("From the left", 1, 2, -1), ("From behind", 0, 2, 1), ("From above", 0, 1, 1))
+DPI, WIDTH, VIEW_PIXELS = 300, 6.0, 810
+SURFACE_HEIGHT, GLASS_HEIGHT = 4.7, 3.1  # inches
+REGION_COLOUR = "#0077c8"
+# Title, the axes across and up, and whether the first is mirrored.
+GLASS_VIEWS = (("From the left", 1, 2, True), ("From behind", 0, 2, False), ("From above", 0, 1, False))
+Marks = dict[int, Peak]  # by rank
 
 
-def _mark(axes: Axes, x: float, y: float, rank: int) -> None:
-    box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.5}
-    line = {"arrowstyle": "-", "linewidth": 0.6, "color": "black", "shrinkA": 0, "shrinkB": 0}
-    axes.annotate(str(rank), (x, y), (9, 9), textcoords="offset points", fontsize=7, bbox=box, arrowprops=line)
+def _mark(axes: Axes, x: float, y: float, rank: int, hidden: bool = False) -> None:
+    colour = "0.45" if hidden else "black"
+    box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
+    line = {"arrowstyle": "-", "linewidth": 0.6, "color": colour, "shrinkA": 0, "shrinkB": 0}
+    style: dict = {"textcoords": "offset points", "fontsize": 7, "color": colour}
+    axes.annotate(str(rank), (x, y), (9, 9), bbox=box, arrowprops=line, annotation_clip=False, **style)
+
+
+def _colours(scale: Scale) -> ScalarMappable:
+    return ScalarMappable(Normalize(scale.low, scale.high), colour_map(scale.colours))
+
+
+def _colour_bar(figure: Figure, scale: Scale, label: str) -> None:
+    height = figure.get_figheight()
+    axes = figure.add_axes((0.3, 0.4 / height, 0.4, 0.1 / height))
+    figure.colorbar(_colours(scale), axes, orientation="horizontal").set_label(
+        label, fontsize=8, labelpad=2, parse_math=False
+    )
+    axes.tick_params(labelsize=7, length=2)
+    axes.xaxis.get_offset_text().set_fontsize(7)
+    if scale.threshold:
+        edge = scale.threshold * scale.high
+        axes.axvspan(-edge if scale.colours == DIFFERENCES else 0, edge, color="0.78", linewidth=0, zorder=5)
+
+
+def _widened(places: Array, values: Array, radius: float = 0.004) -> Array:
+    """A single vertex is too small to see: each strong one shows over its close neighbours too."""
+    strong = np.argsort(np.abs(values))[-100:]
+    offers = np.column_stack([values, (distances(places, places[strong]) < radius) * values[strong]])
+    return offers[np.arange(len(values)), np.abs(offers).argmax(axis=1)]
+
+
+def _outlined(image: Array, view: View, beyond: Array, thickness: int = 3) -> None:
+    """Draw the edge of the cortex where `beyond` is negative."""
+    outside = np.zeros(view.covered.shape, bool)
+    outside[view.covered] = view.sample(beyond) > 0
+    near = np.any([np.roll(outside, shift, axis) for shift in (-thickness, thickness) for axis in (0, 1)], axis=0)
+    image[view.covered & ~outside & near] = 255 * np.array(to_rgb(REGION_COLOUR))
 
 
 class Painter:
@@ -41,68 +80,72 @@ class Painter:
         title: str,
         label: str,
         peaks: Sequence[Peak] = (),
-        threshold: float = THRESHOLD,
+        threshold: float | None = None,
+        is_spread: bool = False,
     ) -> None:
-        """Values under `threshold` of the range are clear. Peaks that are above the noise get their rank."""
-        top, both_signs = float(np.abs(values).max()) or 1.0, values.min() < 0 < values.max()
-        low, high = (-top, top) if both_signs else (float(values.min()), float(values.max()) or 0.0)
-        scale = ScalarMappable(Normalize(low, high), matplotlib.colormaps["coolwarm" if both_signs else "inferno"])
-        strength = np.abs(values) / top if both_signs else (values - low) / ((high - low) or 1)
+        """Values under `threshold` of the largest are clear. Peaks that are above the noise get their rank,
+        and their 90% region where they have one."""
+        scale = scale_of(values, is_spread)
+        scale = scale if threshold is None else replace(scale, threshold=threshold)
         marks = {rank: peak for rank, peak in enumerate(peaks, 1) if peak.above_noise}
-        figure = Figure((WIDTH, HEIGHT), DPI)
+        height = GLASS_HEIGHT if self.cortex is None else SURFACE_HEIGHT
+        figure = Figure((WIDTH, height), DPI)
         if self.cortex is None:
-            self._glass(figure, values, strength, threshold, scale, marks)
+            self._glass(figure, values, scale, marks)
         else:
-            self._surface(figure, self.cortex, values, strength, threshold, scale, marks)
-        figure.suptitle(title, fontsize=10, y=0.985, parse_math=False)
-        bar = figure.colorbar(scale, figure.add_axes((0.3, 0.085, 0.4, 0.022)), orientation="horizontal")
-        bar.set_label(label, fontsize=8, labelpad=2, parse_math=False)
-        bar.ax.tick_params(labelsize=7, length=2)
-        if threshold:
-            clear = (-threshold * top, threshold * top) if both_signs else (low, low + threshold * (high - low))
-            bar.ax.axvspan(*clear, color="0.78", linewidth=0, zorder=5)
+            shown = _widened(self.space.positions, values) if is_spiky(values) else values
+            self._surface(figure, self.cortex, shown, scale, marks)
+        figure.suptitle(title, fontsize=min(10, 720 / len(title or " ")), y=1 - 0.07 / height, parse_math=False)
+        _colour_bar(figure, scale, label)
+        if any(peak.radius90 is not None for peak in marks.values()):
+            figure.text(0.76, 0.41 / height, "— 90% region", fontsize=7, color=REGION_COLOUR)
         figure.savefig(path, dpi=DPI, pil_kwargs={"compress_level": 3})
 
-    def _surface(
-        self,
-        figure: Figure,
-        cortex: Cortex,
-        values: Array,
-        strength: Array,
-        threshold: float,
-        scale: ScalarMappable,
-        marks: dict[int, Peak],
-    ) -> None:
-        shown, strength = (np.append(each, 0).astype(np.float32)[cortex.source] for each in (values, strength))
-        for number, view in enumerate(self.views):
-            opacity = np.clip((view.sample(strength) - threshold) / 0.06 + 1, 0, 1)
-            colours = scale.to_rgba(view.sample(shown), bytes=True)[:, :3] / np.float32(255)
-            axes = figure.add_axes((0.03 + 0.49 * (number % 2), 0.53 - 0.405 * (number // 2), 0.45, 0.37))
-            axes.imshow(painted(view, cortex, colours, opacity), interpolation="nearest")
+    def _surface(self, figure: Figure, cortex: Cortex, values: Array, scale: Scale, marks: Marks) -> None:
+        on_mesh = np.append(values, max(scale.low, 0)).astype(np.float32)[cortex.source]
+        beyond = [
+            np.linalg.norm(cortex.folded - peak.position, axis=1) - peak.radius90
+            for peak in marks.values()
+            if peak.radius90 is not None
+        ]
+        vertices = {rank: int(np.argmax(cortex.source == peak.index)) for rank, peak in marks.items()}
+        for view in self.views:
+            shown = view.sample(on_mesh)
+            opacity = np.clip((scale.strength(shown) - scale.threshold) / 0.01 + 1, 0, 1)
+            image = painted(view, cortex, _colours(scale).to_rgba(shown, bytes=True)[:, :3] / np.float32(255), opacity)
+            if beyond:
+                _outlined(image, view, np.min(beyond, axis=0))
+            axes = figure.add_axes((0.03 + 0.49 * view.hemisphere, 0.125 if view.is_medial else 0.53, 0.45, 0.37))
+            axes.imshow(image, interpolation="nearest")
             axes.set_axis_off()
             axes.set_title(view.title, fontsize=8, pad=2)
-            for rank, peak in marks.items():
-                for vertex in np.flatnonzero((cortex.source == peak.index) & view.visible):
-                    _mark(axes, view.pixels[vertex, 0], view.pixels[vertex, 1], rank)
+            for rank, vertex in vertices.items():
+                # A source that no view shows is marked, in grey, where it lies behind the lateral surface.
+                unseen = not any(each.visible[vertex] for each in self.views)
+                behind = unseen and not view.is_medial and view.hemisphere == (vertex >= cortex.n_left)
+                if view.visible[vertex] or behind:
+                    _mark(axes, view.pixels[vertex, 0], view.pixels[vertex, 1], rank, unseen)
 
-    def _glass(
-        self,
-        figure: Figure,
-        values: Array,
-        strength: Array,
-        threshold: float,
-        scale: ScalarMappable,
-        marks: dict[int, Peak],
-    ) -> None:
-        places, order = 1000 * self.space.positions, np.argsort(strength)
-        order, size = order[strength[order] >= threshold], max(2, 9000 / len(places) ** (2 / 3))
-        for number, (title, across, up, sign) in enumerate(GLASS_VIEWS):
-            axes = figure.add_axes((0.065 + 0.32 * number, 0.2, 0.27, 0.68), aspect="equal")
-            axes.scatter(places[:, across], places[:, up], size, "0.88", linewidths=0)
-            axes.scatter(places[order, across], places[order, up], size, scale.to_rgba(values[order]), linewidths=0)
-            axes.set_title(title, fontsize=8)
-            axes.set_xlabel(("left   x (mm)   right", "front   y (mm)   back")[across], fontsize=7)
+    def _glass(self, figure: Figure, values: Array, scale: Scale, marks: Marks) -> None:
+        places, strength = 1000 * self.space.positions, scale.strength(values)
+        order = np.argsort(strength)
+        order = order[strength[order] >= scale.threshold]
+        extent = np.maximum(np.ptp(places, axis=0), 40)
+        spacing = min(12, (extent.prod() / 2 / len(places)) ** (1 / 3))
+        centre, reach, side = (places.min(axis=0) + places.max(axis=0)) / 2, extent.max() / 2 + spacing, 0.27
+        size = (1.3 * spacing * 72 * side * WIDTH / (2 * reach)) ** 2  # points²: the dots of a grid just overlap
+        for number, (title, across, up, mirrored) in enumerate(GLASS_VIEWS):
+            axes = figure.add_axes((0.065 + 0.32 * number, 0.31, side, side * WIDTH / GLASS_HEIGHT))
+            axes.scatter(places[:, across], places[:, up], s=size, color="0.87", linewidths=0)
+            colours = _colours(scale).to_rgba(values[order])
+            axes.scatter(places[order, across], places[order, up], s=size, c=colours, linewidths=0)
+            axes.set(xlim=centre[across] + reach * np.array([-1, 1]), ylim=centre[up] + reach * np.array([-1, 1]))
+            axes.set_title(title, fontsize=8, pad=3)
+            axes.set_xlabel(("left   x (mm)   right", "front   y (mm)   back")[across], fontsize=7, labelpad=2)
             axes.tick_params(labelsize=6, length=2)
-            axes.xaxis.set_inverted(sign < 0)
+            axes.xaxis.set_inverted(mirrored)
             for rank, peak in marks.items():
-                _mark(axes, 1000 * peak.position[across], 1000 * peak.position[up], rank)
+                x, y = 1000 * peak.position[[across, up]]
+                _mark(axes, x, y, rank)
+                if peak.radius90 is not None:
+                    axes.add_patch(Circle((x, y), 1000 * peak.radius90, fill=False, color=REGION_COLOUR, linewidth=0.8))

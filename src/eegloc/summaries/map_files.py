@@ -5,16 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from eegloc.analysis import Analysis, Solution
-from eegloc.arrays import Array, distances
 from eegloc.summaries import export
 from eegloc.summaries.estimates import as_stc, map_stc, other_maps
-from eegloc.summaries.figures import THRESHOLD, Painter
+from eegloc.summaries.figures import Painter
 from eegloc.summaries.file_names import map_name
 from eegloc.summaries.maps import PER_SI_UNIT, SourceMap, source_maps
 from eegloc.summaries.peaks import peaks_of
 
 MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
-LIKELIHOOD_RANGE = 20
+LABELS = {
+    "sd": "posterior SD, nAm",
+    "probability": "probability of a source at each vertex",
+    "log_likelihood": "likelihood, as a share of its maximum",
+}
 
 
 def stem_of(analysis: Analysis, source_map: SourceMap) -> str:
@@ -28,20 +31,11 @@ def _draw(painter: Painter, stem: Path, source_map: SourceMap, prior: str) -> No
     if not any(peak.above_noise for peak in peaks):
         title += ": no source is above the noise"
     over_time = "" if source_map.problem.times is None else ", mean" if source_map.is_comparison else ", RMS"
-    few = source_map.estimate is not None and source_map.estimate.support is not None
     label = f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
-    values = _widened(painter, source_map.summary) if few else source_map.summary
-    painter.save(Path(f"{stem}.png"), values, title, label, peaks, 0.05 if few else THRESHOLD)
+    painter.save(Path(f"{stem}.png"), source_map.summary, title, label, peaks)
     for name, (values, unit) in other_maps(source_map).items():
-        values = np.maximum(values, -LIKELIHOOD_RANGE) * PER_SI_UNIT.get(unit, 1)
-        label = {"sd": "posterior SD, nAm", "probability": "probability of a source at each vertex"}.get(name, unit)
-        painter.save(Path(f"{stem}.{name}.png"), values, title, label, peaks, 0 if name == "sd" else 0.05)
-
-
-def _widened(painter: Painter, values: Array, radius: float = 0.004) -> Array:
-    """A single vertex is too small to see: each shows over its close neighbours too."""
-    strong, places = np.argsort(values)[-100:], painter.space.positions
-    return np.maximum(values, ((distances(places, places[strong]) < radius) * values[strong]).max(axis=1))
+        values = np.exp(values) if name == "log_likelihood" else values * PER_SI_UNIT.get(unit, 1)
+        painter.save(Path(f"{stem}.{name}.png"), values, title, LABELS.get(name, unit), peaks, is_spread=name == "sd")
 
 
 def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str, formats: list[str]) -> int:

@@ -17,6 +17,8 @@ VIEWS = (("Left lateral", 0, -1), ("Right lateral", 1, 1), ("Left medial", 0, 1)
 @dataclass(frozen=True)
 class View:
     title: str
+    hemisphere: int  # 0 is left
+    is_medial: bool
     covered: Array  # (height, width) bool
     corners: Array  # (covered pixels, 3) vertices of the cortex
     weights: Array  # (covered pixels, 3)
@@ -72,7 +74,9 @@ def views_of(cortex: Cortex, width: int) -> list[View]:
         visible = np.zeros(len(screen), bool)
         visible[corners] = True
         shade = np.einsum("pc,pc->p", light[corners], weights).astype(np.float32)
-        views.append(View(title, covered, corners, weights, shade, screen[:, :2], visible))
+        views.append(
+            View(title, hemisphere, title.endswith("medial"), covered, corners, weights, shade, screen[:, :2], visible)
+        )
     return views
 
 

@@ -1,0 +1,53 @@
+"""results/index.html: every recording, worst first. It reads no results, and imports nothing heavy."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eegloc.report.rendering import render, worst
+
+# Worst first, with the words that are shown.
+STATES = {
+    "failed": "Failed",
+    "unfinished": "Not finished",
+    "bad": "Problem",
+    "caution": "Caution",
+    "good": "Good",
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    checks: list[dict[str, str]]  # each with `name`, `verdict` and `detail`
+    thumbnail: str  # a data: URL
+    caption: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    card: Card | None  # None unless the report is up to date
+    failures: Sequence[str] = field(default_factory=list)
+
+    @property
+    def state(self) -> str:
+        if self.failures or self.card is None:
+            return "failed" if self.failures else "unfinished"
+        return worst(check["verdict"] for check in self.card.checks)
+
+    @property
+    def concerns(self) -> list[dict[str, str]]:
+        checks = [] if self.card is None else [check for check in self.card.checks if check["verdict"] != "good"]
+        return sorted(checks, key=lambda check: check["verdict"] != "bad")
+
+
+def write_index(
+    path: str | Path, entries: list[Entry], groups: Sequence[str] = (), group_failures: Sequence[str] = ()
+) -> None:
+    """`groups` are the folders under groups/ that have a report."""
+    entries = sorted(entries, key=lambda entry: (list(STATES).index(entry.state), -len(entry.concerns)))
+    counts = Counter(entry.state for entry in entries)
+    render(
+        path, "index.html", entries=entries, counts=counts, STATES=STATES, groups=groups, group_failures=group_failures
+    )

@@ -1,0 +1,58 @@
+"""Everything that a posterior can show on the brain. No prior is named here: each gives what it has."""
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.inverse.estimate import Estimate
+from eegloc.report.viewer import Layer
+from eegloc.summaries.estimates import other_maps
+from eegloc.summaries.maps import PER_SI_UNIT, SourceMap
+
+MOST_DRAWS, MOST_CONFIGURATIONS = 6, 40
+
+
+def _estimate_layers(source_map: SourceMap) -> list[Layer]:
+    if source_map.problem.times is None:
+        label = "Power ratio" if source_map.is_comparison else "Band power"
+        return [Layer(label, source_map.unit, source_map.values[:, 0])]
+    how = "Mean" if source_map.is_comparison else "Root mean square"
+    return [
+        Layer("Estimate over time", source_map.unit, source_map.values),
+        Layer("Whole window", source_map.unit, source_map.summary, f"{how} over the window."),
+    ]
+
+
+def _other_layer(name: str, values: Array, unit: str) -> Layer:
+    if name == "sd":
+        note = "How far the current at each vertex may be from its estimate."
+        return Layer("Posterior SD", unit, values * PER_SI_UNIT[unit], note, "spread")
+    if name == "log_likelihood":
+        return Layer("Likelihood", "of its maximum", np.exp(values), "How well a source at each vertex fits.")
+    return Layer(name.replace("_", " ").capitalize(), unit, values, "The probability of a source at each vertex.")
+
+
+def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:
+    times = source_map.problem.times
+    if estimate.deviations is None or estimate.sd is None or times is None:
+        return []
+    moment = int((source_map.values**2).sum(axis=0).argmax())
+    mean = estimate.currents(len(estimate.sd), slice(moment, moment + 1))[..., 0]
+    currents = mean + estimate.sd[:, None] * estimate.deviations[:MOST_DRAWS]
+    values = currents[..., 0] if currents.shape[2] == 1 else np.linalg.norm(currents, axis=2)
+    note = f"Other maps that fit equally well, at {1000 * times[moment]:.0f} ms."
+    return [Layer("Posterior draws", "nAm", values.T * PER_SI_UNIT["nAm"], note, "draws")]
+
+
+def layers_of(source_map: SourceMap) -> list[Layer]:
+    layers = _estimate_layers(source_map)
+    layers += [_other_layer(name, *given) for name, given in other_maps(source_map).items()]
+    layers.sort(key=lambda layer: layer.unit != "probability")  # it says most, so it opens
+    return layers if source_map.estimate is None else layers + _draws(source_map, source_map.estimate)
+
+
+def configurations_of(estimate: Estimate) -> Array | None:
+    """A few draws from all over the chain."""
+    if estimate.configurations is None:
+        return None
+    n = len(estimate.configurations)
+    return estimate.configurations[np.linspace(0, n - 1, min(n, MOST_CONFIGURATIONS)).astype(int)]

@@ -1,0 +1,177 @@
+"""A methods paragraph, written from what ran."""
+
+import platform
+import re
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
+
+from eegloc.analysis import Analysis, Solution
+from eegloc.config.recording import RecordingSettings
+from eegloc.errors import listing
+from eegloc.inverse.prior import Prior
+from eegloc.inverse.priors import kind_of
+from eegloc.recordings.recording import Recording
+from eegloc.recordings.timing import Span
+
+PACKAGES = ("eegloc", "mne", "numpy", "scipy", "numba", "snakemake")
+RULES = {
+    "evidence": "maximising the marginal likelihood",
+    "discrepancy": "the discrepancy principle",
+    "cross_validation": "generalised cross-validation",
+}
+
+
+def _joined(parts: list[str]) -> str:
+    if len(parts) > 8:
+        return listing(parts, 8)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _interval(recording: Recording, span: Span) -> str:
+    start, stop = (round(1000 * recording.times[sample]) for sample in (span[0], span[1] - 1))
+    return f"{start} to {stop} ms".replace("-", "−")
+
+
+def _filtering(recording: Recording, settings: RecordingSettings) -> str:
+    low, high = recording.pass_band
+    steps = []
+    if low or high:
+        band = f"band-pass filtered from {low:g} to {high:g} Hz" if low and high else None
+        steps.append(
+            f"{band or f'''{'high' if low else 'low'}-pass filtered at {low or high:g} Hz'''} (zero-phase FIR)"
+        )
+    if settings.notch:
+        steps.append(f"notch filtered at {settings.notch:g} Hz and its harmonics")
+    cap = recording.cap
+    return (
+        f"EEG from {len(cap.names)} electrodes, sampled at {recording.sfreq:.4g} Hz, was "
+        f"{_joined([*steps, 'referenced to the average'])}."
+    )
+
+
+def _cleaning(recording: Recording) -> list[str]:
+    cap, sentences = recording.cap, []
+    if bad := [name for name, good in zip(cap.names, cap.good) if not good]:
+        subject = "One bad channel" if len(bad) == 1 else f"{len(bad)} bad channels"
+        sentences.append(f"{subject} ({_joined(bad)}) {'was' if len(bad) == 1 else 'were'} left out.")
+    if any(change.step == "blinks" for change in recording.changes):
+        sentences.append("The topography of blinks was projected out of the data and the lead field.")
+    return sentences
+
+
+def _epochs(recording: Recording, settings: RecordingSettings) -> list[str]:
+    counts = {name: len(numbers) for name, numbers in recording.kept.items()}
+    whole, noun = _interval(recording, (0, len(recording.times))), "trials"
+    if recording.kind == "continuous":
+        first, noun = f"The data was cut into segments of {len(recording.times) / recording.sfreq:.3g} s", "segments"
+    elif recording.kind == "averages":
+        first = f"Averages ran from {whole}"
+        counts = {name: average.n_trials for name, average in recording.averages.items()}
+    else:
+        shift = f", after a trigger delay of {1000 * settings.event_shift:g} ms" if settings.event_shift else ""
+        first = f"Epochs ran from {whole}{shift}"
+    baseline = f", and the mean of {_interval(recording, recording.baseline)} was removed" if recording.baseline else ""
+    dropped = sum(change.step == "trials" and change.action == "dropped" for change in recording.changes)
+    used = _joined([f"{count} for {name}" for name, count in counts.items()])
+    sentences = [f"{first}{baseline}.", f"The {noun} used were {used}{f', with {dropped} rejected' * bool(dropped)}."]
+    if settings.trials == "each":
+        sentences.append("Each was fitted on its own.")
+    if recording.bands:
+        bands = [f"{low:g} to {high:g} Hz ({name})" for name, (low, high) in recording.bands.items()]
+        sentences.append(f"Power at {_joined(bands)} was estimated with sine tapers (Riedel and Sidorenko 1995).")
+    return sentences
+
+
+def _model(analysis: Analysis) -> list[str]:
+    lead_field, space = analysis.lead_field, analysis.lead_field.space
+    where = "cortical sources" if space.kind == "surface" else f"sources of a {space.kind} source space"
+    model = lead_field.description.replace("fsaverage template", "fsaverage template (Fischl et al. 1999)")
+    if lead_field.skull_ratio is not None:
+        model = (
+            f"a three-layer boundary element model (brain-to-skull conductivity ratio {lead_field.skull_ratio:g}) "
+            f"of {model}"
+        )
+    return [
+        f"The lead field of {len(space):,} {where} came from {model}.",
+        f"The noise model, of rank {len(analysis.noise.whitener)}, was {analysis.noise.description}.",
+    ]
+
+
+def _regularisation(solution: Solution) -> str:
+    details = [estimate.details for estimates in solution.estimates for estimate in estimates.values()]
+    snrs = [float(snr) for each in details if isinstance(snr := each.get("snr"), float | int)]
+    if not snrs:
+        return ""
+    values = " to ".join(dict.fromkeys(f"{snr:.2g}" for snr in (min(snrs), max(snrs))))
+    rule = RULES.get(str(details[0].get("regularization")))
+    return f", regularised by {rule} (SNR {values})" if rule else f", regularised for an SNR of {values}"
+
+
+def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, solution: Solution) -> str:
+    low, high = settings.skull_ratio
+    skulls = prior.uses_skulls and low < high and analysis.lead_field.skull_ratio is not None
+    return (
+        prior.method
+        + f" ({prior.citation})" * bool(prior.citation)
+        + _regularisation(solution)
+        + f", allowing for conductivity ratios of {low:g} to {high:g}" * skulls
+    )
+
+
+def _inversion(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> list[str]:
+    recording, space = analysis.recording, analysis.lead_field.space
+    windows = _joined([_interval(recording, span) for span in recording.windows.values()])
+    methods = [f"with {_prior(analysis, settings, prior, solution)}" for prior, solution in fits]
+    listed = "; and ".join(filter(None, ["; ".join(methods[:-1]), *methods[-1:]]))
+    sentences = [f"Sources{f' at {windows}' * bool(windows)} were estimated {listed}."] * bool(fits)
+    sentences += [f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]]
+    frame = "the forward model's MRI frame" if space.mni is None else "MNI305 space"
+    atlas = (
+        "a parcellation supplied by the user" if settings.atlas else "the Desikan-Killiany atlas (Desikan et al. 2006)"
+    )
+    return [*sentences, f"Positions are in {frame}{f', and regions are those of {atlas}' * bool(space.region_names)}."]
+
+
+def described(recording: Recording, name: str) -> str:
+    """What a contrast compares."""
+    contrast = recording.contrasts[name]
+    if recording.rhythms:
+        return f"the log ratio of power, {contrast.first} over {contrast.second}"
+    return f"the {'difference in source strength' if contrast.magnitude else 'difference wave'}, " + (
+        f"{contrast.first} minus {contrast.second}"
+    )
+
+
+def software() -> str:
+    return (
+        f"The analysis used eegloc {version('eegloc')}, with MNE-Python {version('mne')} (Gramfort et al. 2013) "
+        f"and Snakemake {version('snakemake')} (Mölder et al. 2021)."
+    )
+
+
+def paragraph(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> str:
+    recording = analysis.recording
+    sentences = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
+    return " ".join([*sentences, *_model(analysis), *_inversion(analysis, settings, fits), software()])
+
+
+def _written(value: Any) -> str:
+    """As in a config, but without file names: they often hold a participant's name."""
+    if isinstance(value, PurePath) or (isinstance(value, str) and re.search(r"\.[A-Za-z]{3,4}(\.gz)?$", value)):
+        return "(a file)"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_written(each)}" for key, each in value.items() if each is not None) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{listing(map(_written, value))}]" if value else "none"
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def facts(settings: RecordingSettings, priors: dict[str, Prior], seed: int) -> dict[str, dict[str, str]]:
+    keys = settings.model_dump(exclude={"path": True, "head": {"subject"}}) | {"seed": seed}
+    keys["head"] = keys["head"] if settings.head.folder or settings.head.forward else "template"
+    return {
+        "Settings": {key: _written(value) for key, value in keys.items() if value not in (None, {}, [])},
+        "Priors": {name: _written({"kind": kind_of(prior), **prior.model_dump()}) for name, prior in priors.items()},
+        "Versions": {name: version(name) for name in PACKAGES} | {"python": platform.python_version()},
+    }

@@ -1,0 +1,121 @@
+"""A recording's report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from eegloc.analysis import Analysis, Solution
+from eegloc.comparison import CAVEAT
+from eegloc.config.recording import RecordingSettings
+from eegloc.inverse.prior import Prior
+from eegloc.report import methods
+from eegloc.report.findings import findings_of
+from eegloc.report.layers import configurations_of, layers_of
+from eegloc.report.page import Listing, Page
+from eegloc.report.point_spread import PointSpreads
+from eegloc.report.sensors import SensorData, cap_spec
+from eegloc.report.viewer import Case, Shown, Viewer, name_of
+from eegloc.summaries.maps import SourceMap, source_maps
+from eegloc.summaries.peaks import peaks_of
+from eegloc.summaries.results import KEY
+
+FIGURES = {"log_evidence": "log evidence", "model_probability": "model probability", "heldout_error": "held-out error"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """What was run on a recording, and what came of it."""
+
+    name: str
+    settings: RecordingSettings
+    analysis: Analysis
+    priors: dict[str, Prior]
+    solutions: dict[str, Solution]  # by prior, and the average over priors
+    comparison: Sequence[dict[str, str]] = ()  # the rows of comparison.tsv
+
+    @property
+    def fitted(self) -> dict[str, Solution]:
+        return {name: solution for name, solution in self.solutions.items() if not solution.skipped}
+
+
+def _cases(run: Run) -> Iterator[dict[str, SourceMap]]:
+    """Every prior's map of each case. Contrasts are first in line for the page's room."""
+    cases = [dict(zip(run.fitted, maps)) for maps in zip(*(source_maps(run.analysis, s) for s in run.fitted.values()))]
+    recording = run.analysis.recording
+    order = {name: place for place, name in enumerate([*recording.contrasts, *(recording.averages or recording.kept)])}
+    cases.sort(key=lambda maps: order.get(next(iter(maps.values())).condition, len(order)))
+    while cases:  # a map keeps its values, so let go of each
+        yield cases.pop(0)
+
+
+def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) -> Shown:
+    peaks, estimate = peaks_of(source_map), source_map.estimate
+    shown = Shown(layers_of(source_map), peaks)
+    if peaks and all(peak.above_noise is None for peak in peaks):
+        shown = replace(shown, empty="There is too little data to tell any source from the noise.")
+    if estimate is None:
+        return shown
+    return replace(
+        shown,
+        checks=estimate.checks,
+        count_probability=estimate.count_probability,
+        configurations=configurations_of(estimate),
+        fitted=sensors.fitted(source_map),
+        point_spread=spreads.of(estimate),
+    )
+
+
+def _note(analysis: Analysis, source_map: SourceMap) -> str:
+    recording = analysis.recording
+    if source_map.condition in recording.contrasts:
+        return methods.described(recording, source_map.condition)
+    noun = "segment" if recording.kind == "continuous" else "trial"
+    return f"{source_map.n_trials:g} {noun}{'s' * (source_map.n_trials != 1)}"
+
+
+def _comparison(run: Run, viewer: Viewer) -> list[Listing]:
+    keys, rows = [case["key"] for case in viewer.cases], []
+    for row in run.comparison:
+        key = {name: None if row[name] == "n/a" else row[name] for name in KEY}
+        if key in keys:
+            figures = {title: None if row[name] == "n/a" else float(row[name]) for name, title in FIGURES.items()}
+            rows.append({"case": key, "map": name_of(key), "prior": row["prior"], **figures})
+    note = (
+        "Higher evidence is better. Held-out error is the share of unseen electrodes' power that a prior fails to "
+        f"predict: lower is better, and 1 is no better than no sources. {CAVEAT}"
+    )
+    return [Listing("Priors compared", note, ["map", "prior", *FIGURES.values()], rows, follows_case=True)] * bool(rows)
+
+
+def _subtitle(analysis: Analysis) -> str:
+    return f"{len(analysis.lead_field.channels)} channels on {analysis.lead_field.description}"
+
+
+def recording_page(run: Run) -> Page:
+    analysis = run.analysis
+    viewer, sensors = Viewer(analysis.lead_field.space, analysis.lead_field.cortex), SensorData(analysis)
+    viewer.cap, spreads = (
+        cap_spec(viewer.store, analysis.recording.cap),
+        PointSpreads(viewer.store, analysis.problems[0]),
+    )
+    for maps in _cases(run):
+        first = next(iter(maps.values()))
+        if viewer.is_full:
+            viewer.leave_out(first.key)
+            continue
+        shown = {prior: _shown(source_map, sensors, spreads) for prior, source_map in maps.items()}
+        measured, traces = sensors.measured(first), sensors.traces(first.condition)
+        viewer.add(Case(first.key, first.problem.times, shown, _note(analysis, first), measured, traces))
+    omissions = [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
+    omissions += ["Some maps have no point spread."] * spreads.left_out
+    return Page(
+        run.name,
+        _subtitle(analysis),
+        viewer,
+        _comparison(run, viewer),
+        findings_of(analysis, run.fitted),
+        methods.paragraph(
+            analysis, run.settings, [(run.priors[n], s) for n, s in run.fitted.items() if n in run.priors]
+        ),
+        methods.facts(run.settings, run.priors, analysis.seed),
+        omissions,
+    )

@@ -1,0 +1,51 @@
+// The layers that a map offers, and the values that each puts on the brain.
+
+import { unpack } from "report/packing.js";
+
+const POINT_SPREAD = {
+  kind: "spread",
+  label: "Point spread",
+  unit: "of its maximum",
+  note: "The map that this prior makes of one noiseless source at the selected point.",
+  scale: { low: 0, high: 1, colours: "inferno", threshold: 0.4 },
+};
+const CONFIGURATIONS = {
+  kind: "configurations",
+  label: "Posterior draws",
+  unit: "sources",
+  note: "Other sets of sources that fit equally well.",
+  spiky: true,
+  scale: { low: 0, high: 1, colours: "inferno", threshold: 0.4 },
+};
+
+export function layersOf(map) {
+  return [...map.layers, ...(map.configurations ? [CONFIGURATIONS] : []), ...(map.pointSpread ? [POINT_SPREAD] : [])];
+}
+
+export function countOfDraws(map, layer) {
+  return { draws: layer.values?.columns, configurations: map.configurations?.length }[layer.kind] ?? 0;
+}
+
+async function pointSpread(map, source) {
+  const { sources, mixing, kernel, logScale, scaleSteps } = await unpack(map.pointSpread);
+  const topography = sources.row(source);
+  const currents = kernel.times(mixing?.times(topography) ?? topography);
+  const components = currents.length / logScale.length;
+  const sizes = Float32Array.from(
+    logScale,
+    (code, v) => Math.exp(code / scaleSteps) * Math.hypot(...currents.subarray(components * v, components * (v + 1))),
+  );
+  const top = sizes.reduce((a, b) => Math.max(a, b)) || 1;
+  return sizes.map((size) => size / top);
+}
+
+export async function valuesOf(map, layer, { frame, draw, picked, count }) {
+  if (layer.kind === "spread") return picked === null ? new Float32Array(count) : pointSpread(map, picked);
+  if (layer.kind === "configurations") {
+    const values = new Float32Array(count);
+    for (const source of map.configurations[draw]) values[source] = 1;
+    return values;
+  }
+  const values = (await unpack(layer.values)).column({ time: frame, draws: draw, still: 0 }[layer.kind]);
+  return layer.scale.low < 0 ? values : values.map((value) => Math.max(value, 0));
+}

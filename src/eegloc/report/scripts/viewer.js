@@ -1,0 +1,164 @@
+// The viewer's state. Every change goes through `change`, and the page is drawn from the state alone.
+
+import { VIEWS } from "report/camera.js";
+import { nearest } from "report/chart.js";
+import { connectControls, showControls } from "report/controls.js";
+import { CortexScene } from "report/cortex.js";
+import { byId, milliseconds } from "report/dom.js";
+import { listen } from "report/gestures.js";
+import { GlassScene } from "report/glass.js";
+import { Pane } from "report/pane.js";
+import { showPoint } from "report/point.js";
+import { Sensors } from "report/sensors.js";
+import { sourceTable } from "report/tables.js";
+
+const MOST_PIXELS = 1.2e6; // of a pane. Up to that it is drawn at twice its size, for smooth edges
+
+// A prior that says how sure it is opens first, beside the first of the others that finds a source.
+function openingPriors(maps) {
+  const first = maps.find((map) => map.counts) ?? maps[0];
+  const others = maps.filter((map) => map !== first);
+  return [first, others.find((map) => map.sources.length) ?? others[0] ?? first].map((map) => map.prior);
+}
+
+export class Viewer {
+  constructor(brain, cap, cases, palettes) {
+    Object.assign(this, { brain, cases, drawing: false, stale: false });
+    const shown = cases.find((each) => each.maps.every((map) => map.sources.length)) ?? cases[0];
+    this.scene = brain.cortex ? new CortexScene(brain) : new GlassScene(brain);
+    this.sensors = new Sensors(cap, palettes, (time) => this.setFrame(nearest(this.state.shown.times, time)));
+    this.panes = openingPriors(shown.maps).map(
+      (prior) => new Pane(prior, palettes, (active) => this.change({ active })),
+    );
+    this.state = {
+      view: "overview",
+      camera: VIEWS.overview,
+      zoom: 1,
+      focus: null,
+      hemisphere: "both",
+      surface: "inflated",
+    };
+    Object.assign(this.state, { compare: shown.maps.length > 1, active: this.panes[0], picked: null, frame: 0 });
+    for (const pane of this.panes) {
+      byId("stage").append(pane.root);
+      listen(pane, this);
+      pane.find(".save").addEventListener("click", () => pane.save(this.titleOf(pane), this.size.pixel));
+    }
+    connectControls(this);
+    this.open(shown);
+    new ResizeObserver(() => this.change({})).observe(this.panes[0].canvas);
+  }
+
+  get visible() {
+    return this.panes.slice(0, this.state.compare ? 2 : 1);
+  }
+
+  titleOf({ map, layer }) {
+    const { shown, frame } = this.state;
+    const what = layer.kind === "time" ? milliseconds(shown.times[frame]) : layer.label;
+    return [...Object.values(shown.key), map.prior, what].filter(Boolean).join(", ");
+  }
+
+  // Shows a case at its best source.
+  open(shown) {
+    for (const pane of this.panes) pane.choose(shown);
+    const [best] = this.visible.flatMap((pane) => pane.map.sources);
+    const times = shown.times ?? [0];
+    this.change({ shown, frame: nearest(times, best?.time ?? times[times.length >> 1]), picked: best?.index ?? null });
+  }
+
+  // If neither pane follows time, the one in use starts to.
+  setFrame(frame) {
+    const { active } = this.state;
+    const overTime = active.layers.find((layer) => layer.kind === "time");
+    if (overTime && !this.visible.some((pane) => pane.layer.kind === "time")) active.label = overTime.label;
+    this.change({ frame });
+  }
+
+  goTo(pane, { index, time }) {
+    const seen = this.scene.locate(index).some((spot) => !spot.hidden);
+    const frame = time === null ? this.state.frame : nearest(this.state.shown.times, time);
+    this.change({
+      picked: index,
+      frame,
+      active: pane,
+      ...(seen ? {} : { view: null, zoom: 1, ...this.scene.towards(index) }),
+    });
+  }
+
+  // Changes that arrive while it draws are drawn together afterwards.
+  async change(changes) {
+    Object.assign(this.state, changes);
+    this.stale = true;
+    if (this.drawing) return;
+    this.drawing = true;
+    byId("viewer").ariaBusy = true;
+    try {
+      while (this.stale) {
+        await new Promise(requestAnimationFrame);
+        this.stale = false;
+        await this.draw();
+      }
+    } finally {
+      this.drawing = false;
+      byId("viewer").ariaBusy = false;
+    }
+  }
+
+  async draw() {
+    if (!this.visible.includes(this.state.active)) this.state.active = this.panes[0];
+    const state = { ...this.state },
+      panes = this.visible;
+    for (const pane of this.panes) pane.choose(state.shown);
+    await Promise.all(panes.map((pane) => pane.load(state, this.brain.region.length)));
+    if (this.state.shown !== state.shown) return;
+    this.panes[1].root.hidden = !state.compare;
+    showControls(state);
+    this.showTables(panes, state);
+    await showPoint(
+      this.brain,
+      panes.map((pane) => pane.picture),
+      state,
+    );
+    await Promise.all([
+      this.sensors.showScalps(state.shown, state.active.map, state.frame),
+      this.sensors.showTraces(state.shown, state.frame),
+    ]);
+    this.arrange(state);
+    for (const pane of panes) pane.show(this.scene, state, this.size);
+  }
+
+  arrange(state) {
+    const [width, height] = [this.panes[0].canvas.clientWidth, this.panes[0].canvas.clientHeight].map((each) =>
+      Math.max(each, 50),
+    );
+    const pixel = Math.max(1, Math.min(2, Math.sqrt(MOST_PIXELS / (width * height))));
+    this.size = { width: Math.round(pixel * width), height: Math.round(pixel * height), pixel };
+    const key = JSON.stringify([
+      this.size,
+      state.view,
+      state.camera,
+      state.zoom,
+      state.focus,
+      state.hemisphere,
+      state.surface,
+    ]);
+    if (key !== this.arranged) this.scene.arrange(state, this.size.width, this.size.height, pixel);
+    this.arranged = key;
+  }
+
+  // Tables are kept while their maps stay, so that a row keeps the keyboard's focus.
+  showTables(panes, { shown, picked }) {
+    const listed = panes.filter((pane, i) => i === 0 || pane.map !== panes[0].map);
+    if (listed.length !== this.listed?.length || listed.some((pane, i) => pane.map !== this.listed[i])) {
+      this.listed = listed.map((pane) => pane.map);
+      byId("tables").replaceChildren(
+        ...listed.map((pane) =>
+          sourceTable(this.brain, pane.map, shown.times !== null, (source) => this.goTo(pane, source)),
+        ),
+      );
+    }
+    for (const row of byId("tables").querySelectorAll("[data-source]"))
+      row.ariaCurrent = Number(row.dataset.source) === picked;
+  }
+}

@@ -1,0 +1,79 @@
+"""The data at the electrodes: measured, fitted, and spread over a flattened scalp."""
+
+import numpy as np
+
+from eegloc.analysis import Analysis
+from eegloc.arrays import Array, distances, unit
+from eegloc.recordings.cap import Cap, fit_sphere
+from eegloc.report.packing import Spec, Store, rounded
+from eegloc.report.viewer import Traces
+from eegloc.summaries.maps import SourceMap
+
+GRID = 40
+MICRO = 1e6
+
+
+def flattened(cap: Cap) -> Array:
+    """(electrodes, 2) within the unit circle: from above, with the nose up and angles from the vertex kept."""
+    directions = unit(cap.positions - fit_sphere(cap.positions)[0])
+    angles = np.arccos(np.clip(directions[:, 2], -1, 1))
+    return unit(directions[:, :2]) * (angles / max(1.04 * angles.max(), np.pi / 2))[:, None]
+
+
+def _interpolation(electrodes: Array, points: Array) -> Array:
+    """(points, electrodes): a thin-plate spline."""
+
+    def design(at: Array) -> Array:
+        r = distances(at, electrodes)
+        return np.column_stack([r**2 * np.log(r + 1e-12), np.ones(len(at)), at])
+
+    n, top = len(electrodes), design(electrodes)
+    system = np.vstack([top, np.hstack([top[:, n:].T, np.zeros((3, 3))])])
+    return design(points) @ np.linalg.pinv(system)[:, :n]
+
+
+def cap_spec(store: Store, cap: Cap) -> Spec:
+    electrodes = flattened(cap)[cap.good]
+    axis = (np.arange(GRID) + 0.5) / GRID * 2 - 1
+    grid = np.stack(np.meshgrid(axis, -axis), axis=-1).reshape(-1, 2)
+    return {
+        "x": rounded(electrodes[:, 0]),
+        "y": rounded(electrodes[:, 1]),
+        "grid": GRID,
+        "interpolation": store.matrix(_interpolation(electrodes, grid), 0.01),
+    }
+
+
+class SensorData:
+    """In µV, or µV² for a rhythm, within the subspace that was fitted: without reference or blinks."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.recording, self.gain = analysis.recording, analysis.lead_field.gain
+        self.unwhiten = MICRO * np.linalg.pinv(analysis.noise.whitener)
+        self.project = self.unwhiten @ analysis.noise.whitener
+        self._topographies: dict[int, Array] = {}
+
+    def measured(self, source_map: SourceMap) -> Array | None:
+        if source_map.observation is None:
+            return None
+        data = self.unwhiten @ source_map.observation.data
+        return (data**2).mean(axis=1, keepdims=True) if source_map.problem.times is None else data
+
+    def fitted(self, source_map: SourceMap) -> Array | None:
+        estimate, observation = source_map.estimate, source_map.observation
+        if estimate is None or observation is None:
+            return None
+        if id(estimate.spatial) not in self._topographies:  # a linear prior's conditions share theirs
+            self._topographies[id(estimate.spatial)] = self.project @ estimate.topographies(self.gain)
+        fitted = self._topographies[id(estimate.spatial)] @ estimate.temporal
+        if source_map.problem.times is not None:
+            return fitted
+        residual = self.unwhiten @ observation.data - fitted
+        return np.column_stack([(fitted**2).mean(axis=1), (residual**2).mean(axis=1)])
+
+    def traces(self, condition: str) -> Traces | None:
+        averages, contrast = self.recording.averages, self.recording.contrasts.get(condition)
+        if not averages or (contrast is not None and contrast.magnitude):
+            return None
+        data = averages[contrast.first].data - averages[contrast.second].data if contrast else averages[condition].data
+        return Traces(self.recording.times, self.project @ data)

@@ -1,0 +1,195 @@
+"""What the viewer shows: a brain, and maps on it for each case and prior, within a size that can be mailed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from eegloc.arrays import Array
+from eegloc.checks import Check
+from eegloc.errors import listing
+from eegloc.head.anatomy import Cortex
+from eegloc.inverse.space import SourceSpace
+from eegloc.report.brain import brain_spec
+from eegloc.report.packing import STEP, Spec, Store, rounded
+from eegloc.summaries.colours import Scale, is_spiky, scale_of
+from eegloc.summaries.peaks import Peak
+from eegloc.summaries.results import NATIVE, coordinates
+
+# Characters. Past the first limit maps lose their time course and draws; past the second they are left out.
+ROOM_FOR_FRAMES, ROOM = 13_300_000, 14_000_000
+MOST_CASES = 150
+MOST_FRAMES = 240
+Key = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class Layer:
+    label: str
+    unit: str
+    values: Array  # (sources,), or (sources, times) to follow the time slider, or (sources, draws)
+    note: str = ""
+    # `draws` are flipped through. `spread` has colours of its own, and no threshold at first.
+    role: Literal["map", "draws", "spread"] = "map"
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What one prior says of one case. The first layer opens."""
+
+    layers: list[Layer]
+    peaks: Sequence[Peak] = ()  # those that are above the noise are listed
+    remarks: Sequence[str] = ()  # how sure each peak is, where it has no probability
+    empty: str = "No source is above the noise."
+    checks: Sequence[Check] = ()
+    count_probability: Array | None = None  # as in Estimate
+    configurations: Array | None = None
+    fitted: Array | None = None  # (channels, times) µV; for a rhythm (channels, 2) µV², fitted and residual
+    point_spread: Spec | None = None  # from PointSpreads, on the viewer's store
+
+
+@dataclass(frozen=True)
+class Traces:
+    times: Array  # (times,) s, of the whole epoch
+    data: Array  # (channels, times) µV
+
+
+@dataclass(frozen=True)
+class Case:
+    """A condition or contrast, in one window and band."""
+
+    key: Key
+    times: Array | None  # (times,) s
+    maps: dict[str, Shown] = field(default_factory=dict)  # by prior
+    note: str = ""
+    measured: Array | None = None  # (channels, times) µV; for a rhythm (channels, 1) µV²
+    traces: Traces | None = None
+
+
+def name_of(key: Key) -> str:
+    return " · ".join(part for part in key.values() if part)
+
+
+def _frames(n_times: int) -> slice:
+    return slice(None, None, -(-n_times // MOST_FRAMES))
+
+
+class Viewer:
+    def __init__(self, space: SourceSpace, cortex: Cortex | None) -> None:
+        self.space, self.store = space, Store()
+        self.brain = brain_spec(self.store, space, cortex)
+        self.cap: Spec | None = None  # from sensors.cap_spec, where cases have sensor data
+        self.cases: list[Spec] = []
+        self._left_out: list[str] = []
+        self._stills: list[str] = []
+        self._stride = 1
+        self._full = False
+
+    @property
+    def is_full(self) -> bool:
+        return self._full or len(self.cases) >= MOST_CASES
+
+    def leave_out(self, key: Key) -> None:
+        self._left_out.append(name_of(key))
+
+    def add(self, case: Case) -> None:
+        """Cases that come first get the room."""
+        start = len(self.store.blobs)
+        attempts = [(True, ROOM_FOR_FRAMES)] * (not self._stills) + [(False, ROOM)]
+        for with_frames, room in [] if self.is_full else attempts:
+            spec = self._case(case, with_frames)
+            if self.store.size <= room:
+                self.cases.append(spec)
+                if not with_frames and case.times is not None:
+                    self._stills.append(name_of(case.key))
+                return
+            self.store.rewind(start)
+        self._full = True
+        self.leave_out(case.key)
+
+    @property
+    def omissions(self) -> list[str]:
+        notes = []
+        if self._stride > 1:
+            notes.append(f"In long windows the slider skips samples, and shows as few as one in {self._stride}.")
+        if self._stills:
+            notes.append(f"Shown over the whole window, with no time course: {listing(self._stills, 6)}.")
+        if self._left_out:
+            notes.append(f"Left out ({len(self._left_out)} in all): {listing(self._left_out, 6)}.")
+        return notes
+
+    def _case(self, case: Case, with_frames: bool) -> Spec:
+        frames = slice(None) if case.times is None else _frames(len(case.times))
+        self._stride = max(self._stride, frames.step or 1)
+        spec: Spec = {
+            "key": case.key,
+            "note": case.note,
+            "times": None if case.times is None else case.times[frames].round(6).tolist(),
+            "maps": [self._shown(prior, shown, case, frames, with_frames) for prior, shown in case.maps.items()],
+        }
+        if case.measured is not None:
+            spec["measured"] = self.store.matrix(case.measured[:, frames])
+        if case.traces is not None:
+            some = slice(None, None, 1 + len(case.traces.times) // 500)
+            spec["traces"] = {
+                "times": self.store.array(case.traces.times[some], np.float32),
+                "data": self._plain(case.traces.data[:, some]),
+            }
+        return spec
+
+    def _plain(self, values: Array) -> Spec:
+        """For a matrix that is wide and only drawn."""
+        step = float(np.abs(values).max()) / 127 or 1.0
+        return {"step": step, "codes": self.store.array(np.rint(values / step), np.int8)}
+
+    def _shown(self, prior: str, shown: Shown, case: Case, frames: slice, with_frames: bool) -> Spec:
+        layers = [layer for layer in shown.layers if with_frames or layer.values.ndim == 1]
+        if not any(layer.role == "map" for layer in layers):
+            first = shown.layers[0]
+            layers.insert(0, Layer(first.label, first.unit, first.values.mean(axis=1), "Mean over the window."))
+        remarks = shown.remarks or [""] * len(shown.peaks)
+        return {
+            "prior": prior,
+            "layers": [self._layer(layer, frames) for layer in layers],
+            "sources": [
+                self._source(peak, case.times, frames) | {"rank": rank, "remark": remark}
+                for rank, (peak, remark) in enumerate(zip(shown.peaks, remarks), 1)
+                if peak.above_noise
+            ],
+            "empty": shown.empty,
+            "warnings": [vars(check) for check in shown.checks if check.verdict != "good"],
+            "counts": None if shown.count_probability is None else rounded(shown.count_probability),
+            "configurations": None if shown.configurations is None else shown.configurations.tolist(),
+            "fitted": None if shown.fitted is None else self.store.matrix(shown.fitted[:, frames]),
+            "pointSpread": shown.point_spread,
+        }
+
+    def _layer(self, layer: Layer, frames: slice) -> Spec:
+        kind = "still" if layer.values.ndim == 1 else "draws" if layer.role == "draws" else "time"
+        values = np.nan_to_num(layer.values.reshape(len(self.space), -1), posinf=0, neginf=0)
+        values = values[:, frames] if kind == "time" else values
+        scale: Scale = scale_of(values, layer.role == "spread")
+        return {
+            "kind": kind,
+            "label": layer.label,
+            "unit": layer.unit,
+            "note": layer.note,
+            "scale": vars(scale),
+            "spiky": is_spiky(values),
+            "values": self.store.matrix(values, 0.03 if kind == "draws" else STEP),
+        }
+
+    def _source(self, peak: Peak, times: Array | None, frames: slice) -> Spec:
+        place = coordinates(self.space, peak.position)
+        timed = times is not None and len(peak.course) == len(times)
+        return {
+            "index": int(peak.index),
+            "position": rounded(1000 * peak.position),
+            "place": [place[name] for name in ("xyz" if self.space.mni is not None else NATIVE)],
+            "time": float(times[peak.moment]) if times is not None and timed else None,
+            "probability": peak.probability,
+            "radius": None if peak.radius90 is None else 1000 * peak.radius90,
+            "course": rounded(peak.course[frames]) if timed and peak.course_sd is not None else None,
+            "courseSd": rounded(peak.course_sd[frames]) if timed and peak.course_sd is not None else None,
+        }
