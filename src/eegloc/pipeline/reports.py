@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eegloc.config.priors import prior_options
+from eegloc.config.recording import RecordingSettings
 from eegloc.pipeline.plan import Job, Plan
 from eegloc.pipeline.prior_plan import AVERAGE, PriorPlan
 from eegloc.report.index import Card, Entry, write_index
@@ -41,7 +42,7 @@ def report_job(plan: Plan, recording: str) -> Job:
     return plan.job(
         ("report", "summaries"),
         [],
-        settings=plan.settings(recording).model_dump(mode="json", exclude={"priors"}),
+        settings=plan.settings(recording).model_dump(mode="json", include=set(RecordingSettings.model_fields)),
         priors=[[name, prior_options(prior)] for name, prior in plan.priors(recording).items()],
         shown=shown_priors(plan, recording),
         seed=plan.project.seed,
