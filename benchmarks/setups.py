@@ -29,8 +29,8 @@ from eegloc.simulation.heads import TrueHeads
 
 DATA = Path(os.environ.get("EEGLOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SUBJECTS = ["S001", "S002", "S003", "S004", "S038", "S040"]
-CAP_19 = "FP1 FP2 F7 F3 FZ F4 F8 T7 C3 CZ C4 T8 P7 P3 PZ P4 P8 O1 O2".split()
-CAP_32 = CAP_19 + "AF3 AF4 FC5 FC1 FC2 FC6 CP5 CP1 CP2 CP6 PO3 PO4 OZ".split()
+CAP_19 = ["FP1", "FP2", "F7", "F3", "FZ", "F4", "F8", "T7", "C3", "CZ", "C4", "T8", "P7", "P3", "PZ", "P4", "P8", "O1", "O2"]
+CAP_32 = CAP_19 + ["AF3", "AF4", "FC5", "FC1", "FC2", "FC6", "CP5", "CP1", "CP2", "CP6", "PO3", "PO4", "OZ"]
 RATIOS, TRIALS, EPOCH, WINDOW = (15.0, 80.0), 30, (-0.15, 0.3), [0.05, 0.25]
 MEASURED, BY_NAME = HeadError(0.002, 1.5, 0.002, 0, 0, 0), HeadError(0.004, 4, 0.004, 0, 0, 0)
 LANDMARK_ERROR = np.array([[3, 6, 10], [2, 2, 4], [3, 6, 10]]) / 1000
@@ -56,7 +56,9 @@ def _second_head() -> Anatomy:
     space = replace(template.space, positions=transformed(back, template.space.positions))
     landmarks = project(transformed(back, template.landmarks), layers[0]).points
     space = clear_of_skull(space, layers[2])[0]
-    return replace(template, is_template=False, layers=layers, skin=layers[0], landmarks=landmarks, to_mni=to_mni, space=space)
+    return replace(
+        template, is_template=False, layers=layers, skin=layers[0], landmarks=landmarks, to_mni=to_mni, space=space
+    )
 
 
 @lru_cache(maxsize=1)
@@ -131,6 +133,8 @@ def simulated(setup: Setup, number: int, n_cases: int):
     swings = np.ptp(analysis.recording.basis.T @ analysis.recording.basis @ rest, axis=2).max(axis=1)
     rest = rest if setup.blinks else rest[swings < 4 * np.median(swings)]
     heads = TrueHeads(actual, head, RATIOS, MEASURED if setup.digitised else BY_NAME)
-    problem, cases = simulate_cases(analysis, Trials({"noise": rest}), heads, n_cases, (0.5, 5), random, setup.synchronous)
+    problem, cases = simulate_cases(
+        analysis, Trials({"noise": rest}), heads, n_cases, (0.5, 5), random, setup.synchronous
+    )
     to_solver = np.eye(4) if setup.own_mri else head.anatomy.to_mni
     return problem, [transformed(to_solver, case.places) for case in cases]

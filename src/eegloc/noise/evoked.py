@@ -149,7 +149,7 @@ def evoked_noise(recording: Recording, trials: Trials, given: tuple[Array, Array
             "Give a -cov.fif under `noise`, or data that starts before the event."
         )
     within = whitener_for(covariance, np.eye(len(basis)))
-    factors, quiet = {}, None
+    factors, excess, quiet = {}, {}, None
     if varying:
         whitened = within.astype(np.float32) @ residuals
         windows, energies = (
@@ -158,6 +158,10 @@ def evoked_noise(recording: Recording, trials: Trials, given: tuple[Array, Array
         )
         factors = {} if given else _condition_factors(energies, owners)
         overall, quiet = energies.mean(), whitened[..., slice(*_quiet_interval(recording))]
+        to_volts = basis.T @ np.linalg.pinv(within)
+        for name, span in recording.windows.items():
+            by_mode = temporal.mode_excess(whitened[..., slice(*span)], windows[name], min(1, overall))
+            excess[name] = (to_volts @ by_mode @ to_volts.T).astype(np.float32)
     elif len(baselines):
         windows = _modelled_windows(within @ baselines, recording)
         overall = np.concatenate([np.diag(window) for window in windows.values()]).mean()
@@ -188,6 +192,7 @@ def evoked_noise(recording: Recording, trials: Trials, given: tuple[Array, Array
         {name: window / sizes[name] for name, window in windows.items()},
         _levels(recording, trials, relative, factors),
         checks,
+        excess,
     )
 
 

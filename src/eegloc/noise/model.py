@@ -1,6 +1,6 @@
 """The noise of a recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Noise:
     temporal: dict[str, Array]  # per window (times, times), with a mean diagonal of 1
     levels: dict[tuple[str, str | None, str | None], Level]  # by condition or contrast, window and band
     checks: list[Check]
+    # Per window (modes, channels, channels) V²: where the noise along each of `temporal`'s leading eigenvectors
+    # is stronger than `covariance` says. Alpha, for one, has its own places and its own time courses.
+    mode_excess: dict[str, Array] = field(default_factory=dict)
 
 
 def whitener_for(covariance: Array, basis: Array) -> Array:

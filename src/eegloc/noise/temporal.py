@@ -7,8 +7,10 @@ so it is measured where there is only noise, and the window's covariance follows
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.arrays import Array, leading_eigen
 from eegloc.recordings.timing import Span
+
+MOST_MODES = 24
 
 
 def _components(lags: Array, sfreq: float, longest: float) -> Array:
@@ -44,3 +46,16 @@ def window_covariance(variogram: Array, window: Span, baseline: Span) -> Array:
 def typical_covariance(n: int, sfreq: float) -> Array:
     """Where the data shows no noise to learn from: EEG forgets in about 50 ms."""
     return np.exp(-np.abs(np.arange(n)[:, None] - np.arange(n)) / (0.05 * sfreq))
+
+
+def mode_excess(whitened: Array, covariance: Array, level: float) -> Array:
+    """(modes, rank, rank): the spatial covariance of (pieces, rank, times) along each temporal mode, less the
+    identity, in the directions where that is more than sampling would give. Neighbouring modes are pooled.
+    `level` is the pieces' variance: under 1 where the whitener was fitted to them."""
+    variances, modes = (each[..., :MOST_MODES] for each in leading_eigen(covariance, 1e-4))
+    along = (whitened @ (modes * np.sqrt(level / variances))).transpose(2, 1, 0)
+    scatters = np.pad(along @ along.transpose(0, 2, 1) / len(whitened), ((1, 1), (0, 0), (0, 0)), "edge")
+    values, vectors = np.linalg.eigh((scatters[:-2] + 2 * scatters[1:-1] + scatters[2:]) / 4)
+    aspect = whitened.shape[1] / (8 / 3 * len(whitened))
+    excess = np.where(values > 0.8 * (1 + np.sqrt(aspect)) ** 2, np.maximum(values - 1 - aspect, 0), 0)
+    return (vectors * excess[:, None]) @ vectors.transpose(0, 2, 1)

@@ -79,8 +79,9 @@ def _set_slot(
 
 @compiled
 def _log_likelihood(products: Array, amplitude: Array, count: int, without: int, rank: int, work: Array) -> float:
-    """A Student t per time course, by Gaussian elimination of the dipoles, leaving out the slot `without`."""
-    determinant, residuals = 1.0, 1.0
+    """By Gaussian elimination of the dipoles, leaving out the slot `without`. Each time course is Gaussian while
+    its residual is within the noise, and a Student t beyond: the noise may be stronger than modelled, not weaker."""
+    determinant, residuals, under = 1.0, 1.0, 0.0
     for j in range(len(products)):
         for a in range(count + 1):
             for b in range(a + 1):
@@ -94,8 +95,9 @@ def _log_likelihood(products: Array, amplitude: Array, count: int, without: int,
                     factor = work[b, a] / pivot
                     for c in range(a + 1, b + 1):
                         work[b, c] -= factor * work[c, a]
-        residuals *= NOISE_FREEDOM + max(work[count, count], 0.0)
-    return -0.5 * (math.log(determinant) + (NOISE_FREEDOM + rank) * math.log(residuals))
+        residuals *= NOISE_FREEDOM + max(work[count, count], rank)
+        under += min(work[count, count] - rank, 0.0)
+    return -0.5 * (under + math.log(determinant) + (NOISE_FREEDOM + rank) * math.log(residuals))
 
 
 @compiled

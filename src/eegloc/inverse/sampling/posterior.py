@@ -7,10 +7,11 @@ import numpy as np
 from eegloc.arrays import Array, unit
 from eegloc.checks import Check
 from eegloc.inverse.estimate import Estimate, Source
+from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.sampling.chain import State
 from eegloc.inverse.sampling.labels import geometric_median, labelled
-from eegloc.inverse.sampling.likelihood import HeadNoise, Reduced, reduced
+from eegloc.inverse.sampling.likelihood import Reduced, reduced
 from eegloc.inverse.sampling.placement import Placement
 from eegloc.inverse.sampling.sampler import LADDERS, Sampler
 

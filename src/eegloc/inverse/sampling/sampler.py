@@ -14,7 +14,7 @@ LADDERS = 3
 COLDNESS = np.geomspace(1, 0.06, 7)
 ROUNDS, MOVES = 800, 24
 KEPT = 200  # draws per ladder
-ODDS = 0.1
+ODDS, WARINESS = 0.1, 0.1
 
 
 class Sampler:
@@ -53,7 +53,7 @@ class Sampler:
             cumulative / cumulative[-1],
             self.neighbours,
             self.reach,
-            ODDS,
+            ODDS * WARINESS**reduced.head_share,
         )
 
     def ever_longer(self, reduced: Reduced, random: np.random.Generator) -> Iterator[tuple[int, State]]:
