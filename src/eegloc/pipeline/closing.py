@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from eegloc.pipeline import reports
+from eegloc.pipeline.group_closing import group_lines
 from eegloc.pipeline.jobs import failure
 from eegloc.pipeline.plan import Plan
 from eegloc.report.index import Entry
@@ -93,6 +94,7 @@ def finish(plan: Plan) -> str:
     if lines:
         lines.insert(0, "Main sources, in mm (MNI, or a bare forward's own frame):")
         lines += [f"  The other recordings are in {plan.output}/ too."] * (len(problems) > MOST_RECORDINGS)
+    lines += group_lines(plan, problems)
     lines += [f"The recording {name} failed. {why}" for name, whys in problems.items() for why in whys]
     of_groups = _messages(dict.fromkeys(_logs_of(plan, "_groups"), ""), STARTED)
     lines += [f"A group failed. {why}" for why in of_groups]

@@ -38,6 +38,11 @@ def report_inputs(plan: Plan, recording: str) -> dict[str, Any]:
     }
 
 
+def report_sources(plan: Plan, recording: str) -> list[Path]:
+    inputs = report_inputs(plan, recording).values()
+    return [Path(file) for each in inputs for file in (each if isinstance(each, list) else [each])]
+
+
 def report_job(plan: Plan, recording: str) -> Job:
     return plan.job(
         ("report", "summaries"),
@@ -51,8 +56,7 @@ def report_job(plan: Plan, recording: str) -> Job:
 
 def current_card(plan: Plan, recording: str) -> Card | None:
     """None if the report is missing, or older than anything that it shows."""
-    inputs, card = report_inputs(plan, recording), Path(card_file(plan, recording))
-    sources = [Path(file) for each in inputs.values() for file in (each if isinstance(each, list) else [each])]
+    sources, card = report_sources(plan, recording), Path(card_file(plan, recording))
     if not all(path.exists() for path in (*sources, card, Path(page_file(plan, recording)))):
         return None
     if max(path.stat().st_mtime for path in sources) > card.stat().st_mtime:

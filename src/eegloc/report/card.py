@@ -54,8 +54,8 @@ def _thumbnail(space: SourceSpace, cortex: Cortex | None, values: Array) -> str:
     views = _glass_views(space, values) if cortex is None else _surface_views(cortex, values)
     height = max(len(view) for view in views)
     strip = np.hstack([np.pad(view, ((0, height - len(view)), (4, 4), (0, 0)), constant_values=255) for view in views])
-    Image.fromarray(strip).save(buffer := io.BytesIO(), "JPEG", quality=70)
-    return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    Image.fromarray(strip).save(buffer := io.BytesIO(), "WEBP", quality=70)
+    return f"data:image/webp;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
 def _pictured(run: Run) -> tuple[str, SourceMap, Peak] | None:

@@ -28,7 +28,7 @@ def _other_layer(name: str, values: Array, unit: str) -> Layer:
         return Layer("Posterior SD", unit, values * PER_SI_UNIT[unit], note, "spread")
     if name == "log_likelihood":
         return Layer("Likelihood", "of its maximum", np.exp(values), "How well a source at each vertex fits.")
-    return Layer(name.replace("_", " ").capitalize(), unit, values, "The probability of a source at each vertex.")
+    return Layer(name.replace("_", " ").capitalize(), unit, values, "How likely a source is at each vertex.")
 
 
 def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:

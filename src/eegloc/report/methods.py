@@ -108,29 +108,46 @@ def _regularisation(solution: Solution) -> str:
     return f", regularised by {rule} (SNR {values})" if rule else f", regularised for an SNR of {values}"
 
 
+def _knowledge(prior: Prior) -> str:
+    clauses = {
+        "within": f"confined to {_joined(list(prior.within or []))}",
+        "context": "drawn towards places that the user named, with a weight set by the data",
+        "positive": "with outward currents only",
+        "after": f"starting from the posterior of the recording {prior.after}",
+    }
+    return "".join(f", {clause}" for option, clause in clauses.items() if getattr(prior, option))
+
+
 def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, solution: Solution) -> str:
     low, high = settings.skull_ratio
     skulls = prior.uses_skulls and low < high and analysis.lead_field.skull_ratio is not None
     return (
         prior.method
         + f" ({prior.citation})" * bool(prior.citation)
+        + _knowledge(prior)
         + _regularisation(solution)
         + f", allowing for conductivity ratios of {low:g} to {high:g}" * skulls
     )
 
 
 def _inversion(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> list[str]:
-    recording, space = analysis.recording, analysis.lead_field.space
+    recording = analysis.recording
     windows = _joined([_interval(recording, span) for span in recording.windows.values()])
     methods = [f"with {_prior(analysis, settings, prior, solution)}" for prior, solution in fits]
     listed = "; and ".join(filter(None, ["; ".join(methods[:-1]), *methods[-1:]]))
     sentences = [f"Sources{f' at {windows}' * bool(windows)} were estimated {listed}."] * bool(fits)
-    sentences += [f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]]
+    return sentences + [
+        f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]
+    ]
+
+
+def _places(analysis: Analysis, settings: RecordingSettings) -> str:
+    space = analysis.lead_field.space
     frame = "the forward model's MRI frame" if space.mni is None else "MNI305 space"
     atlas = (
         "a parcellation supplied by the user" if settings.atlas else "the Desikan-Killiany atlas (Desikan et al. 2006)"
     )
-    return [*sentences, f"Positions are in {frame}{f', and regions are those of {atlas}' * bool(space.region_names)}."]
+    return f"Positions are in {frame}{f', and regions are those of {atlas}' * bool(space.region_names)}."
 
 
 def described(recording: Recording, name: str) -> str:
@@ -150,10 +167,25 @@ def software() -> str:
     )
 
 
-def paragraph(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> str:
-    recording = analysis.recording
+def paragraph(
+    analysis: Analysis, settings: RecordingSettings, priors: dict[str, Prior], solutions: dict[str, Solution]
+) -> str:
+    """A solution with no prior of its own is the average over priors."""
+    recording, fits = analysis.recording, [(priors[name], each) for name, each in solutions.items() if name in priors]
+    averaged = ["An average map weights the priors by their posterior model probabilities."] * (
+        len(fits) < len(solutions)
+    )
     sentences = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
-    return " ".join([*sentences, *_model(analysis), *_inversion(analysis, settings, fits), software()])
+    return " ".join(
+        [
+            *sentences,
+            *_model(analysis),
+            *_inversion(analysis, settings, fits),
+            *averaged,
+            _places(analysis, settings),
+            software(),
+        ]
+    )
 
 
 def _written(value: Any) -> str:

@@ -97,6 +97,8 @@ def recording_page(run: Run) -> Page:
         cap_spec(viewer.store, analysis.recording.cap),
         PointSpreads(viewer.store, analysis.problems[0]),
     )
+    for estimates in (each for solution in run.fitted.values() for each in solution.estimates):
+        spreads.of(next(iter(estimates.values())))  # before the maps take all the room
     for maps in _cases(run):
         first = next(iter(maps.values()))
         if viewer.is_full:
@@ -107,15 +109,15 @@ def recording_page(run: Run) -> Page:
         viewer.add(Case(first.key, first.problem.times, shown, _note(analysis, first), measured, traces))
     omissions = [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
     omissions += ["Some maps have no point spread."] * spreads.left_out
+    # The first recording of a chain names itself in `after`, to no effect.
+    priors = {n: p.model_copy(update={"after": None}) if p.after == run.name else p for n, p in run.priors.items()}
     return Page(
         run.name,
         _subtitle(analysis),
         viewer,
         _comparison(run, viewer),
         findings_of(analysis, run.fitted),
-        methods.paragraph(
-            analysis, run.settings, [(run.priors[n], s) for n, s in run.fitted.items() if n in run.priors]
-        ),
+        methods.paragraph(analysis, run.settings, priors, run.fitted),
         methods.facts(run.settings, run.priors, analysis.seed),
         omissions,
     )

@@ -1,5 +1,6 @@
 """What the viewer shows: a brain, and maps on it for each case and prior, within a size that can be mailed."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -18,7 +19,7 @@ from eegloc.summaries.peaks import Peak
 from eegloc.summaries.results import NATIVE, coordinates
 
 # Characters. Past the first limit maps lose their time course and draws; past the second they are left out.
-ROOM_FOR_FRAMES, ROOM = 13_300_000, 14_000_000
+ROOM_FOR_FRAMES, ROOM = 13_400_000, 14_100_000
 MOST_CASES = 150
 MOST_FRAMES = 240
 Key = dict[str, str | None]
@@ -85,6 +86,7 @@ class Viewer:
         self._stills: list[str] = []
         self._stride = 1
         self._full = False
+        self._described = 0  # characters of `cases`
 
     @property
     def is_full(self) -> bool:
@@ -99,7 +101,9 @@ class Viewer:
         attempts = [(True, ROOM_FOR_FRAMES)] * (not self._stills) + [(False, ROOM)]
         for with_frames, room in [] if self.is_full else attempts:
             spec = self._case(case, with_frames)
-            if self.store.size <= room:
+            described = self._described + len(json.dumps(spec, separators=(",", ":")))
+            if self.store.size + described <= room:
+                self._described = described
                 self.cases.append(spec)
                 if not with_frames and case.times is not None:
                     self._stills.append(name_of(case.key))
@@ -114,10 +118,10 @@ class Viewer:
         if self._stride > 1:
             notes.append(f"In long windows the slider skips samples, and shows as few as one in {self._stride}.")
         if self._stills:
-            notes.append(f"Shown over the whole window, with no time course: {listing(self._stills, 6)}.")
+            notes.append(f"Shown over the whole window, with no time course: {listing(self._stills, 4)}.")
         if self._left_out:
-            notes.append(f"Left out ({len(self._left_out)} in all): {listing(self._left_out, 6)}.")
-        return notes
+            notes.append(f"Left out ({len(self._left_out)} in all): {listing(self._left_out, 4)}.")
+        return notes + ["The tables and maps in the results folder have it all."] * bool(notes)
 
     def _case(self, case: Case, with_frames: bool) -> Spec:
         frames = slice(None) if case.times is None else _frames(len(case.times))
@@ -188,8 +192,8 @@ class Viewer:
             "position": rounded(1000 * peak.position),
             "place": [place[name] for name in ("xyz" if self.space.mni is not None else NATIVE)],
             "time": float(times[peak.moment]) if times is not None and timed else None,
-            "probability": peak.probability,
-            "radius": None if peak.radius90 is None else 1000 * peak.radius90,
+            "probability": None if peak.probability is None else float(peak.probability),
+            "radius": None if peak.radius90 is None else 1000 * float(peak.radius90),
             "course": rounded(peak.course[frames]) if timed and peak.course_sd is not None else None,
             "courseSd": rounded(peak.course_sd[frames]) if timed and peak.course_sd is not None else None,
         }

@@ -55,7 +55,7 @@ function frame(spec, x, y, height) {
   if (spec.picture) return [text((x.from + x.to) / 2, height - 2, "middle", spec.title)];
   const span = spec.span?.map((edge) => x.at(edge));
   const unitInline = spec.xLabel === "ms";
-  const xTicks = x.ticks(unitInline ? 48 : 30);
+  const xTicks = x.ticks(unitInline && x.to > 300 ? 50 : 34);
   return [
     ...(span
       ? [svg("rect", { class: "span", x: span[0], y: y.to, width: span[1] - span[0], height: y.from - y.to })]

@@ -15,7 +15,7 @@ export class GlassScene {
     this.count = positions.length / 3;
     this.bounds = boundsOf(positions, 0, this.count);
     const [x, y, z] = this.bounds.size.map((each) => Math.max(each, 40));
-    this.radius = Math.min(7, 0.62 * Math.cbrt((0.5 * x * y * z) / this.count)); // mm: dots of a grid just touch
+    this.radius = Math.min(9, 0.8 * Math.cbrt((0.5 * x * y * z) / this.count)); // mm: dots of a grid overlap
     this.bounds.size = [x, y, z].map((each) => each + 2 * this.radius);
   }
 
@@ -37,7 +37,7 @@ export class GlassScene {
         box,
         hemisphere: "both",
         centre: this.bounds.centre,
-        scale: (0.92 * s) / longest,
+        scale: (0.86 * s) / longest,
         lettered: true,
       });
     });
@@ -53,7 +53,7 @@ export class GlassScene {
     this.sources = [...Array(this.count).keys()].filter((source) => side * this.points[3 * source] >= 0);
     this.ground = new OffscreenCanvas(width, height);
     const context = this.ground.getContext("2d");
-    context.fillStyle = `rgb(170 180 200 / ${Math.min(0.5, 1.2 / Math.cbrt(this.count))})`;
+    context.fillStyle = `rgb(170 180 200 / ${Math.min(0.5, 0.7 / Math.cbrt(this.count))})`;
     for (const source of this.sources) this.dots(context, source);
   }
 
@@ -90,7 +90,7 @@ export class GlassScene {
     let best = -1;
     for (const source of cell ? this.sources : []) {
       const [sx, sy] = cell.project(this.points, source);
-      const near = Math.hypot(sx - x, sy - y) <= this.radius * cell.scale;
+      const near = Math.hypot(sx - x, sy - y) <= 1.1 * this.radius * cell.scale;
       if (near && (best < 0 || colouring.strength(values[source]) > colouring.strength(values[best]))) best = source;
     }
     return best;

@@ -6,15 +6,14 @@ const POINT_SPREAD = {
   kind: "spread",
   label: "Point spread",
   unit: "of its maximum",
-  note: "The map that this prior makes of one noiseless source at the selected point.",
+  note: "This prior's map of one noiseless source at the selected point.",
   scale: { low: 0, high: 1, colours: "inferno", threshold: 0.4 },
 };
 const CONFIGURATIONS = {
   kind: "configurations",
   label: "Posterior draws",
-  unit: "sources",
+  unit: "",
   note: "Other sets of sources that fit equally well.",
-  spiky: true,
   scale: { low: 0, high: 1, colours: "inferno", threshold: 0.4 },
 };
 
@@ -41,11 +40,7 @@ async function pointSpread(map, source) {
 
 export async function valuesOf(map, layer, { frame, draw, picked, count }) {
   if (layer.kind === "spread") return picked === null ? new Float32Array(count) : pointSpread(map, picked);
-  if (layer.kind === "configurations") {
-    const values = new Float32Array(count);
-    for (const source of map.configurations[draw]) values[source] = 1;
-    return values;
-  }
+  if (layer.kind === "configurations") return new Float32Array(count); // they are drawn as dots
   const values = (await unpack(layer.values)).column({ time: frame, draws: draw, still: 0 }[layer.kind]);
   return layer.scale.low < 0 ? values : values.map((value) => Math.max(value, 0));
 }

@@ -46,6 +46,13 @@ function pin(context, { x, y, hidden }, text, pixel) {
   context.globalAlpha = 1;
 }
 
+function dipole(context, { x, y, hidden }, pixel) {
+  Object.assign(context, { fillStyle: hidden ? "#ffb02e88" : "#ffb02e", strokeStyle: "#10141d", lineWidth: pixel });
+  circle(context, x, y, 5.5 * pixel);
+  context.fill();
+  context.stroke();
+}
+
 function ring(context, { x, y }, pixel) {
   circle(context, x, y, 5 * pixel);
   for (const [strokeStyle, width] of [
@@ -57,7 +64,7 @@ function ring(context, { x, y }, pixel) {
   }
 }
 
-export function mark(context, scene, pins, picked, pixel) {
+export function mark(context, scene, { pins, dots }, picked, pixel) {
   const family = getComputedStyle(document.body).fontFamily;
   Object.assign(context, {
     font: `${11.5 * pixel}px ${family}`,
@@ -73,5 +80,6 @@ export function mark(context, scene, pins, picked, pixel) {
   for (const { index, rank } of pins.toReversed()) {
     for (const spot of scene.locate(index)) pin(context, spot, rank, pixel);
   }
+  for (const spot of (dots ?? []).flatMap((source) => scene.locate(source))) dipole(context, spot, pixel);
   for (const spot of picked === null ? [] : scene.locate(picked)) if (!spot.hidden) ring(context, spot, pixel);
 }

@@ -40,14 +40,29 @@ export class Pane {
     const same = this.picture?.map === map && this.picture.layer === layer && this.picture.key === key;
     const values = same ? this.picture.values : await valuesOf(map, layer, { ...state, draw, count });
     const threshold = this.thresholds.get(`${this.prior}/${layer.label}`) ?? layer.scale.threshold;
-    const pins = layer.kind === "spread" ? [] : map.sources;
-    const regions = pins.filter((source) => source.radius !== null);
+    const sources = layer.kind === "spread" ? [] : map.sources;
+    const dots = layer.kind === "configurations" ? map.configurations[draw].filter((source) => source >= 0) : null;
+    const pins = dots ? [] : sources;
+    const regions = sources.filter((source) => source.radius !== null);
     const colouring = new Colouring(this.palettes, layer.scale, threshold);
-    this.picture = { map, layer, key, values, threshold, colouring, spiky: layer.spiky, pins, regions, draw, draws };
+    this.picture = {
+      map,
+      layer,
+      key,
+      values,
+      threshold,
+      colouring,
+      spiky: layer.spiky,
+      pins,
+      dots,
+      regions,
+      draw,
+      draws,
+    };
   }
 
   show(scene, state, size) {
-    const { map, layer, draws, pins } = this.picture;
+    const { map, layer, draws, dots } = this.picture;
     setOptions(this.find(".prior"), this.priors, map.prior);
     setOptions(
       this.find(".layer"),
@@ -55,24 +70,25 @@ export class Pane {
       layer.label,
     );
     this.find(".next").hidden = !draws;
-    this.describe(state);
+    this.find(".legend").style.visibility = dots ? "hidden" : "";
+    this.describe(state, scene);
     this.legend();
     if (this.canvas.width !== size.width || this.canvas.height !== size.height)
       Object.assign(this.canvas, { width: size.width, height: size.height });
     const context = this.canvas.getContext("2d");
     scene.paint(context, this.picture, size.pixel);
-    mark(context, scene, pins, state.picked, size.pixel);
+    mark(context, scene, this.picture, state.picked, size.pixel);
   }
 
-  describe({ picked }) {
+  describe({ picked }, scene) {
     const { map, layer, draw, draws, regions } = this.picture;
     const spread = layer.kind === "spread";
     const warning = spread ? picked === null && "Click the brain. " : !map.sources.length && `${map.empty} `;
     const notes = [
       draws && `Draw ${draw + 1} of ${draws}.`,
       layer.note,
-      layer.spiky && "Points are drawn larger.",
-      regions.length && "Blue outline: a source is inside 9 times in 10.",
+      layer.spiky && scene.widened && "Points are drawn larger.",
+      regions.length && "Blue outline: 90% region.",
     ];
     this.find(".note").replaceChildren(html("strong", {}, warning || ""), notes.filter(Boolean).join(" "));
   }

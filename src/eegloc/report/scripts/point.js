@@ -15,13 +15,14 @@ async function courseOf(map, source) {
   if (!layer) return null;
   if (!own) return { y: (await unpack(layer.values)).row(source), yLabel: layer.unit };
   const edge = (sign) => own.course.map((value, t) => value + sign * Z90 * own.courseSd[t]);
-  return { y: own.course, low: edge(-1), high: edge(1), yLabel: layer.unit, label: `source ${own.rank}, 90% band` };
+  return { y: own.course, low: edge(-1), high: edge(1), yLabel: layer.unit, caption: `Source ${own.rank}, 90% band` };
 }
 
-async function fill(box, { map, layer, values }, { shown, frame, picked }) {
+async function fill(box, { map, layer, values, dots }, { shown, frame, picked }) {
   const value = html("b", { class: "value" }, number(values[picked]));
-  box.firstChild.replaceChildren(`${map.prior}: `, value, ` ${layer.unit}`);
   const course = await courseOf(map, picked);
+  const reading = dots ? [map.prior] : [`${map.prior}: `, value, ` ${layer.unit}`];
+  box.firstChild.replaceChildren(...reading, html("small", { class: "muted" }, course?.caption ?? ""));
   box.lastChild.hidden = !course;
   if (!course) return;
   const x = shown.times.map((time) => 1000 * time);

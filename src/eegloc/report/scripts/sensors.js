@@ -16,8 +16,9 @@ function largest(matrix) {
 
 function drawScalp(canvas, cap, values, colouring) {
   const image = new ImageData(cap.grid, cap.grid);
+  const [least, most] = [Math.min(...values), Math.max(...values)]; // the spline runs wild past the last electrode
   cap.interpolation.times(values).forEach((value, p) => {
-    const at = colouring.at(value);
+    const at = colouring.at(Math.max(least, Math.min(most, value)));
     image.data.set([...colouring.palette.slice(at, at + 3), 255], 4 * p);
   });
   const small = new OffscreenCanvas(cap.grid, cap.grid);

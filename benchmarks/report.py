@@ -1,0 +1,61 @@
+"""What reports cost: their share of the default run, and the index of a large study.
+
+python benchmarks/report.py
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from eegloc.config.project import load_project
+from eegloc.pipeline import reports
+from eegloc.pipeline.closing import finish
+from eegloc.pipeline.plan import Plan
+
+ROOT = Path(__file__).parents[1]
+STUDY = 1000
+
+
+def processor_time(folder, *options):
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "1", *options]
+    before = os.times()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def index_time(folder):
+    """For recordings whose results are empty files, with the default run's card."""
+    recordings = {f"s{i}": {"path": str(folder / "config/data/sample_audvis_raw.fif")} for i in range(STUDY)}
+    plan = Plan(load_project({"output": str(folder / "study"), "recordings": recordings}))
+    for name in recordings:
+        for path in [*reports.report_sources(plan, name), Path(reports.page_file(plan, name))]:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+        shutil.copy(folder / "results/sample/_stages/card.json", reports.card_file(plan, name))
+    start = time.process_time()
+    finish(plan)
+    return time.process_time() - start, Path(reports.index_file(plan)).stat().st_size
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shutil.copytree(ROOT / "config", folder / "config")
+        rest = processor_time(folder, "--omit-from", "report")
+        pages = processor_time(folder)  # with a second start of Snakemake, so it is an upper bound
+        size = (folder / "results/sample/report.html").stat().st_size
+        print(
+            f"Report and index: {pages:.1f} s of processor time, {pages / (rest + pages):.0%} of {rest + pages:.0f} s"
+        )
+        print(f"Report: {size / 1e6:.1f} MB")
+        seconds, size = index_time(folder)
+        print(f"Index of {STUDY} recordings: {seconds:.1f} s, {size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Static figures, read back from their pixels."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from PIL import Image
+
+from eegloc.head.template import cortex_like_template, joined, template_surfaces
+from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.summaries.colours import MAGNITUDES, SPREADS, colour_map, is_spiky, scale_of
+from eegloc.summaries.figures import REGION_COLOUR, Painter
+from eegloc.summaries.peaks import Peak
+from eegloc.summaries.raster import views_of
+
+LEFT_LATERAL, RIGHT_MEDIAL = [-0.058, -0.02, 0.025], [0.004, -0.06, 0.035]
+
+
+@pytest.fixture(scope="module")
+def painter():
+    white = joined(*template_surfaces("white"))
+    n = len(white.points)
+    index = np.arange(n)
+    space = SourceSpace(
+        "surface", white.points, frames_around(white.normals), white.areas, white.triangles,
+        index // (n // 2), index % (n // 2), np.full(n, -1), [], np.ones(n, bool),
+    )  # fmt: skip
+    return Painter(space, cortex_like_template(white.points, index))
+
+
+def blob(painter, centre, width=0.008):
+    same_side = painter.space.part == (centre[0] > 0)
+    return same_side * np.exp(-((painter.space.positions - centre) ** 2).sum(axis=1) / (2 * width**2))
+
+
+def drawn(painter, path, values, **options):
+    """(height, width, 3) of the views, without the colour bar."""
+    painter.save(path, values, "$a_{ <b>", "nAm", **options)
+    image = Image.open(path)
+    assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
+    return np.array(image)[: image.height - 170, :, :3].astype(int)
+
+
+def middle(mask):
+    """Across and down, from 0 to 1."""
+    assert mask.sum() > 200
+    return (np.argwhere(mask).mean(axis=0) / mask.shape)[::-1]
+
+
+def test_each_sign_shows_in_the_view_that_faces_it(painter, tmp_path):
+    image = drawn(painter, tmp_path / "a.png", blob(painter, LEFT_LATERAL) - blob(painter, RIGHT_MEDIAL))
+    redness = image[..., 0] - image[..., 2]
+    assert (middle(redness > 40) < 0.5).all() and (middle(redness < -40) > 0.5).all()
+
+
+def test_the_front_of_the_brain_faces_outwards_in_lateral_views(painter):
+    left, right = views_of(painter.cortex, 200)[:2]
+    front = painter.cortex.inflated[:, 1] > 0.06
+    assert left.pixels[front & left.visible, 0].max() < 100 < right.pixels[front & right.visible, 0].min()
+
+
+def test_a_point_source_can_be_seen_and_has_its_region_if_it_is_above_the_noise(painter, tmp_path):
+    index = blob(painter, LEFT_LATERAL).argmax()
+    values = 1.0 * (np.arange(len(painter.space)) == index)
+    peak = Peak(index, painter.space.positions[index], np.ones(1), None, True, 0.9, 0.015)
+    assert is_spiky(values) and not is_spiky(blob(painter, LEFT_LATERAL, 0.02))
+    image = drawn(painter, tmp_path / "a.png", values, peaks=[peak])
+    outline = (np.abs(image - 255 * np.array(to_rgb(REGION_COLOUR))) < 2).all(axis=2)
+    assert middle(outline) == pytest.approx(middle(image[..., 0] - image[..., 2] > 40), abs=0.05)
+    image = drawn(painter, tmp_path / "a.png", values, peaks=[replace(peak, above_noise=False)])
+    assert (image[..., 2] - image[..., 0]).max() < 100
+
+
+def test_a_volume_is_drawn_as_glass_with_left_on_the_left(painter, tmp_path):
+    glass = Painter(replace(painter.space.subset(np.arange(0, 20484, 10)), kind="volume", triangles=None), None)
+    image = drawn(glass, tmp_path / "a.png", blob(glass, [-0.04, 0.04, 0.01], 0.012))
+    from_left, from_behind, from_above = map(middle, np.array_split(image[..., 0] - image[..., 2] > 40, 3, axis=1))
+    assert from_left[0] < 0.5 and from_behind[0] < 0.5 and from_above[0] < 0.5 and from_above[1] < from_behind[1]
+
+
+@pytest.mark.parametrize("name", [MAGNITUDES, SPREADS])
+def test_lightness_rises_evenly(name):
+    colours = colour_map(name)(np.arange(0, 256, 17))[:, :3]
+    luminance = ((colours + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
+    steps = np.diff(np.cbrt(luminance))
+    assert steps.min() > 0.6 * steps.max()
+
+
+def test_an_empty_or_constant_map_has_a_range():
+    for values in (np.zeros(500), np.ones(500), -np.ones(500)):
+        for scale in (scale_of(values), scale_of(np.abs(values), is_spread=True)):
+            assert scale.low < scale.high
