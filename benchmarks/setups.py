@@ -29,8 +29,9 @@ from eegloc.simulation.heads import TrueHeads
 
 DATA = Path(os.environ.get("EEGLOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SUBJECTS = ["S001", "S002", "S003", "S004", "S038", "S040"]
-CAP_19 = ["FP1", "FP2", "F7", "F3", "FZ", "F4", "F8", "T7", "C3", "CZ", "C4", "T8", "P7", "P3", "PZ", "P4", "P8", "O1", "O2"]
-CAP_32 = CAP_19 + ["AF3", "AF4", "FC5", "FC1", "FC2", "FC6", "CP5", "CP1", "CP2", "CP6", "PO3", "PO4", "OZ"]
+CAP_19 = ["FP1", "FP2", "F7", "F3", "FZ", "F4", "F8", "T7", "C3", "CZ", "C4", "T8", "P7", "P3", "PZ", "P4", "P8"]
+CAP_19 += ["O1", "O2"]
+CAP_32 = [*CAP_19, "AF3", "AF4", "FC5", "FC1", "FC2", "FC6", "CP5", "CP1", "CP2", "CP6", "PO3", "PO4", "OZ"]
 RATIOS, TRIALS, EPOCH, WINDOW = (15.0, 80.0), 30, (-0.15, 0.3), [0.05, 0.25]
 MEASURED, BY_NAME = HeadError(0.002, 1.5, 0.002, 0, 0, 0), HeadError(0.004, 4, 0.004, 0, 0, 0)
 LANDMARK_ERROR = np.array([[3, 6, 10], [2, 2, 4], [3, 6, 10]]) / 1000

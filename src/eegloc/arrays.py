@@ -38,3 +38,9 @@ def square_root(covariance: Array, floor: float = 1e-12) -> Array:
 def complement(vectors: Array) -> Array:
     """Orthonormal rows that span everything orthogonal to the given independent rows."""
     return np.linalg.svd(np.atleast_2d(vectors))[2][len(np.atleast_2d(vectors)) :]
+
+
+def fit_sphere(points: Array) -> tuple[Array, float]:
+    design = np.column_stack([2 * points, np.ones(len(points))])
+    centre = np.linalg.lstsq(design, (points**2).sum(axis=1), rcond=None)[0][:3]
+    return centre, float(np.median(np.linalg.norm(points - centre, axis=1)))

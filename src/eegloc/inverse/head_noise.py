@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, unit
+from eegloc.arrays import Array, distances, fit_sphere, unit
 from eegloc.inverse.problem import Problem
 
 GRADIENT_LENGTH = 0.05  # m, over which scalp maps are smooth
@@ -25,7 +25,7 @@ class HeadNoise:
         self.smooth = (1 + apart + apart**2 / 3) * np.exp(-apart)
         self.local = np.exp(-0.5 * (distances(places, places) / GRADIENT_LENGTH) ** 2)
         slope = -5 / 12 / GRADIENT_LENGTH**2 * (1 + apart) * np.exp(-apart) * (places.T[..., None] - places.T[:, None])
-        outward = unit(places - problem.space.positions.mean(axis=0)).T[..., None]
+        outward = unit(places - fit_sphere(places)[0]).T[..., None]
         along_scalp = slope - outward * (outward * slope).sum(axis=0)
         self.gradient = along_scalp @ np.linalg.inv(self.smooth + 1e-4 * np.eye(len(places)))
 

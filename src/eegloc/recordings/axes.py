@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, transformed, unit
+from eegloc.arrays import Array, distances, fit_sphere, transformed, unit
 from eegloc.errors import InputError, listing
-from eegloc.recordings.cap import fit_sphere
 from eegloc.recordings.names import standard_positions
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}

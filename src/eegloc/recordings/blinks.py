@@ -4,8 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from eegloc.arrays import Array, unit
-from eegloc.recordings.cap import fit_sphere
+from eegloc.arrays import Array, fit_sphere, unit
 from eegloc.recordings.survey import Survey, band_passed
 
 FOREHEAD = unit(np.array([0, 1, -0.1]))

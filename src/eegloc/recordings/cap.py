@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from eegloc.arrays import Array
 
 
@@ -26,9 +24,3 @@ class Cap:
     @property
     def good_names(self) -> list[str]:
         return [name for name, good in zip(self.names, self.good) if good]
-
-
-def fit_sphere(points: Array) -> tuple[Array, float]:
-    design = np.column_stack([2 * points, np.ones(len(points))])
-    centre = np.linalg.lstsq(design, (points**2).sum(axis=1), rcond=None)[0][:3]
-    return centre, float(np.median(np.linalg.norm(points - centre, axis=1)))

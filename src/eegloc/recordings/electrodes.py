@@ -5,13 +5,13 @@ from dataclasses import replace
 import mne
 import numpy as np
 
-from eegloc.arrays import transformed
+from eegloc.arrays import fit_sphere, transformed
 from eegloc.checks import Change
 from eegloc.config.recording import RecordingSettings
 from eegloc.errors import InputError, choices, listing
 from eegloc.recordings import names as naming
 from eegloc.recordings.axes import find_frame, is_standard_layout
-from eegloc.recordings.cap import Cap, fit_sphere
+from eegloc.recordings.cap import Cap
 from eegloc.recordings.position_files import Positions, from_montage, read_positions
 
 FEWEST_CHANNELS, MOST_CHANNELS = 8, 512

@@ -3,8 +3,8 @@
 import numpy as np
 
 from eegloc.analysis import Analysis
-from eegloc.arrays import Array, distances, unit
-from eegloc.recordings.cap import Cap, fit_sphere
+from eegloc.arrays import Array, distances, fit_sphere, unit
+from eegloc.recordings.cap import Cap
 from eegloc.report.packing import Spec, Store, rounded
 from eegloc.report.viewer import Traces
 from eegloc.summaries.maps import SourceMap

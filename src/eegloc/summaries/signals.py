@@ -44,7 +44,7 @@ def region_operator(analysis: Analysis, prior: Prior) -> tuple[list[str], Array,
     if not space.region_names:
         raise InputError("region_signals: a bare forward has no regions. Give an `atlas`.")
     problem = analysis.problem(next(iter(analysis.recording.windows), None), None)
-    kernel = prior.fit_all(problem)[0].spatial
+    kernel = prior.infer(analysis.informed(problem, prior))[0].spatial
     names, rows, fields = [], [], []
     for name, inside, signs in _patterns(space, kernel):
         names.append(name)

@@ -6,6 +6,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.prior import with_progress
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.weighting import Oriented
@@ -18,6 +19,7 @@ class Dipoles(Oriented):
     )
     citation: ClassVar[str] = "Green 1995; Geyer 1991"
     uses_skulls: ClassVar[bool] = True
+    honours: ClassVar[tuple[str, ...]] = ("within", "context", "after")
 
     max_sources: int = Field(5, ge=1, le=10, description="The most sources that a window may hold.")
 
@@ -27,6 +29,5 @@ class Dipoles(Oriented):
     def fit_all(self, problem: Problem) -> list[Estimate]:
         from eegloc.inverse.sampling.posterior import DipolePosterior
 
-        prior = problem.space.areas * problem.space.cortical
-        posterior = DipolePosterior(problem, prior, self.orientation_in(problem), self.max_sources)
+        posterior = DipolePosterior(problem, place_prior(problem), self.orientation_in(problem), self.max_sources)
         return [posterior.estimate(observation) for observation in with_progress(problem.observations)]

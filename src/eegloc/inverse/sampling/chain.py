@@ -11,6 +11,7 @@ from eegloc.arrays import Array
 
 NOISE_FREEDOM = 8.0  # how many samples the noise model's level is worth, against the data's own residual
 NEIGHBOURHOODS = (6, 24, 96)
+MIRROR_SD, MIRROR_SHARPNESS = 0.012, 6.0  # m; about 25°
 
 
 class Target(NamedTuple):
@@ -23,6 +24,8 @@ class Target(NamedTuple):
     neighbours: Array  # (sources, most) nearest first
     reach: Array  # (sources, most) distance to each
     odds: float  # prior odds of one more source
+    places: Array  # (sources, 3) m, with x = 0 between the hemispheres
+    mirrored: float  # how much likelier a pair is at mirror-image places
 
 
 class State(NamedTuple):
@@ -39,6 +42,7 @@ def empty_state(n: int, slots: int, components: int) -> State:
 
 
 compiled = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+inlined = numba.njit(inline="always", fastmath=True, cache=True, error_model="numpy")
 
 
 @compiled
@@ -100,13 +104,36 @@ def _log_likelihood(products: Array, amplitude: Array, count: int, without: int,
     return -0.5 * (under + math.log(determinant) + (NOISE_FREEDOM + rank) * math.log(residuals))
 
 
+@inlined
+def _mirroring(places: Array, vertex: int, direction: Array, others: Array, directions: Array, without: int) -> float:
+    """How well a dipole mirrors the others, in place and in orientation, summed over them."""
+    total = 0.0
+    for k in range(len(others)):
+        other = others[k]
+        squared = (places[vertex, 0] + places[other, 0]) ** 2
+        squared += (places[vertex, 1] - places[other, 1]) ** 2 + (places[vertex, 2] - places[other, 2]) ** 2
+        if (
+            k != without
+            and squared < (4 * MIRROR_SD) ** 2
+            and abs(places[vertex, 0] - places[other, 0]) > 3 * MIRROR_SD
+        ):
+            alike = 1.0
+            if len(direction) == 3:
+                cosine = (
+                    direction[1] * directions[k, 1] + direction[2] * directions[k, 2] - direction[0] * directions[k, 0]
+                )
+                alike = MIRROR_SHARPNESS * math.exp(MIRROR_SHARPNESS * (abs(cosine) - 1))
+            total += alike * math.exp(-0.5 * squared / MIRROR_SD**2)
+    return total
+
+
 @compiled
 def advance(
     target: Target, state: State, coldness: Array, rung: Array, moves: int, draws: State, random: np.random.Generator
 ) -> None:
     """Fill `draws` from the coldest chain, with `moves` moves of every chain before each. `rung` says which
     chain is at each inverse temperature, and is updated like `state`."""
-    gains, data, weights, amplitude, prior, cumulative, neighbours, reach, odds = target
+    gains, data, weights, amplitude, prior, cumulative, neighbours, reach, odds, places, mirrored = target
     counts, vertices, directions, skulls = state
     (chains, slots, components), (courses, rank) = directions.shape, data.shape
     all_fields = np.zeros((chains, slots, rank), np.float32)
@@ -125,11 +152,21 @@ def advance(
     for draw in range(len(draws.count)):
         for level in range(chains):
             c, beta = rung[level], coldness[level]
-            fields, products = all_fields[c], all_products[c]
+            fields, products, pointing = all_fields[c], all_products[c], directions[c]
             flat_fields, flat_products = fields.reshape(-1), products.reshape(-1)
             for _ in range(moves):
                 kind, count, skull = random.random(), counts[c], skulls[c]
                 slot, bar = int(random.random() * count), -random.standard_exponential()
+                present = vertices[c, :count]
+                # The prior of a set of dipoles is raised by 1 + mirrored * (the mirroring of each pair, summed).
+                moving, pairs = count if 0.06 <= kind < 0.12 else slot, 1 / mirrored
+                for k in range(1, count):
+                    if k != moving:
+                        pairs += _mirroring(places, present[k], pointing[k], present[:k], pointing, moving)
+                if moving < count:
+                    bar += math.log1p(
+                        _mirroring(places, present[slot], pointing[slot], present, pointing, slot) / pairs
+                    )
                 if kind < 0.06:  # death
                     if count:
                         new = _log_likelihood(products, amplitude, count, slot, rank, work)
@@ -172,6 +209,7 @@ def advance(
                     length += direction[axis] ** 2
                 for axis in range(components):
                     direction[axis] /= math.sqrt(length + 1e-30)
+                bar -= math.log1p(_mirroring(places, vertex, direction, present, pointing, slot) / pairs)
                 for i in range(first * rank, last * rank):
                     old_fields[i] = flat_fields[i]
                 for i in range(len(old_products)):

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array, unit
+from eegloc.arrays import Array, fit_sphere, unit
 from eegloc.inverse.problem import Problem
 
 PATCH = 0.006  # m, SD of the neighbourhood whose mean normal a source has
@@ -55,6 +55,7 @@ def _blurred(
 class Placement:
     def __init__(self, problem: Problem, prior: Array, use_normals: bool) -> None:
         self.space, self.error, self.prior = problem.space, problem.head_error, prior
+        self.centre = fit_sphere(problem.electrodes)[0]
         self.normals = patch_normals(problem) if use_normals else problem.space.frames[:, 0].copy()
         self.sharpness = np.radians(self.error.normal) ** -2 if use_normals else 0.0
 
@@ -62,7 +63,7 @@ class Placement:
         """(sources,) the probability of each true place, from draws of one dipole."""
         stride = 1 + len(vertices) // 150
         places, error = self.space.positions[vertices[::stride]], self.error
-        lever = np.linalg.norm(places - self.space.positions.mean(axis=0), axis=1)
+        lever = np.linalg.norm(places - self.centre, axis=1)
         variances = error.position**2 + error.cap_shift**2 + 2 / 3 * (np.radians(error.cap_turn) * lever) ** 2
         if not variances.any():
             return np.bincount(vertices, minlength=len(self.space)) / len(vertices)

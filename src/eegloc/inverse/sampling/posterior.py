@@ -44,7 +44,9 @@ def _radius(positions: Array, density: Array, centre: Array) -> float:
 class DipolePosterior:
     def __init__(self, problem: Problem, prior: Array, orientation: str, most_sources: int) -> None:
         self.problem, self.components = problem, 1 if orientation == "fixed" else 3
-        self.sampler = Sampler(problem, prior, self.components, most_sources)
+        # Of equally strong sources, those that the electrodes see well are the likelier to stand out of the noise.
+        visibility = problem.gain.var(axis=0, dtype=float).sum(axis=1)
+        self.sampler = Sampler(problem, prior * visibility, self.components, most_sources)
         self.placement, self.head = Placement(problem, prior, orientation == "loose"), HeadNoise(problem)
 
     def _sources(self, draws: State) -> list[_Found]:
@@ -68,7 +70,8 @@ class DipolePosterior:
         """Each source's mean time course, its SD, and the sign that aligns each draw's orientation."""
         root = np.sqrt(data.weights.mean(axis=0))[:, None] * data.rotation
         measured, courses = root @ observation.data, []
-        noise = observation.variance * np.diag(self.problem.temporal_noise)  # type: ignore[arg-type]
+        assert self.problem.temporal_noise is not None
+        noise = observation.variance * np.diag(self.problem.temporal_noise)
         for source in found:
             directions = draws.directions[source.draws, source.slots]
             axis = np.linalg.svd(directions, full_matrices=False)[2][0]
@@ -106,7 +109,9 @@ class DipolePosterior:
     def estimate(self, observation: Observation) -> Estimate:
         problem, random = self.problem, self.problem.random(observation)
         data = reduced(problem, observation, self.head)
-        for run, (moves, draws) in enumerate(self.sampler.ever_longer(data, random), 1):
+        runs = self.sampler.ever_longer(data, random)
+        for _ in range(MOST_RUNS):
+            moves, draws = next(runs)
             found, n = self._sources(draws), len(draws.count)
             unsettled = [
                 source
@@ -114,7 +119,7 @@ class DipolePosterior:
                 if source.probability_gap > PROBABILITY_GAP
                 or (len(source.draws) > n / 2 and source.place_gap > PLACE_GAP * source.radius)
             ]
-            if not unsettled or run == MOST_RUNS:
+            if not unsettled:
                 break
         courses = self._courses(observation, data, draws, found)
         sources, configurations = [], np.full((n, self.sampler.slots), -1)

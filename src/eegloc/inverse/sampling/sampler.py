@@ -5,16 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array
+from eegloc.arrays import Array, fit_sphere
 from eegloc.inverse.problem import Problem
 from eegloc.inverse.sampling.chain import NEIGHBOURHOODS, State, Target, advance, empty_state
 from eegloc.inverse.sampling.likelihood import Reduced
 
 LADDERS = 3
 COLDNESS = np.geomspace(1, 0.06, 7)
-ROUNDS, MOVES = 800, 24
+ROUNDS, MOVES = 600, 24
 KEPT = 200  # draws per ladder
-ODDS, WARINESS = 0.1, 0.1
+# Set on benchmarks/setups.py and benchmarks/noise.py. Each source is ODDS times as likely as its absence, and
+# WARINESS times that where head error, which can mimic a weak source, outweighs the noise.
+ODDS, WARINESS = 0.05, 0.1
+# Responses are often bilateral, and such a pair is easily mistaken for one deep source on the midline.
+MIRRORED = 0.2  # prior odds that a source has a partner in the other hemisphere
+MIRROR_SHARE = 0.03  # of the cortex, that counts as a place's mirror image
 
 
 class Sampler:
@@ -32,6 +37,7 @@ class Sampler:
         whitened = terms.reshape(-1, terms.shape[-1]) @ problem.whitener.T.astype(np.float32)
         self.unit = float(np.abs(whitened).max())  # keeps float32 products in range
         self.gains = (whitened / np.float32(self.unit)).reshape(*terms.shape[:-1], -1)
+        self.places = space.positions - fit_sphere(problem.electrodes)[0] if space.mni is None else space.mni / 1000
         # On a regular grid, ties would make "among the nearest" one-sided.
         places = space.positions + 1e-7 * np.random.default_rng(0).random(space.positions.shape)
         nearest = np.arange(2, min(NEIGHBOURHOODS[-1] + 1, max(len(space), 2)) + 1)
@@ -43,7 +49,7 @@ class Sampler:
     def target(self, reduced: Reduced) -> Target:
         gains = self.gains.reshape(-1, self.gains.shape[-1]) @ reduced.rotation.T.astype(np.float32)
         data, weights = (np.ascontiguousarray(each, np.float32) for each in (reduced.data, reduced.weights))
-        cumulative = np.cumsum(self.prior)
+        cumulative, odds = np.cumsum(self.prior), ODDS * WARINESS**reduced.head_share
         return Target(
             gains.reshape(self.gains.shape),
             data,
@@ -53,7 +59,9 @@ class Sampler:
             cumulative / cumulative[-1],
             self.neighbours,
             self.reach,
-            ODDS * WARINESS**reduced.head_share,
+            odds,
+            self.places,
+            MIRRORED / (odds * MIRROR_SHARE),
         )
 
     def ever_longer(self, reduced: Reduced, random: np.random.Generator) -> Iterator[tuple[int, State]]:
