@@ -86,6 +86,13 @@ def test_a_table_adds_keys_and_groups(text, paths):
     ]
 
 
+def test_a_recording_that_a_slip_leaves_in_no_group_is_known():
+    Path("table.csv").write_text("subject,diagnosis\n01,SZ.\n02,SX\n03,HC\n")
+    groups = {name: {"where": {"diagnosis": name}} for name in ("SZ", "HC")}
+    project = planned(recordings=PATTERN, recordings_table="table.csv", groups=groups).project
+    assert project.ungrouped() == ["rest_02"]
+
+
 def test_a_table_gives_runs_conditions_and_heads():
     Path("runs.tsv").write_text("recording\tsubject\tfile\tsubjects_dir\nfirst\t7\tdata\\01.edf; data\\02.edf\tfs\n")
     first = load_project({"recordings_table": "runs.tsv"}).recordings["first"]

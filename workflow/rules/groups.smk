@@ -39,3 +39,16 @@ rule group_maps:
         job=plan.job(("groups", "summaries"), []),
     script:
         "../scripts/group_maps.py"
+
+
+rule group_report:
+    input:
+        lambda w: [group_plan.result(w.cohort, prior, "result.npz") for prior in group_plan.priors_of(w.cohort)],
+    output:
+        group_plan.page("{cohort}"),
+    log:
+        plan.log("_groups", "{cohort}.report"),
+    params:
+        job=lambda w: group_plan.report_job(w.cohort),
+    script:
+        "../scripts/group_report.py"

@@ -1,4 +1,4 @@
 from eegloc.pipeline.jobs import run
-from eegloc.pipeline.stages.groups import group_maps
+from eegloc.pipeline.stages.group_figures import group_maps
 
 run(group_maps, snakemake)

@@ -1,5 +1,6 @@
 """The keys of a study: who is in which group, and how groups are tested."""
 
+import unicodedata
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
@@ -52,7 +53,8 @@ def named(patterns: list[str], entries: dict[str, Entry], where: str) -> list[st
 
 
 def _plain(text: str) -> str | float:
-    """A spreadsheet changes the case of TRUE and the spelling of 1.0."""
+    """A spreadsheet changes the case of TRUE and the spelling of 1.0, and typists add full stops."""
+    text = unicodedata.normalize("NFKC", text).rstrip(".")
     with suppress(ValueError):
         return float(text.replace(",", "."))
     return " ".join(text.casefold().split())

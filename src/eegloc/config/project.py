@@ -63,6 +63,11 @@ class Project(Settings):
     def excluded(self, group: str) -> list[str]:
         return [name for name in self._members[group] if name not in self.recordings]
 
+    def ungrouped(self) -> list[str]:
+        """A slip in a table can drop a recording from its group, so these are always named."""
+        grouped = {name for names in self._members.values() for name in names}
+        return [name for name in self.recordings if self.groups and name not in grouped]
+
     def subjects(self, group: str) -> dict[str, list[str]]:
         """Each subject's recordings in the group."""
         subjects: dict[str, list[str]] = {}

@@ -53,7 +53,7 @@ def _value(key: str, cell: str) -> Any:
     if key in FILES:
         return cell.replace("\\", "/")
     if key == "bads":
-        return [name.strip(" '\"") for name in re.split("[,;]", cell.strip("[]")) if name.strip()]
+        return [name.strip().strip("'\"") for name in re.split("[,;]", cell.strip("[]")) if name.strip()]
     cell = cell.replace("−", "-")
     if key in NUMBERS and not cell.startswith("["):
         return cell.replace(",", ".")

@@ -51,5 +51,6 @@ class GroupMap:
 class GroupResult:
     sizes: dict[str, int]  # the number of subjects in the group, or in each of the two
     n_subjects: int  # in all; one who is in both groups counts once
+    linear: bool  # made with the groups' operator, not from each recording's posterior
     maps: list[GroupMap]
     checks: list[Check]

@@ -124,7 +124,8 @@ class Study:
             for key, model in models.items()
         ]
         n_subjects = len({subject for cohort in self.cohorts for subject in cohort.subjects})
-        return GroupResult(sizes, n_subjects, maps, checks_of(self.cohorts, models, enough))
+        linear = all(model.kind != "posterior" for model in models.values())
+        return GroupResult(sizes, n_subjects, linear, maps, checks_of(self.cohorts, models, enough))
 
 
 def can_reach_level(sizes: list[int]) -> bool:

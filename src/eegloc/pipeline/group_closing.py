@@ -43,4 +43,6 @@ def group_lines(plan: Plan, problems: dict[str, list[str]]) -> list[str]:
         without = f", without {listing(excluded, 8)}" if excluded else ""
         for prior, folder in made.items():
             lines += [f"Group {group}{without}, {prior}: {folder}", *_result_lines(folder)]
+    if ungrouped := plan.project.ungrouped():
+        lines.append(f"In no group: {listing(ungrouped, 8)}.")
     return lines

@@ -52,9 +52,18 @@ class GroupPlan:
     def contribution(self, recording: str, prior: str) -> str:
         return self.plan.stage(recording, f"group-{prior}")
 
+    def page(self, group: str) -> str:
+        return f"{self.plan.output}/groups/{group}/report.html"
+
     def targets(self) -> list[str]:
-        files = "sources.tsv", "maps"
-        return [self.result(group, p, file) for group, priors in self.priors.items() for p in priors for file in files]
+        pairs = [(group, prior) for group, priors in self.priors.items() for prior in priors]
+        files = [self.result(group, prior, file) for group, prior in pairs for file in ("sources.tsv", "maps")]
+        return files + [self.page(group) for group in self.priors]
+
+    def priors_of(self, group: str) -> list[str]:
+        if group not in self.priors:
+            raise InputError(f"There is no group '{group}'. {choices(group, self.priors)}")
+        return self.priors[group]
 
     def contribution_inputs(self, recording: str, prior: str) -> dict[str, str]:
         files = self.plan.analysis(recording) | {"posterior": self.plan.result(recording, prior, "posterior.npz")}
@@ -63,9 +72,7 @@ class GroupPlan:
 
     def contributions(self, group: str, prior: str) -> list[str]:
         """All of them: a group is not made while one of its recordings fails."""
-        if group not in self.priors:
-            raise InputError(f"There is no group '{group}'. {choices(group, self.priors)}")
-        if prior not in self.priors[group]:
+        if prior not in self.priors_of(group):
             raise InputError(f"The group {group} has no prior '{prior}'. {choices(prior, self.priors[group])}")
         return [self.contribution(name, prior) for name in self.recordings(group)]
 
@@ -89,3 +96,19 @@ class GroupPlan:
             statistics=self.project.statistics.model_dump(),
             seed=self.project.seed,
         )
+
+    def report_job(self, group: str) -> Job:
+        first, members = self.recordings(group)[0], []
+        for side in self.project.sides(group):
+            members += [
+                {"group": side, "recording": name, "status": "excluded"} for name in self.project.excluded(side)
+            ]
+            members += [
+                {"group": side, "subject": subject, "recording": name, "status": "included"}
+                for subject, names in self.project.subjects(side).items()
+                for name in names
+            ]
+        members += [{"recording": name, "status": "in no group"} for name in self.project.ungrouped()]
+        priors = [[name, prior_options(self.plan.prior(first, name))] for name in self.priors[group]]
+        statistics = self.project.statistics.model_dump()
+        return self.plan.job(("groups", "report"), [], priors=priors, members=members, statistics=statistics)

@@ -47,10 +47,3 @@ def group(job: Any) -> None:
     write_table(job.output.regions, tables.REGIONS, (row for cohort in cohorts for row in tables.region_rows(cohort)))
     write_table(job.output.clusters, tables.CLUSTERS, tables.cluster_rows(result, surface))
     write_table(job.output.sources, tables.SOURCES, tables.source_rows(result, surface))
-
-
-def group_maps(job: Any) -> None:
-    from eegloc.groups.map_files import write_maps  # only this job needs matplotlib
-
-    with storage.whole(job.output[0]) as folder:
-        write_maps(folder, storage.load(job.input[0]), template(), job.wildcards.prior)
