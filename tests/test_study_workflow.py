@@ -15,7 +15,7 @@ import pytest
 from studies import simulated_epochs
 from support import ROOT, Workspace
 
-TARGETS = ["results/groups/all/sloreta/sources.tsv"]
+TARGETS = [f"results/{name}/sloreta/sources.tsv" for name in ("s0", "s1", "groups/all")]
 CONFIG = {
     "recordings": {"{subject}": {"path": "data/{subject}-epo.fif"}},
     "defaults": {"head": {"forward": "data/small-fwd.fif"}, "window": [0.08, 0.12], "contrasts": {"wave": ["a", "b"]}},

@@ -50,7 +50,7 @@ def group_operator(analysis: Analysis, prior: Prior) -> Operator:
     flat = problem.lead_field.reshape(len(whitener), -1)
     gram = flat @ flat.T
     data = square_root(SNR**2 * len(gram) * gram / np.trace(gram) + np.eye(len(gram))) * np.sqrt(len(gram))
-    if isinstance(getattr(prior, "regularization", None), str):
+    if not isinstance(getattr(prior, "regularization", FixedSnr(snr=SNR)), FixedSnr):
         prior = prior.model_copy(update={"regularization": FixedSnr(snr=SNR)})
     estimate = prior.infer(analysis.informed(replace(problem, observations=[Observation("typical", data, 1)]), prior))[
         0
