@@ -10,14 +10,14 @@ from eegloc.arrays import Array
 from eegloc.groups.operator import Operator, squared
 from eegloc.groups.parts import Contribution, Key, Part, steps
 from eegloc.groups.template import Template, carried, turn_to_template
-from eegloc.groups.unbiased import band_power, evoked_maps, halves
+from eegloc.groups.unbiased import Split, band_power, evoked_maps, split_trials
 from eegloc.recordings.recording import Trials
 from eegloc.summaries.maps import source_maps
 
 Parts = Iterator[tuple[Key, Part]]  # whose `values` are still on the recording's own sources
 
 
-def _evoked(analysis: Analysis, split: dict[str, Array], operator: Operator, points: Array) -> Parts:
+def _evoked(analysis: Analysis, split: Split | None, operator: Operator, points: Array) -> Parts:
     recording, space = analysis.recording, analysis.lead_field.space
     axes = space.frames[points, : operator.kernel.shape[1]] @ turn_to_template(space)
     on_points = replace(operator, kernel=(axes.transpose(0, 2, 1) @ operator.kernel[points]).astype(np.float32))
@@ -26,7 +26,7 @@ def _evoked(analysis: Analysis, split: dict[str, Array], operator: Operator, poi
         for each in evoked_maps(analysis, split, window, operator):
             currents = None if each.average is None else on_points(each.average).transpose(0, 2, 1)
             n_trials = analysis.noise.levels[each.name, window, None].n_trials
-            part = Part(each.kind, operator.unit, n_trials, times, each.power, each.power[points], currents)
+            part = Part(each.kind, operator.unit, n_trials, times, each.power, each.tested[points], currents)
             yield (each.name, window, None), part
 
 
@@ -69,7 +69,7 @@ def _gathered(name: str, analysis: Analysis, own: Parts, template: Template, sou
 def linear_contribution(
     name: str, analysis: Analysis, trials: Trials, operator: Operator, template: Template
 ) -> Contribution:
-    source, split = carried(analysis.lead_field), halves(trials)
+    source, split = carried(analysis.lead_field), split_trials(trials)
     points = source[template.tested]
     if analysis.recording.rhythms:
         own = _rhythmic(analysis, operator, points)

@@ -12,7 +12,7 @@ from eegloc.groups.parts import Kind, steps
 from eegloc.recordings.recording import Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8
-MOST_NOISE = 10  # a difference wave with over this many times the modelled noise's power is not noise
+MOST_NOISE = 25  # times the modelled power; a difference wave past that is not noise. Set on benchmarks/null_studies.py
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,34 @@ class Evoked:
     name: str
     kind: Kind
     power: Array  # (sources, steps); for a strength, the first condition's less the second's
-    average: Array | None  # (channels, steps) V
+    tested: Array  # the same quantity, as a test takes it
+    average: Array | None = None  # (channels, steps) V
 
 
-def halves(trials: Trials) -> dict[str, Array]:
-    """(2, channels, times) for each condition: the averages of alternate trials. Their noise is independent,
-    so their product holds none. A trial that is in two conditions is in the same half of both."""
-    sides, averages = dict[bytes, int](), {}
+@dataclass(frozen=True)
+class Split:
+    """Pairs of averages with independent noise, so that their product holds none."""
+
+    halves: dict[str, Array]
+    thirds: dict[str, Array]  # one third of the trials, and the other two
+
+
+def _apart(trials: Trials, every: int) -> dict[str, Array]:
+    """(2, channels, times) for each condition: the average of one trial in `every`, and that of the rest.
+    A trial that is in two conditions is on the same side in both."""
+    sides, averages = dict[bytes, bool](), {}
     for name, data in trials.by_condition.items():
-        side = np.array([sides.setdefault(trial[:, -1].tobytes(), len(sides) % 2) for trial in data])
-        if side.min() == side.max():
+        side = np.array([sides.setdefault(trial[:, -1].tobytes(), len(sides) % every == 0) for trial in data])
+        if side.all() or not side.any():
             return {}
-        averages[name] = np.array([data[side == half].mean(axis=0, dtype=float) for half in (0, 1)])
+        averages[name] = np.array([data[chosen].mean(axis=0, dtype=float) for chosen in (side, ~side)])
     return averages
+
+
+def split_trials(trials: Trials) -> Split | None:
+    """None for averages, and for too few trials."""
+    halves, thirds = _apart(trials, 2), _apart(trials, 3)
+    return Split(halves, thirds) if halves and thirds else None
 
 
 def _noisiness(recording: Recording) -> dict[str, float]:
@@ -45,11 +60,11 @@ def _noisiness(recording: Recording) -> dict[str, float]:
     return {name: float(size / np.mean(list(sizes.values()))) for name, size in sizes.items()} if usable else {}
 
 
-def _from_halves(recording: Recording, split: dict[str, Array], operator: Operator) -> dict[str, Array]:
-    powers = {name: operator.product(*pair) for name, pair in split.items()}
+def _from_halves(recording: Recording, halves: dict[str, Array], operator: Operator) -> dict[str, Array]:
+    powers = {name: operator.product(*pair) for name, pair in halves.items()}
     for name, contrast in recording.contrasts.items():
         a, b = contrast.first, contrast.second
-        powers[name] = powers[a] - powers[b] if contrast.magnitude else operator.product(*(split[a] - split[b]))
+        powers[name] = powers[a] - powers[b] if contrast.magnitude else operator.product(*(halves[a] - halves[b]))
     return powers
 
 
@@ -70,20 +85,27 @@ def _from_averages(analysis: Analysis, window: str, data: dict[str, Array], oper
     return powers
 
 
-def evoked_maps(analysis: Analysis, split: dict[str, Array], window: str, operator: Operator) -> Iterator[Evoked]:
+def evoked_maps(analysis: Analysis, split: Split | None, window: str, operator: Operator) -> Iterator[Evoked]:
     recording = analysis.recording
     span = slice(*recording.windows[window])
     means = steps(recording.times[span])
     data = {name: average.data[:, span] @ means for name, average in recording.averages.items()}
     if split:
-        powers = _from_halves(recording, {name: pair[..., span] @ means for name, pair in split.items()}, operator)
+        powers = _from_halves(recording, {n: pair[..., span] @ means for n, pair in split.halves.items()}, operator)
     else:
         powers = _from_averages(analysis, window, data, operator)
     for name, average in data.items():
-        yield Evoked(name, "response", powers[name], average)
+        yield Evoked(name, "response", powers[name], powers[name], average)
     for name, contrast in recording.contrasts.items():
-        wave = None if contrast.magnitude else data[contrast.first] - data[contrast.second]
-        yield Evoked(name, "strength" if contrast.magnitude else "wave", powers[name], wave)
+        if not contrast.magnitude:
+            yield Evoked(name, "wave", powers[name], powers[name], data[contrast.first] - data[contrast.second])
+        elif not split:
+            yield Evoked(name, "strength", powers[name], powers[name])
+        else:
+            # a² - b² as (a + b)(a - b), each from trials of its own. Unlike the difference of two powers, that
+            # is symmetric about zero when only the noise differs, as a test that flips signs needs.
+            a, b = (split.thirds[each][..., span] @ means for each in (contrast.first, contrast.second))
+            yield Evoked(name, "strength", powers[name], operator.product(a[0] + b[0], a[1] - b[1]))
 
 
 def band_power(rhythm: Rhythm, operator: Operator) -> tuple[Array, Array]:
