@@ -10,7 +10,7 @@ from eegloc.inverse.problem import Observation, Problem
 
 MOST_COURSES = 6
 # Noise modes weaker than this share of the mean aren't amplified: there EEG is least like the separable model.
-TEMPORAL_RIDGE = 0.1
+TEMPORAL_RIDGE = 0.05
 NEAR_NOISE = 0.8  # a course is kept if it has this share of the energy of the strongest course of pure noise
 
 

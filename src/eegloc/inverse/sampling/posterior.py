@@ -15,11 +15,11 @@ from eegloc.inverse.sampling.likelihood import Reduced, reduced
 from eegloc.inverse.sampling.placement import Placement
 from eegloc.inverse.sampling.sampler import LADDERS, Sampler
 
-MOST_RUNS = 3
+MOST_RUNS = 4
 LEAST_PROBABILITY = 0.01
 # Ladders agree if no source's probability differs by more than this between them, and no likely source's
 # place by more than this share of its radius.
-PROBABILITY_GAP, PLACE_GAP = 0.35, 0.4
+PROBABILITY_GAP, PLACE_GAP = 0.25, 0.2
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class DipolePosterior:
     def __init__(self, problem: Problem, prior: Array, orientation: str, most_sources: int) -> None:
         self.problem, self.components = problem, 1 if orientation == "fixed" else 3
         # Of equally strong sources, those that the electrodes see well are the likelier to stand out of the noise.
-        visibility = problem.gain.var(axis=0, dtype=float).sum(axis=1)
+        visibility = np.sqrt(problem.gain.var(axis=0, dtype=float).sum(axis=1))
         self.sampler = Sampler(problem, prior * visibility, self.components, most_sources)
         self.placement, self.head = Placement(problem, prior, orientation == "loose"), HeadNoise(problem)
 
