@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from eegloc.errors import InputError
+
 CONFIG = Path("config", "config.yaml")
 
 
@@ -30,6 +32,24 @@ def run(options: list[str]) -> int:
     return subprocess.call([sys.executable, "-m", "snakemake", *options, "--snakefile", str(snakefile)])
 
 
+def simulate(given: argparse.Namespace) -> int:
+    from eegloc.config.project import load_project
+    from eegloc.config.yaml_traps import read_yaml
+    from eegloc.pipeline.plan import Plan
+    from eegloc.simulation import study
+
+    project = Plan(load_project(read_yaml(given.configfile))).project
+    folder, rows = study.simulate(project, given.recording, given.cases, tuple(given.snr))
+    columns = ["mean_mm", "median_mm", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
+    width = max(len(str(row["prior"])) for row in rows) + 2
+    print(f"{'':{width}}", *(f"{column:>14}" for column in columns))
+    for row in rows:
+        cells = ("n/a" if row[column] is None else f"{row[column]:.2f}" for column in columns)
+        print(f"{row['prior']!s:{width}}", *(f"{cell:>14}" for cell in cells))
+    print(f"The table and the calibration plot are in {folder}.")
+    return 0
+
+
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] == ["run"]:
@@ -38,4 +58,20 @@ def main(arguments: list[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("init", help="write a working config into a folder").add_argument("folder", type=Path)
     commands.add_parser("run", help="run the workflow here; all further options go to Snakemake")
-    return init(parser.parse_args(arguments).folder)
+    simulation = commands.add_parser("simulate", help="measure how well a recording's set-up can localise")
+    simulation.add_argument("recording", nargs="?", help="its name in the config (default: the first)")
+    simulation.add_argument("--configfile", type=Path, default=CONFIG)
+    simulation.add_argument("--cases", type=int, default=60, help="how many averages to simulate (default: 60)")
+    simulation.add_argument(
+        "--snr",
+        type=float,
+        nargs=2,
+        default=(1.0, 5.0),
+        metavar=("LOW", "HIGH"),
+        help="each source's amplitude over the average's noise, at the electrodes (default: 1 5)",
+    )
+    given = parser.parse_args(arguments)
+    try:
+        return init(given.folder) if given.command == "init" else simulate(given)
+    except InputError as error:
+        sys.exit(str(error))

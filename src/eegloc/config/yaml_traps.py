@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -40,3 +41,15 @@ def check_yaml(path: Path) -> None:
                 f'YAML would change {node.value}. Write "{node.value}" for a name, or a plain number with a '
                 "decimal point.",
             )
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """For commands other than Snakemake, which reads the config itself."""
+    try:
+        check_yaml(path)
+        config = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} can't be read as a config: {error}") from None
+    if not isinstance(config, dict):
+        raise InputError(f"{path} has no keys. `eegloc init` writes a config to start from.")
+    return config

@@ -93,17 +93,20 @@ def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> A
     return (a**2 - b**2 - surplus) / total * np.sqrt(_scale(one) * _scale(other))
 
 
+def observation_map(problem: Problem, observation: Observation, estimate: Estimate) -> SourceMap:
+    unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, estimate)
+    test = partial(significance.peak_above_noise, problem, observation, estimate)
+    return SourceMap(observation.name, problem, observation.n_trials, unit, compute, test, observation, estimate)
+
+
 def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
     """Values are computed when they are first used, so keep one map at a time."""
     test: Callable[[int], bool | None]
     for problem, estimates in zip(analysis.problems, solution.estimates):
         rhythm, n = problem.times is None, len(problem.space)
         fitted = {observation.name: (observation, estimates[observation.name]) for observation in problem.observations}
-        for name, (observation, estimate) in fitted.items():
-            test = partial(significance.peak_above_noise, problem, observation, estimate)
-            unit = estimate.unit + "²" * rhythm
-            compute = partial(_shown, problem, estimate)
-            yield SourceMap(name, problem, observation.n_trials, unit, compute, test, observation, estimate)
+        for observation, estimate in fitted.values():
+            yield observation_map(problem, observation, estimate)
         for name, contrast in analysis.recording.contrasts.items():
             if name in fitted:
                 continue

@@ -1,0 +1,96 @@
+"""`eegloc simulate`: how well a recording's head, cap and noise can localise, under each of its priors."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from eegloc.analysis import Analysis
+from eegloc.api import Prepared, head_model, prepare
+from eegloc.config.project import Project
+from eegloc.config.recording import RecordingSettings
+from eegloc.errors import InputError, choices
+from eegloc.inverse.prior import Prior
+from eegloc.inverse.problem import Problem
+from eegloc.simulation.cases import Case, simulate_cases
+from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.scoring import Outcome, outcome, summary
+from eegloc.storage import whole
+from eegloc.summaries.maps import observation_map
+from eegloc.summaries.peaks import peaks_of
+from eegloc.tables import Row, write_table
+
+MOST_CASES = 3000
+RADIUS_GROUPS = 4
+
+
+def outcomes(analysis: Analysis, problem: Problem, cases: list[Case], prior: Prior) -> list[Outcome]:
+    estimates = prior.infer(analysis.informed(problem, prior))
+    return [
+        outcome(case.places, peaks_of(observation_map(problem, case.observation, estimate)))
+        for case, estimate in zip(cases, estimates)
+    ]
+
+
+def _plot(path: Path, results: dict[str, list[Outcome]], title: str) -> None:
+    figure = Figure((9, 4), 150, layout="constrained")
+    errors_axes, radius_axes = figure.subplots(1, 2)
+    for number, (name, found) in enumerate(results.items()):
+        errors, radii = (1000 * np.concatenate([getattr(o, key) for o in found]) for key in ("errors", "radii"))
+        errors_axes.ecdf(errors, label=name, color=f"C{number}")
+        errors, radii = errors[np.isfinite(radii)], radii[np.isfinite(radii)]
+        if len(radii) >= RADIUS_GROUPS:
+            groups = np.array_split(np.argsort(radii), RADIUS_GROUPS)
+            radius_axes.scatter(radii, errors, 8, f"C{number}", alpha=0.35, linewidths=0)
+            label = f"{name}: {(errors <= radii).mean():.0%} lie within their radius"
+            claimed, actual = [radii[g].mean() for g in groups], [np.quantile(errors[g], 0.9) for g in groups]
+            radius_axes.plot(claimed, actual, "o-", color=f"C{number}", label=label)
+    errors_axes.set(xlabel="error (mm)", ylabel="share of sources with less", xlim=(0, 80), title="Error")
+    radius_axes.axline((0, 0), slope=1, color="0.5", linestyle="--", label="a calibrated 90th percentile")
+    radius_axes.set(xlabel="claimed 90% radius (mm)", ylabel="error (mm), and its 90th percentile", title="Calibration")
+    radius_axes.set(xlim=(0, None), ylim=(0, None))
+    for axes in (errors_axes, radius_axes):
+        axes.legend(fontsize=8)
+    figure.suptitle(title)
+    with whole(path) as scratch:
+        figure.savefig(scratch)
+
+
+def _results(
+    prepared: Prepared, settings: RecordingSettings, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float]
+) -> Iterator[tuple[str, list[Outcome]]]:
+    analysis = prepared.analysis
+    model = None if settings.head.forward else head_model(settings.head.folder)
+    heads = TrueHeads(analysis.lead_field, model, settings.skull_ratio, analysis.lead_field.error)
+    random = np.random.default_rng(analysis.seed)
+    problem, cases = simulate_cases(analysis, prepared.trials, heads, n_cases, snr, random)
+    for name, prior in priors.items():
+        if obstacle := "it needs another recording's data" if prior.after else prior.obstacle(problem):
+            print(f"{name} is skipped: {obstacle}.")
+        else:
+            yield name, outcomes(analysis, problem, cases, prior)
+
+
+def simulate(project: Project, recording: str | None, n_cases: int, snr: tuple[float, float]) -> tuple[Path, list[Row]]:
+    """Writes accuracy.tsv and calibration.png. Returns their folder and the table's rows."""
+    name = recording or next(iter(project.recordings))
+    if name not in project.recordings:
+        raise InputError(f"There is no recording '{name}'. {choices(name, project.recordings)}")
+    if not 1 <= n_cases <= MOST_CASES or not 0 < snr[0] <= snr[1]:
+        raise InputError(f"Give 1 to {MOST_CASES} cases, and two SNRs over 0 with the smaller first.")
+    settings = project.recordings[name]
+    keys = settings.model_dump(include=set(RecordingSettings.model_fields))
+    prepared = prepare(keys.pop("path"), seed=project.seed, **keys)
+    results = dict(_results(prepared, settings, project.priors_of(name), n_cases, snr))
+    if not results:
+        raise InputError(f"None of the priors of {name} can be simulated. Add one, such as dipoles.")
+    window = prepared.analysis.problems[0].window
+    rows: list[Row] = [
+        {"condition": None, "window": window, "band": None, "prior": prior, **summary(found)}
+        for prior, found in results.items()
+    ]
+    folder = project.output / "_simulations" / name
+    write_table(folder / "accuracy.tsv", list(rows[0]), rows)
+    _plot(folder / "calibration.png", results, f"{name}: {n_cases} simulated averages")
+    return folder, rows
