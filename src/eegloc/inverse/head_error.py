@@ -28,5 +28,5 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool) -> HeadError:
     if own_mri:
         return HeadError(0.004, 4, 0.004, 0.02, 30, 0.005)
     if digitised:
-        return HeadError(0.002, 4, 0.004, 0.03, 50, 0.007 if anchored else 0.008)
+        return HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     return HeadError(0.004, 4, 0.004, 0.04, 60, 0.006)
