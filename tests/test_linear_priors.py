@@ -10,6 +10,8 @@ from support import SAMPLE, SAMPLE_KEYS, planted
 
 import eegloc
 from eegloc.config.priors import make_prior
+from eegloc.inverse.head_error import EXACT
+from eegloc.inverse.head_noise import error_share
 from eegloc.inverse.matern import stiffness_and_mass
 from eegloc.inverse.priors.eloreta import _inverse_root
 from eegloc.inverse.problem import Observation
@@ -95,7 +97,16 @@ def test_the_snr_of_data_drawn_from_the_prior_is_recovered(small_problem, rule, 
     gain = (small_problem.lead_field * np.sqrt(prior.variances(small_problem))).reshape(len(small_problem.whitener), -1)
     signal = gain @ random.standard_normal((gain.shape[1], 400)) / np.sqrt((gain**2).sum(axis=1).mean())
     observation = Observation("drawn", snr * signal + random.standard_normal(signal.shape), 1)
-    assert prior.fit(replace(small_problem, times=None), observation).details["snr"] == pytest.approx(snr, rel=0.15)
+    assert prior.fit(replace(small_problem, times=None, head_error=EXACT), observation).details["snr"] == pytest.approx(
+        snr, rel=0.15
+    )
+
+
+def test_head_error_is_noise_in_proportion_to_the_signal(small_problem):
+    problem, prior = planted(small_problem, [40], snr=20), make_prior("smooth")
+    wrong, exact = (prior.infer(each)[0] for each in (problem, replace(problem, head_error=EXACT)))
+    assert wrong.details["lambda2"] == pytest.approx(exact.details["lambda2"] + error_share(problem))
+    assert (wrong.sd > exact.sd).all() and wrong.log_evidence == exact.log_evidence
 
 
 def test_truncated_svd_is_the_pseudoinverse_of_the_leading_vectors(small_problem):

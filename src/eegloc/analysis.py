@@ -70,6 +70,7 @@ class Analysis:
             window=window,
             band=band,
             seed=self.seed,
+            mode_excess=self.noise.mode_excess.get(window or ""),
         )
 
     def _averages(self, window: str | None, span: slice) -> list[Observation]:

@@ -9,6 +9,7 @@ from eegloc.arrays import Array
 from eegloc.inverse.estimate import Estimate
 from eegloc.inverse.held_out import held_out_errors
 from eegloc.inverse.prior import Prior
+from eegloc.inverse.problem import Observation, Problem
 from eegloc.tables import Row
 
 COLUMNS = ["condition", "window", "band", "prior", "log_evidence", "model_probability", "heldout_error"]
@@ -16,14 +17,30 @@ CAVEAT = (
     "The prior that predicts best need not localise best: different sources can give the same scalp data. "
     "A model probability ranks only the priors that have one, all of which may be wrong."
 )
-Scores = dict[tuple[str, str | None, str | None], float | None]  # by condition, window and band
+# Set so that probabilities between regions are calibrated on simulated heads 0 and 1 of benchmarks/setups.py.
+PER_TIME, PER_ENERGY = 0.5, 0.005
+
+Key = tuple[str, str | None, str | None]  # condition, window and band
+Scores = dict[Key, float | None]
+Evidence = dict[Key, tuple[float | None, float]]  # its logarithm, and the temperature
 
 
-def evidence_of(analysis: Analysis, solution: Solution) -> Scores:
+def temperature(problem: Problem, observation: Observation) -> float:
+    """What differences in log evidence are divided by. The evidence takes each of the m independent times for a
+    fresh draw of the sources, where a response is a few patterns that last. And the head's error, which it leaves
+    out, grows with the signal's energy."""
+    if problem.times is None:
+        return 1
+    data = problem.independent(observation)
+    energy = np.maximum(np.linalg.svd(data, compute_uv=False) ** 2 - np.sqrt(data.shape).sum() ** 2, 0).sum()
+    return float(max(1, PER_TIME * data.shape[1] + PER_ENERGY * energy))
+
+
+def evidence_of(analysis: Analysis, solution: Solution) -> Evidence:
     return {
-        (name, problem.window, problem.band): estimate.log_evidence
+        (each.name, problem.window, problem.band): (estimates[each.name].log_evidence, temperature(problem, each))
         for problem, estimates in zip(analysis.problems, solution.estimates)
-        for name, estimate in estimates.items()
+        for each in problem.observations
     }
 
 
@@ -40,22 +57,24 @@ def held_out(analysis: Analysis, prior: Prior, earlier: Sequence[Analysis] = ())
     }
 
 
-def model_probabilities(log_evidences: Mapping[str, float | None]) -> dict[str, float]:
+def model_probabilities(log_evidences: Mapping[str, float | None], temperature: float) -> dict[str, float]:
     """For priors that are equally likely beforehand. One alone has none: it would be 1 whatever the data."""
-    known = {name: value for name, value in log_evidences.items() if value is not None}
+    known = {name: value / temperature for name, value in log_evidences.items() if value is not None}
     if len(known) < 2:
         return {}
     total = np.logaddexp.reduce(list(known.values()))
     return {name: float(np.exp(value - total)) for name, value in known.items()}
 
 
-def comparison_rows(evidence: dict[str, Scores], errors: dict[str, Scores], candidates: list[str]) -> list[Row]:
+def comparison_rows(evidence: dict[str, Evidence], errors: dict[str, Scores], candidates: list[str]) -> list[Row]:
     """`candidates` are the priors whose evidence may become a probability."""
     rows = []
     for key in dict.fromkeys(key for scores in errors.values() for key in scores):
-        probabilities = model_probabilities({name: evidence[name].get(key) for name in candidates})
-        for name in (name for name in errors if key in errors[name]):
-            cells = *key, name, evidence[name].get(key), probabilities.get(name), errors[name][key]
+        logs = {name: scores[key][0] for name, scores in evidence.items() if key in scores}
+        divisor = evidence[next(iter(logs))][key][1]
+        probabilities = model_probabilities({name: logs.get(name) for name in candidates}, divisor)
+        for name, log in logs.items():
+            cells = *key, name, log, probabilities.get(name), errors[name][key]
             rows.append(Row(zip(COLUMNS, cells)))
     return rows
 
@@ -76,7 +95,8 @@ def model_average(analysis: Analysis, solutions: dict[str, Solution]) -> Solutio
     for number, problem in enumerate(analysis.problems):
         for observation in problem.observations:
             fits = {name: solution.estimates[number][observation.name] for name, solution in solutions.items()}
-            weights = model_probabilities({name: estimate.log_evidence for name, estimate in fits.items()})
+            logs = {name: estimate.log_evidence for name, estimate in fits.items()}
+            weights = model_probabilities(logs, temperature(problem, observation))
             if not weights:
                 return Solution([], "fewer than two priors have a model probability")
             parts = [fits[name] for name in weights]

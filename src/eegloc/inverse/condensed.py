@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegloc.arrays import Array
+from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.problem import Observation, Problem
-from eegloc.inverse.sampling.likelihood import HeadNoise, reduced
+from eegloc.inverse.sampling.likelihood import reduced
 
 NOISE_SAMPLES = 10  # what the noise model's own level is worth, when the level is learned
 MOST_BINS = 6

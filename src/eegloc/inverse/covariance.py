@@ -72,12 +72,18 @@ class Seen:
         values, vectors = np.linalg.eigh(scale * gram)
         return cls(np.maximum(values[::-1], 0), vectors[:, ::-1], scale, lift)
 
+    @property
+    def log_prior(self) -> float:
+        """Of its lift, up to a constant."""
+        return -float(np.log1p(self.lift))
+
     def power(self, scatter: Array) -> Array:
         return (self.vectors * (scatter @ self.vectors)).sum(axis=0)
 
 
-# Equally likely beforehand: from no effect to a variance about 250 times that elsewhere.
-LIFTS = (0, 1, 3, 7, 15)
+# From no effect to a variance 64 times that elsewhere. This range, and Seen.log_prior, were set on simulated
+# patches (benchmarks/setups.py, head 1) so that a wrong context does little harm.
+LIFTS = (0, 0.5, 1, 3, 7)
 
 
 class Family:

@@ -17,6 +17,8 @@ from eegloc.inverse.regularization import (
     FixedSnr,
     Regularization,
     choose_snr,
+    eased,
+    head_share,
     pooled_scatter,
     rule_name,
 )
@@ -28,31 +30,33 @@ def log_evidence(problem: Problem, observation: Observation, seen: Seen, snrs: A
     data = seen.vectors.T @ problem.independent(observation)
     variances = 1 + np.outer(snrs**2, seen.values)
     logs = -0.5 * ((data**2).sum(axis=1) / variances + data.shape[1] * np.log(2 * np.pi * variances)).sum(axis=1)
-    return _log_mean(logs) + problem.log_jacobian(observation)
-
-
-def _log_mean(logs: Array | list[float]) -> float:
-    return float(np.logaddexp.reduce(logs) - np.log(len(logs)))
+    return float(np.logaddexp.reduce(logs) - np.log(len(snrs)) + problem.log_jacobian(observation))
 
 
 def best_supported(family: Family, problem: Problem) -> Seen:
     """The context's weight, by the evidence of all conditions together, so that they keep one operator."""
     scatter = pooled_scatter(problem)
-    return min(family.members, key=lambda m: choose_snr("evidence", m.values, m.power(scatter)).criterion.min())
+
+    def log_posterior(seen: Seen) -> float:
+        misfit = choose_snr("evidence", seen.values, seen.power(scatter)).criterion.min()
+        return seen.log_prior - len(scatter) * misfit / 2
+
+    return max(family.members, key=log_posterior)
 
 
 def context_details(problem: Problem, seen: Seen) -> Details:
     return {} if problem.context is None else {"context_weight": (1 + seen.lift) ** 2}
 
 
-def _check(curve: Curve, fixed: bool) -> Check:
+def _check(curve: Curve, used: float, fixed: bool) -> Check:
     if fixed:
         return Check("Regularisation", "good", f"Fixed at an SNR of {curve.chosen:g}.")
     if curve.chosen < SNRS[40]:
         return Check("Regularisation", "bad", "The data shows no signal above its noise.")
     if curve.chosen > SNRS[-40]:
         return Check("Regularisation", "caution", "The data is fitted almost exactly. Is the noise too small?")
-    return Check("Regularisation", "good", f"The data sets a clear optimum, at an SNR of {curve.chosen:.3g}.")
+    allowed = f"; {used:.3g} is used, to allow for error in the head" if used < 0.99 * curve.chosen else ""
+    return Check("Regularisation", "good", f"The data sets a clear optimum, at an SNR of {curve.chosen:.3g}{allowed}.")
 
 
 UNEQUAL = Check(
@@ -89,16 +93,20 @@ class Linear(Oriented):
         for snr, observations in groups.items():
             curve = choose_snr(self.regularization if snr is None else FixedSnr(snr=snr), seen.values, power)
             part = replace(problem, observations=observations)
-            kernel = spectrum.kernel(self.gains(spectrum, power, curve.chosen))
-            details: Details = {"regularization": rule_name(self.regularization), "snr": curve.chosen}
-            details |= {"lambda2": curve.chosen**-2, **context_details(problem, seen)}
-            checks = [UNEQUAL if len(groups) > 1 else _check(curve, snr is not None)]
+            used = eased(curve.chosen, head_share(self.regularization, problem))
+            kernel = spectrum.kernel(self.gains(spectrum, power, used))
+            details: Details = {"regularization": rule_name(self.regularization), "snr": used, "lambda2": used**-2}
+            details |= context_details(problem, seen)
+            checks = [UNEQUAL if len(groups) > 1 else _check(curve, used, snr is not None)]
             shared = Estimate(kernel, power, linear=True, curve=curve, details=details, checks=checks)
             plain = [
                 replace(shared, temporal=each.data, log_evidence=self.evidence(problem, each, family))
                 for each in observations
             ]
-            estimates |= dict(zip(map(id, observations), self.completed(part, spectrum, curve.chosen, plain)))
+            for observation, estimate in zip(observations, self.completed(part, spectrum, used, plain)):
+                # Easing raised the noise; it didn't lower the prior.
+                sd = None if estimate.sd is None else estimate.sd * (curve.chosen / used)
+                estimates[id(observation)] = replace(estimate, sd=sd)
         return [estimates[id(observation)] for observation in problem.observations]
 
     def gains(self, spectrum: Spectrum, power: Array, snr: float) -> Array:
@@ -112,11 +120,11 @@ class Linear(Oriented):
         """Averaged over the context's weights, and over a log-uniform SNR unless the user fixed it."""
         if problem.times is None or not self.marginal_evidence:
             return None
-        logs = []
+        logs, priors = [], np.array([seen.log_prior for seen in family.members])
         for seen in family.members:
             snr = self._fixed_snr(family, seen, observation)
             logs.append(log_evidence(problem, observation, seen, SNRS if snr is None else np.array([snr])))
-        return _log_mean(logs)
+        return float(np.logaddexp.reduce(priors + logs) - np.logaddexp.reduce(priors))
 
     def _fixed_snr(self, family: Family, seen: Seen, observation: Observation) -> float | None:
         if isinstance(self.regularization, FixedSd):

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from eegloc.arrays import Array
 from eegloc.config.base import Settings, one_of
-from eegloc.inverse.condensed import Condensed, HeadNoise, condensed
+from eegloc.inverse.condensed import Condensed, condensed
 from eegloc.inverse.estimate import Estimate
 from eegloc.inverse.focal import Focal
+from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.knowledge import context_share, place_prior
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.regularization import rule_name

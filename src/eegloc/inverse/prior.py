@@ -14,7 +14,12 @@ from eegloc.inverse.knowledge import Context, in_regions, restricted, unrestrict
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.sequential import fit_after
 
-KNOWLEDGE = ("within", "context", "positive", "after")
+KNOWLEDGE = {  # options, and kinds that honour each
+    "within": "eloreta or sparse",
+    "context": "eloreta, smooth or hierarchical",
+    "positive": "sparse or total_variation",
+    "after": "smooth or hierarchical",
+}
 
 
 class Prior(Settings):
@@ -35,9 +40,11 @@ class Prior(Settings):
 
     @model_validator(mode="after")
     def _honoured(self) -> Self:
+        from eegloc.inverse.priors import kind_of
+
         for option in KNOWLEDGE:
             if getattr(self, option) and option not in self.honours:
-                raise ValueError(f"this kind can't honour `{option}`. Leave it out, or use a kind such as sparse.")
+                raise ValueError(f"{kind_of(self)} can't honour `{option}`. Leave it out, or use {KNOWLEDGE[option]}.")
         return self
 
     def infer(self, problem: Problem) -> list[Estimate]:

@@ -56,6 +56,7 @@ class Problem:
     window: str | None = None
     band: str | None = None
     seed: int = 0
+    mode_excess: Array | None = None  # (modes, channels, channels) V², see Noise.mode_excess
     context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
     earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
 

@@ -12,6 +12,7 @@ from pydantic import Discriminator, Field, Tag
 from eegloc.arrays import Array
 from eegloc.config.base import Settings, one_of
 from eegloc.inverse.estimate import Curve
+from eegloc.inverse.head_noise import error_share
 from eegloc.inverse.problem import Problem
 
 SNRS = np.geomspace(0.03, 3000, 2001)
@@ -70,3 +71,12 @@ def choose_snr(regularization: Rule | FixedSnr | FixedSd, eigenvalues: Array, po
     scores = criterion(rule, 1 / (1 + np.outer(SNRS**2, eigenvalues)), power)
     chosen = regularization.snr if isinstance(regularization, FixedSnr) else SNRS[scores.argmin()]
     return Curve(SNRS[::25], scores[::25], float(chosen))
+
+
+def head_share(regularization: Rule | FixedSnr | FixedSd, problem: Problem) -> float:
+    """What the rules that would fit the head's error add to lambda²: it is noise in proportion to the signal."""
+    return error_share(problem) if regularization in ("evidence", "cross_validation") else 0
+
+
+def eased(snr: float, share: float) -> float:
+    return (snr**-2 + share) ** -0.5 if share else snr

@@ -64,6 +64,7 @@ def _stacked(problem: Problem, weighted: list[tuple[Problem, float]], observatio
         electrodes=np.vstack([part.electrodes for part in parts]),
         observations=[joined(observation) for observation in observations],
         skulls=_stacked_skulls(parts),
+        mode_excess=None,
         earlier=(),
     )
 

@@ -10,8 +10,10 @@ from numba import njit
 
 from eegloc.arrays import Array
 
-NOISE_ORDER = 6
-JITTER = 1e-3  # white noise that keeps the autoregression of filtered data well posed
+NOISE_ORDER = 4
+# A low-pass filter took the signal's fast part along with the noise's. An oscillator always has one, and would be
+# ruled out by its absence unless the noise is allowed this much variance there. Set on simulated weak patches.
+NOISE_FLOOR = 0.15
 
 
 def noise_filter(covariance: Array) -> Array:
@@ -19,7 +21,8 @@ def noise_filter(covariance: Array) -> Array:
     weights = np.zeros((len(covariance), NOISE_ORDER + 1))
     for t in range(len(covariance)):
         past = slice(max(0, t - NOISE_ORDER), t + 1)
-        row = np.linalg.inv(covariance[past, past] + JITTER * np.eye(past.stop - past.start))[-1]
+        values, vectors = np.linalg.eigh(covariance[past, past])
+        row = vectors @ (vectors[-1] / np.maximum(values, NOISE_FLOOR))
         weights[t, : len(row)] = row[::-1] / np.sqrt(row[-1])
     return weights
 

@@ -12,6 +12,7 @@ from eegloc.inverse.problem import Problem
 class Dspm(MinimumNorm):
     method: ClassVar[str] = "dynamic statistical parametric mapping (dSPM)"
     citation: ClassVar[str] = "Dale et al. 2000"
+    honours: ClassVar[tuple[str, ...]] = ("within", "after")  # standardising would divide a context out again
 
     def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
         return standardised(problem, estimates, spectrum.variance(spectrum.gains(snr) ** 2), "dSPM")

@@ -8,7 +8,7 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.inverse.gaussian import Linear
 from eegloc.inverse.problem import Problem
-from eegloc.inverse.regularization import Relative, choose_snr, pooled_scatter
+from eegloc.inverse.regularization import Relative, choose_snr, eased, head_share, pooled_scatter
 
 MOST_STEPS, TOLERANCE = 30, 2e-5
 
@@ -40,12 +40,13 @@ class Eloreta(Linear):
         scaled = (fields * (sds / fields.std())[:, None, None]).astype(np.float32)
         preference, scatter = np.outer(sds, sds)[..., None], pooled_scatter(problem)
         weights = np.eye(len(sds))[..., None] * preference * np.ones(len(problem.space))
+        share = head_share(self.regularization, problem)
         for _ in range(MOST_STEPS):
             gram = (_weighted(scaled, weights.astype(np.float32)) @ scaled.transpose(0, 2, 1)).sum(0, dtype=float)
             values, vectors = np.linalg.eigh(gram * len(gram) / np.trace(gram))
             values = np.maximum(values, 0)
             snr = choose_snr(self.regularization, values, (vectors * (scatter @ vectors)).sum(axis=0)).chosen
-            seen = (vectors / np.sqrt(values + snr**-2)).T.astype(np.float32) @ scaled
+            seen = (vectors / np.sqrt(values + eased(snr, share) ** -2)).T.astype(np.float32) @ scaled
             previous = weights / np.linalg.norm(weights)
             weights = preference * _inverse_root(np.einsum("irv,jrv->ijv", seen, seen).astype(float))
             if np.linalg.norm(weights / np.linalg.norm(weights) - previous) < TOLERANCE:

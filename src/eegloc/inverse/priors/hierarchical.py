@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from eegloc.arrays import Array
-from eegloc.inverse.condensed import Condensed, HeadNoise, condensed
+from eegloc.inverse.condensed import Condensed, condensed
 from eegloc.inverse.covariance import Seen
 from eegloc.inverse.estimate import Details, Estimate
 from eegloc.inverse.focal import Focal, clusters, source_of
 from eegloc.inverse.gaussian import log_evidence
+from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.knowledge import context_share, place_prior
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.weighting import Oriented

@@ -19,9 +19,12 @@ from eegloc.inverse.estimate import Details, Estimate
 from eegloc.inverse.field import OnField
 from eegloc.inverse.gaussian import best_supported, context_details
 from eegloc.inverse.problem import Observation, Problem
-from eegloc.inverse.regularization import FixedSnr, choose_snr, pooled_scatter, rule_name
+from eegloc.inverse.regularization import FixedSnr, choose_snr, eased, head_share, pooled_scatter, rule_name
 
 FEWEST_TIMES = 5
+# Log-normal hyperpriors on the rate of fading (1/s), the frequency (Hz) and the rate of spreading (1/s). They
+# describe an evoked response; without them, weak data learns a narrow band from its noise.
+USUAL, LOG_SDS = np.log([25, 5, 5]), np.array([0.4, 0.7, 1])
 MOST_DENSE_TIMES = 400  # the common scale of evidence has a dense noise covariance, and costs the cube of this
 
 
@@ -79,14 +82,17 @@ class Kalman(OnField):
         snr = choose_snr(self.regularization, seen.values, seen.power(pooled_scatter(problem))).chosen
         dynamics = self._learned(problem, white, weights, values, roughness, snr)
         model = dynamics.coefficients(roughness, step), dynamics.snr**2 * values
-        means, left = state_space.smoothed(white, weights, *model)
+        used = eased(dynamics.snr, head_share(self.regularization, problem))
+        noise = (dynamics.snr / used) ** 2  # with the head's error in it
+        means, left = state_space.smoothed(white, weights, model[0], model[1] / noise)
         prior = dynamics.snr**2 * spectrum.variances
-        sd = np.sqrt(np.maximum(prior - spectrum.variance((model[1] - left.mean(axis=1)) / values**2), 1e-12 * prior))
+        learned = spectrum.variance((model[1] - noise * left.mean(axis=1)) / values**2)
+        sd = np.sqrt(np.maximum(prior - learned, 1e-12 * prior))
         spatial, evidences = (spectrum.cross / values).astype(np.float32), _evidences(problem, seen.vectors, *model)
         # The filter's density is of every sample, under its own form of the noise.
         volts = len(problem.times) * np.log(np.linalg.svd(problem.whitener, compute_uv=False)).sum()
         own = state_space.log_likelihood(white, weights, *model) + volts
-        details = self._details(dynamics) | context_details(problem, seen)
+        details = self._details(replace(dynamics, snr=used)) | context_details(problem, seen)
         return [
             Estimate(
                 spatial,
@@ -110,7 +116,7 @@ class Kalman(OnField):
     def _learned(
         self, problem: Problem, white: Array, weights: Array, values: Array, roughness: Array, snr: float
     ) -> Dynamics:
-        """By maximum likelihood, from the best of a coarse grid."""
+        """The most probable, from the best of a few frequencies."""
         from scipy.optimize import minimize
 
         from eegloc.inverse.state_space import log_likelihood
@@ -126,11 +132,12 @@ class Kalman(OnField):
         def cost(logs: Array) -> float:
             tried = dynamics(logs)
             model = tried.coefficients(roughness, step), tried.snr**2 * values
-            return -log_likelihood(white, weights, *model).mean() / len(white)
+            surprise = (((logs[1:] - USUAL) / LOG_SDS) ** 2).sum() / 2
+            return (surprise - log_likelihood(white, weights, *model).sum()) / white[:, 0].size
 
         room = 0 if isinstance(self.regularization, FixedSnr) else 4
         bounds = np.array([(-room, room), *np.log([(0.5, 3 / step), (0.2, 0.45 / step), (0.01, 3 / step)])])
-        grid = [np.clip(np.log([1, rate, hertz, rate]), *bounds.T) for rate in (5, 30) for hertz in (1, 5, 10, 20, 40)]
+        grid = [np.clip([0, USUAL[0], np.log(hertz), USUAL[2]], *bounds.T) for hertz in (2, 5, 10, 20, 40)]
         return dynamics(minimize(cost, min(grid, key=cost), method="L-BFGS-B", bounds=bounds, tol=1e-6).x)
 
 

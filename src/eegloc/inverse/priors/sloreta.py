@@ -12,6 +12,7 @@ from eegloc.inverse.problem import Problem
 class Sloreta(MinimumNorm):
     method: ClassVar[str] = "standardised low-resolution electromagnetic tomography (sLORETA)"
     citation: ClassVar[str] = "Pascual-Marqui 2002"
+    honours: ClassVar[tuple[str, ...]] = ("within", "after")  # standardising would divide a context out again
 
     def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
         return standardised(problem, estimates, spectrum.variance(snr**2 * spectrum.gains(snr)), "sLORETA")

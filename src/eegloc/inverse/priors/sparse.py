@@ -70,10 +70,8 @@ class Sparse(Penalised, Oriented):
         if basis is None:
             found, weights = self._reweighted(fields, data.data, strength * (np.sqrt(data.data.shape[1]) + MARGIN), 0)
         else:
-            total = WAVELET_THRESHOLD + MARGIN
-            found, weights = self._reweighted(
-                fields, data.full @ basis[0] / noise, strength * total, WAVELET_THRESHOLD / total
-            )
+            total, coefficients = WAVELET_THRESHOLD + MARGIN, data.full @ basis[0] / noise
+            found, weights = self._reweighted(fields, coefficients, strength * total, WAVELET_THRESHOLD / total)
         # At the optimum, the currents are those of a Gaussian prior with these SDs. That gives them at all times.
         sizes, (n, c, _) = np.sqrt((found.currents**2).sum(axis=(1, 2))), found.currents.shape
         sds = np.repeat(np.sqrt(sizes / weights[found.support]), c)
@@ -81,7 +79,7 @@ class Sparse(Penalised, Oriented):
         if basis is None:
             temporal = sds[:, None] * data.amplitudes(columns, self.positive)
         else:
-            temporal = noise * found.currents.reshape(n * c, len(basis[1])) @ basis[1]
+            temporal = noise * _few_wavelets(fields[found.support], coefficients) @ basis[1]
         to_currents = np.outer(scales[found.support], np.sqrt(self.component_variances(problem)))
         return _estimate(problem, found, sizes, to_currents.reshape(-1, 1) * temporal), columns
 
@@ -95,6 +93,22 @@ class Sparse(Penalised, Oriented):
             weights[found.support] /= 1 + np.sqrt((found.currents**2).sum(axis=(1, 2))) / alpha[found.support]
             found = minimise(fields, data, Penalty(weights, share, self.positive), TOLERANCE, found)
         return found, weights
+
+
+def _few_wavelets(fields: Array, coefficients: Array) -> Array:
+    """(sources × components, coefficients). Reweighting eased the threshold on wavelets along with that on their
+    sources. Here the full threshold picks each source's wavelets, and those are fitted almost without shrinkage."""
+    from eegloc.inverse.mixed_norm import Penalty, minimise
+
+    (n, c, rank), kept = fields.shape, np.zeros((len(fields), coefficients.shape[1]), bool)
+    if n:
+        picked = minimise(fields, coefficients, Penalty(np.full(n, WAVELET_THRESHOLD / 0.9), 0.9), TOLERANCE)
+        kept[picked.support] = picked.currents.any(axis=1)
+    flat, fitted = fields.reshape(n * c, rank), np.zeros((n * c, coefficients.shape[1]))
+    for k, rows in enumerate(np.repeat(kept, c, axis=0).T):
+        ridge = np.eye(rows.sum()) / (coefficients[:, k] @ coefficients[:, k] + 1)
+        fitted[rows, k] = np.linalg.solve(flat[rows] @ flat[rows].T + ridge, flat[rows] @ coefficients[:, k])
+    return fitted
 
 
 def _estimate(problem: Problem, found: "Optimum", sizes: Array, temporal: Array) -> Estimate:

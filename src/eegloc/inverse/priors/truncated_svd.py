@@ -22,5 +22,6 @@ class TruncatedSvd(MinimumNorm):
         count = max(1, (snr**2 * spectrum.values > 1).sum())  # those that hold more signal than noise
         if self.regularization == "discrepancy" or self.regularization == "cross_validation":
             unfitted = np.triu(np.ones((rank - 1, rank)), 1)
-            count = 1 + criterion(self.regularization, unfitted, power).argmin()
+            best = 1 + criterion(self.regularization, unfitted, power).argmin()
+            count = best if self.regularization == "discrepancy" else min(best, count)  # `snr` allows for head error
         return (np.arange(rank) < count) / np.maximum(spectrum.values, 1e-12)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eegloc import storage
-from eegloc.comparison import COLUMNS, Scores, comparison_rows, held_out, model_average
+from eegloc.comparison import COLUMNS, comparison_rows, held_out, model_average
 from eegloc.config.priors import make_prior
 from eegloc.pipeline.stages.inverse import load_analysis, load_earlier, write_solution
 from eegloc.tables import write_table
@@ -18,7 +18,7 @@ def predict(job: Any) -> None:
 def compare(job: Any) -> None:
     told = job.params.job
 
-    def scores(paths: list[str]) -> dict[str, Scores]:
+    def scores(paths: list[str]) -> dict:
         return {name: storage.load(path) for name, path in zip(told["priors"], paths)}
 
     rows = comparison_rows(scores(job.input.evidence), scores(job.input.held_out), told["candidates"])
