@@ -10,8 +10,11 @@ import numpy as np
 import yaml
 from scipy.spatial import ConvexHull
 
+from eegloc.config.recording import RecordingSettings
 from eegloc.head.template import template_surfaces
 from eegloc.inverse.problem import Observation
+from eegloc.recordings.opening import dataset_of, open_dataset
+from eegloc.recordings.prepare import prepare
 from eegloc.tables import read_results
 
 ROOT = Path(__file__).parents[1]
@@ -89,3 +92,19 @@ def planted(problem, sources, snr, seed=0):
         signal = np.outer(problem.lead_field[:, source, 0], np.sin(np.linspace(0, np.pi * (k + 1), n)))
         data += snr * signal / np.sqrt((signal**2).mean())
     return replace(problem, observations=[Observation("planted", data / np.sqrt(30), 1 / 30, 30)])
+
+
+def cleaned(source, **keys):
+    """The Recording and Trials of a path or MNE data, with no head."""
+    parts = source if isinstance(source, list) else [source]
+    settings = RecordingSettings(path=[part if isinstance(part, Path) else "memory" for part in parts], **keys)
+    if isinstance(parts[0], Path):
+        return prepare(open_dataset(settings), settings)
+    files = [(None, parts)] if isinstance(parts[0], mne.Evoked) else [(None, part) for part in parts]
+    return prepare(dataset_of(files, settings), settings)
+
+
+def resting(data, subject="S001", run=1):
+    """A minute of real EEG on 64 channels, with no events."""
+    raw = mne.io.read_raw_edf(data / "eegbci" / subject / f"{subject}R{run:02d}.edf", preload=True)
+    return raw.crop(0, 60, include_tmax=False).set_annotations(None)

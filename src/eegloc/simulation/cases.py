@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eegloc.analysis import Analysis
-from eegloc.arrays import Array, square_root
+from eegloc.arrays import Array, distances, square_root
 from eegloc.errors import InputError
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.recordings.recording import Trials
@@ -76,6 +76,7 @@ def simulate_cases(
             field += heads.error.gain / 2 * random.standard_normal(len(field))
             data += size * noise_size * np.outer(problem.whitener @ field, course)
         # A brain that lies otherwise in its head gives the same data from another place.
-        places = space.positions[centres] + heads.error.position * random.standard_normal(3)
+        moved = space.positions[centres] + heads.error.position * random.standard_normal(3)
+        places = space.positions[distances(moved, space.positions).argmin(axis=1)]
         cases.append(Case(replace(noise.like, name=f"case{number:03d}", data=data), places, snrs))
     return replace(problem, observations=[case.observation for case in cases]), cases

@@ -1,0 +1,115 @@
+import mne
+import numpy as np
+import pytest
+from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
+
+import eegloc
+from eegloc.errors import InputError
+from eegloc.recordings import filtering
+
+
+def dropped(recording, step):
+    return {change.item: change.reason for change in recording.changes if change.step == step}
+
+
+def test_the_sample_s_unmarked_bad_channel_is_found_and_the_step_can_be_switched_off():
+    assert list(dropped(cleaned(SAMPLE)[0], "channels")) == ["EEG 053"]
+    assert not cleaned(SAMPLE, clean={"channels": False, "blinks": False, "trials": False})[0].changes
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [
+        (lambda x: 0 * x, "flat"),
+        (lambda x: 0 * x + 1e-3, "flat"),
+        (lambda x: np.nan * x, "NaN"),
+        (lambda x: x + 1e-4 * np.random.default_rng(0).standard_normal(len(x)), "noisy"),
+    ],
+)
+def test_bad_channels(data, damage, reason):
+    found = dropped(cleaned(resting(data).apply_function(damage, "P3.."))[0], "channels")
+    assert list(found) == ["P3.."]
+    assert reason in found["P3.."]
+
+
+def marked(raw, onsets, label="x"):
+    return raw.set_annotations(raw.annotations + mne.Annotations(onsets, 0, label, raw.info["meas_date"]))
+
+
+def test_bad_spans_nan_and_artefacts_cost_only_their_own_trials(data):
+    raw = marked(resting(data, "S038"), np.arange(2, 58, 2))
+    clean = cleaned(raw, epoch=[-0.2, 0.5], clean={"blinks": False})[0]
+    signal = raw.get_data()
+    signal[:, 4 * 160 : 4 * 160 + 20] += 0.1 * np.random.default_rng(0).standard_normal((64, 20))
+    signal[5, 8 * 160] = np.nan
+    signal[20, 12 * 160 + 10 : 12 * 160 + 30] += 1e-3
+    damaged = mne.io.RawArray(signal, raw.info).set_annotations(raw.annotations)
+    damaged.annotations.append(3.95, 0.3, "BAD_movement")
+    found = cleaned(damaged, epoch=[-0.2, 0.5], clean={"blinks": False})[0]
+    assert set(clean.kept["x"]) - set(found.kept["x"]) == {2, 4, 6}
+    reasons = dropped(found, "trials")
+    assert ["marked bad" in reasons["number 2"], "NaN" in reasons["number 4"], "swings" in reasons["number 6"]] == [
+        True
+    ] * 3
+    assert np.abs(found.averages["x"].data - clean.averages["x"].data).max() < 3e-5
+
+
+def test_a_condition_with_no_trials_left_says_why(data):
+    raw = marked(resting(data), [10, 20])
+    raw.annotations.append(9, 15, "bad")
+    with pytest.raises(InputError, match=r"'a' has no trials left of 2 \(2: it overlaps a span marked bad"):
+        cleaned(raw, events={"a": "x"})
+
+
+@pytest.mark.parametrize(("count", "width"), [(1, 0.015), (12, 0.015), (12, 0.06)])
+def test_a_marked_frontopolar_spike_survives_and_is_localised(data, count, width):
+    raw = resting(data)
+    head = eegloc.prepare(raw, bands={"any": [1, 30]}).analysis.lead_field
+    source = np.linalg.norm(head.space.mni - [-22, 62, 0], axis=1).argmin()
+    field = head.gain[:, source, 0] / np.abs(head.gain[:, source, 0]).max()
+    onsets = 5 + 4.3 * np.arange(count)
+    course = 300e-6 * np.exp(-0.5 * ((raw.times[:, None] - onsets) / width) ** 2).sum(axis=1)
+    spiking = marked(mne.io.RawArray(raw.get_data() + np.outer(field, course), raw.info), onsets, "spike")
+    prepared = eegloc.prepare(spiking, epoch=[-0.6, 0.2], baseline=[-0.6, -0.2], window=[-0.02, 0])
+    assert len(prepared.analysis.recording.kept["spike"]) == count
+    for prior, limit in {"eloreta": 20, "dipoles": 12}.items():
+        top = prepared.localize(prior).tables.sources[0]
+        assert top["above_noise"]
+        assert np.linalg.norm(place(top) - head.space.mni[source]) < limit
+    assert top["strength"] == pytest.approx(3e5 / np.abs(head.gain[:, source, 0]).max(), rel=0.5)
+
+
+def test_blinks_do_not_become_frontal_sources(data):
+    def frontal_share(**keys):
+        result = eegloc.localize(resting(data, "S002"), bands={"slow": [1, 4]}, **keys)
+        power, space = result.map().summary, result.analysis.lead_field.space
+        return power[space.mni[:, 1] > 45].mean() / power.mean()
+
+    assert frontal_share() < frontal_share(clean={"blinks": False}) / 2
+    assert frontal_share() < 2
+
+
+@pytest.mark.parametrize("stored", ["memory", "a_raw.fif", "a.edf"])
+@pytest.mark.parametrize("step", ["interpolated", "components removed"])
+def test_lost_rank_is_found_however_the_data_was_stored(tmp_path, data, step, stored):
+    raw = resting(data, "S038").rename_channels(lambda name: name.strip(".")).filter(1, 40)
+    raw.set_montage("fsaverage_1005", match_case=False).set_eeg_reference()
+    if step == "interpolated":
+        raw.info["bads"] = ["C3", "Pz", "F4"]
+        raw.interpolate_bads(origin=(0, 0, 0.04))
+    else:
+        mixing = np.random.default_rng(0).standard_normal((64, 3))
+        unmixing = np.linalg.pinv(mixing) + 0.01
+        raw.apply_function(lambda x: x - mixing @ np.linalg.solve(unmixing @ mixing, unmixing @ x), channel_wise=False)
+    exact = np.linalg.matrix_rank(raw.get_data() - raw.get_data().mean(axis=0))
+    if stored != "memory":
+        (raw.save if stored.endswith("fif") else raw.export)(tmp_path / stored)
+    recording = cleaned(raw if stored == "memory" else tmp_path / stored, clean=False)[0]
+    assert len(recording.basis) == exact <= 61
+
+
+def test_chunks_join_without_a_seam(monkeypatch):
+    keys = SAMPLE_KEYS | {"filter": [2, 40]}
+    whole = cleaned(SAMPLE, **keys)[0].averages["auditory"].data
+    monkeypatch.setattr(filtering, "CHUNK_VALUES", 1)
+    assert np.abs(cleaned(SAMPLE, **keys)[0].averages["auditory"].data - whole).max() < 2e-3 * np.abs(whole).max()
