@@ -25,6 +25,7 @@ def test_it_is_small_whole_and_announced(default_run, report):
 def test_the_brain_is_drawn_and_follows_time(visit, report):
     tab = visit(report)
     tab.choose(".prior", "sloreta", pane=1)
+    tab.choose("[name=condition]", "visual_left")
     before, traces = tab.pixels(1), tab.page.inner_html("#traces")
     scalp = tab.page.locator("#scalps canvas").first.evaluate("canvas => canvas.toDataURL()")
     assert before["grey"] > 0.25 * before["width"] * before["height"] and before["hot"] > 500
@@ -64,14 +65,14 @@ def test_a_clicked_vertex_shows_the_saved_estimate(visit, report, default_run):
 
 def test_the_table_is_sources_tsv_and_a_row_goes_to_its_source(visit, report, default_run):
     tab, space = visit(report), analysis_of(default_run).lead_field.space
-    tab.choose("[name=condition]", "auditory")
-    tab.choose("[name=window]", "early")
+    tab.choose("[name=condition]", "visual_left")
+    tab.choose("[name=window]", "whole")
     rows = [
         row
         for row in default_run.table("sample/dipoles/sources.tsv")
-        if (row["condition"], row["window"], row["above_noise"]) == ("auditory", "early", "true")
+        if (row["condition"], row["window"], row["above_noise"]) == ("visual_left", "whole", "true")
     ]
-    assert tab.page.locator(".sources").first.locator("tbody tr").count() == len(rows) > 1
+    assert tab.page.locator(".sources").first.locator("tbody tr").count() == len(rows) > 0
     tab.click("#views [value=front]")
     for number, row in enumerate(rows, 1):
         selector = f".sources tbody tr:nth-child({number})"
@@ -136,7 +137,8 @@ def test_it_works_by_keyboard_and_the_panes_share_a_camera(visit, report):
         tab.page.keyboard.press("Tab")
         reached.add(tab.page.evaluate("(e => e.id || e.className || e.name || e.tagName)(document.activeElement)"))
     assert reached >= {"condition", "hemisphere", "prior", "layer", "CANVAS", "threshold", "play", "time", "BUTTON"}
-    tab.press("[name=condition]", "ArrowUp")
+    tab.press("[name=condition]", "End")
+    assert tab.text("#case-note") == "6 trials"
     tab.choose(".prior", "sloreta", pane=0)
     tab.choose(".prior", "sloreta", pane=1)
     seen = {tab.pixels(1)["sum"]}

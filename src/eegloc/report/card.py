@@ -23,16 +23,8 @@ PIXELS = 120  # of each view
 MOST_SEARCHED = 8
 
 
-def _colours(values: Array, shown: Array) -> tuple[Array, Array]:
-    """Colours and opacities of `shown`, on the scale of `values`."""
-    scale = scale_of(values)
-    colours = colour_map(scale.colours)((shown - scale.low) / (scale.high - scale.low))[..., :3]
-    return colours, scale.strength(shown) >= scale.threshold
-
-
 def _surface_views(cortex: Cortex, values: Array) -> list[Array]:
-    on_mesh = np.append(values, 0)[cortex.source]
-    return [painted(view, cortex, *_colours(values, view.sample(on_mesh))) for view in views_of(cortex, PIXELS)]
+    return [painted(view, np.append(values, 0)[cortex.source], scale_of(values)) for view in views_of(cortex, PIXELS)]
 
 
 def _glass_views(space: SourceSpace, values: Array) -> list[Array]:
@@ -41,7 +33,9 @@ def _glass_views(space: SourceSpace, values: Array) -> list[Array]:
     places = space.positions - space.positions.min(axis=0)
     order = np.argsort(np.abs(values))
     x, y, z = np.rint(places[order] * (cells - 1) / (places.max() or 1)).astype(int).T
-    colours, opaque = _colours(values, values[order])
+    scale = scale_of(values)
+    colours = colour_map(scale.colours)((values[order] - scale.low) / (scale.high - scale.low))[:, :3]
+    opaque = scale.strength(values[order]) >= scale.threshold
     views = []
     for row, column in ((z, y.max() - y), (z, x), (y, x)):
         image = np.full((cells, cells, 3), 255, np.uint8)

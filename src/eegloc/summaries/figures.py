@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
+from PIL import Image
 
 from eegloc.arrays import Array, distances
 from eegloc.head.anatomy import Cortex
@@ -19,7 +21,9 @@ from eegloc.summaries.peaks import Peak
 from eegloc.summaries.raster import View, painted, views_of
 
 DPI, WIDTH, VIEW_PIXELS = 300, 6.0, 810
-SURFACE_HEIGHT, GLASS_HEIGHT = 4.7, 3.1  # inches
+TITLE_PIXELS, LABEL_PIXELS, BAR_PIXELS = 75, 60, 185
+GLASS_HEIGHT = 3.1  # inches, like WIDTH
+LONGEST_EDGE = 0.02  # m, of a mesh
 REGION_COLOUR = "#0077c8"
 # Title, the axes across and up, and whether the first is mirrored.
 GLASS_VIEWS = (("From the left", 1, 2, True), ("From behind", 0, 2, False), ("From above", 0, 1, False))
@@ -45,6 +49,7 @@ def _colour_bar(figure: Figure, scale: Scale, label: str) -> None:
         label, fontsize=8, labelpad=2, parse_math=False
     )
     axes.tick_params(labelsize=7, length=2)
+    axes.locator_params(axis="x", nbins=5)
     axes.xaxis.get_offset_text().set_fontsize(7)
     if scale.threshold:
         edge = scale.threshold * scale.high
@@ -60,10 +65,11 @@ def _widened(places: Array, values: Array, radius: float = 0.004) -> Array:
 
 def _outlined(image: Array, view: View, beyond: Array, thickness: int = 3) -> None:
     """Draw the edge of the cortex where `beyond` is negative."""
-    outside = np.zeros(view.covered.shape, bool)
-    outside[view.covered] = view.sample(beyond) > 0
-    near = np.any([np.roll(outside, shift, axis) for shift in (-thickness, thickness) for axis in (0, 1)], axis=0)
-    image[view.covered & ~outside & near] = 255 * np.array(to_rgb(REGION_COLOUR))
+    some = np.flatnonzero(beyond[view.corners[:, 0]] < LONGEST_EDGE)
+    side = np.zeros(image.shape[:2], np.int8)
+    side.flat[view.covered[some]] = np.sign(view.sample(beyond, some))
+    near = np.any([np.roll(side > 0, shift, axis) for shift in (-thickness, thickness) for axis in (0, 1)], axis=0)
+    image[(side < 0) & near] = 255 * np.array(to_rgb(REGION_COLOUR))
 
 
 class Painter:
@@ -72,6 +78,7 @@ class Painter:
     def __init__(self, space: SourceSpace, cortex: Cortex | None) -> None:
         self.space, self.cortex = space, cortex
         self.views = [] if cortex is None else views_of(cortex, VIEW_PIXELS)
+        self.row_pixels = LABEL_PIXELS + max((len(view.bare) for view in self.views), default=0)
 
     def save(
         self,
@@ -88,20 +95,25 @@ class Painter:
         scale = scale_of(values, is_spread)
         scale = scale if threshold is None else replace(scale, threshold=threshold)
         marks = {rank: peak for rank, peak in enumerate(peaks, 1) if peak.above_noise}
-        height = GLASS_HEIGHT if self.cortex is None else SURFACE_HEIGHT
-        figure = Figure((WIDTH, height), DPI)
+        height = GLASS_HEIGHT if self.cortex is None else (TITLE_PIXELS + 2 * self.row_pixels + BAR_PIXELS) / DPI
+        figure = Figure((WIDTH, height), DPI, frameon=False)
+        renderer = FigureCanvasAgg(figure).get_renderer()
+        page = np.asarray(renderer.buffer_rgba())
+        page[:] = 255
         if self.cortex is None:
             self._glass(figure, values, scale, marks)
         else:
             shown = _widened(self.space.positions, values) if is_spiky(values) else values
-            self._surface(figure, self.cortex, shown, scale, marks)
+            self._surface(figure, page, self.cortex, shown, scale, marks)
         figure.suptitle(title, fontsize=min(10, 720 / len(title or " ")), y=1 - 0.07 / height, parse_math=False)
         _colour_bar(figure, scale, label)
         if any(peak.radius90 is not None for peak in marks.values()):
             figure.text(0.76, 0.41 / height, "— 90% region", fontsize=7, color=REGION_COLOUR)
-        figure.savefig(path, dpi=DPI, pil_kwargs={"compress_level": 3})
+        figure.draw(renderer)
+        Image.fromarray(page).convert("RGB").save(path, dpi=(DPI, DPI), compress_level=2)
 
-    def _surface(self, figure: Figure, cortex: Cortex, values: Array, scale: Scale, marks: Marks) -> None:
+    def _surface(self, figure: Figure, page: Array, cortex: Cortex, values: Array, scale: Scale, marks: Marks) -> None:
+        """The views go straight into `page`, the figure's pixels: matplotlib would resample them slowly."""
         on_mesh = np.append(values, max(scale.low, 0)).astype(np.float32)[cortex.source]
         beyond = [
             np.linalg.norm(cortex.folded - peak.position, axis=1) - peak.radius90
@@ -109,22 +121,22 @@ class Painter:
             if peak.radius90 is not None
         ]
         vertices = {rank: int(np.argmax(cortex.source == peak.index)) for rank, peak in marks.items()}
+        overlay = figure.add_axes((0, 0, 1, 1), xlim=(0, page.shape[1]), ylim=(len(page), 0))
+        overlay.set_axis_off()
         for view in self.views:
-            shown = view.sample(on_mesh)
-            opacity = np.clip((scale.strength(shown) - scale.threshold) / 0.01 + 1, 0, 1)
-            image = painted(view, cortex, _colours(scale).to_rgba(shown, bytes=True)[:, :3] / np.float32(255), opacity)
+            image = painted(view, on_mesh, scale)
             if beyond:
-                _outlined(image, view, np.min(beyond, axis=0))
-            axes = figure.add_axes((0.03 + 0.49 * view.hemisphere, 0.125 if view.is_medial else 0.53, 0.45, 0.37))
-            axes.imshow(image, interpolation="nearest")
-            axes.set_axis_off()
-            axes.set_title(view.title, fontsize=8, pad=2)
+                _outlined(image, view, np.min(beyond, axis=0).astype(np.float32))
+            left = (2 * view.hemisphere + 1) * page.shape[1] // 4 - VIEW_PIXELS // 2
+            top = TITLE_PIXELS + LABEL_PIXELS + view.is_medial * self.row_pixels
+            page[top : top + len(image), left : left + VIEW_PIXELS, :3] = image
+            overlay.text(left + VIEW_PIXELS / 2, top - 15, view.title, fontsize=8, ha="center")
             for rank, vertex in vertices.items():
                 # A source that no view shows is marked, in grey, where it lies behind the lateral surface.
                 unseen = not any(each.visible[vertex] for each in self.views)
                 behind = unseen and not view.is_medial and view.hemisphere == (vertex >= cortex.n_left)
                 if view.visible[vertex] or behind:
-                    _mark(axes, view.pixels[vertex, 0], view.pixels[vertex, 1], rank, unseen)
+                    _mark(overlay, left + view.pixels[vertex, 0], top + view.pixels[vertex, 1], rank, unseen)
 
     def _glass(self, figure: Figure, values: Array, scale: Scale, marks: Marks) -> None:
         places, strength = 1000 * self.space.positions, scale.strength(values)

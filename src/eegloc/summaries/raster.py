@@ -8,7 +8,9 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.head.anatomy import Cortex
 from eegloc.head.surface import Surface
+from eegloc.summaries.colours import Scale, colour_map
 
+SOFT_EDGE = 0.01  # of a scale's range, under its threshold
 LIGHT = np.array([-0.25, 0.35, 0.9])
 # Title, hemisphere, and the side along x from which it is seen.
 VIEWS = (("Left lateral", 0, -1), ("Right lateral", 1, 1), ("Left medial", 0, 1), ("Right medial", 1, -1))
@@ -19,15 +21,16 @@ class View:
     title: str
     hemisphere: int  # 0 is left
     is_medial: bool
-    covered: Array  # (height, width) bool
+    bare: Array  # (height, width, 3) bytes: the cortex with no map on it
+    covered: Array  # (covered pixels,) flat indices
     corners: Array  # (covered pixels, 3) vertices of the cortex
     weights: Array  # (covered pixels, 3)
     light: Array  # (covered pixels,)
     pixels: Array  # (vertices, 2) column and row of every vertex
     visible: Array  # (vertices,) bool
 
-    def sample(self, per_vertex: Array) -> Array:
-        return np.einsum("pc,pc->p", per_vertex[self.corners], self.weights)
+    def sample(self, per_vertex: Array, some: Array | slice = slice(None)) -> Array:
+        return np.einsum("pc,pc->p", per_vertex[self.corners[some]], self.weights[some])
 
 
 def _rasterise(screen: Array, triangles: Array, shape: tuple[int, int]) -> tuple[Array, Array, Array]:
@@ -67,23 +70,39 @@ def views_of(cortex: Cortex, width: int) -> list[View]:
         screen = (screen - screen[here].min(axis=0)) * (width - 3) / np.ptp(screen[here, 0]) + 1
         triangles = cortex.triangles[here[cortex.triangles[:, 0]]]
         facing = triangles[Surface(screen, triangles).area_vectors[:, 2] < 0]
-        covered = np.zeros((int(screen[here, 1].max()) + 2, width), bool)
-        pixels, corners, weights = _rasterise(screen, facing, (len(covered), width))
-        covered.flat[pixels] = True
+        bare = np.full((int(screen[here, 1].max()) + 2, width, 3), 255, np.uint8)
+        covered, corners, weights = _rasterise(screen, facing, (len(bare), width))
         light = 0.5 + 0.5 * np.clip(normals @ axes.T @ LIGHT, 0, 1)
         visible = np.zeros(len(screen), bool)
         visible[corners] = True
         shade = np.einsum("pc,pc->p", light[corners], weights).astype(np.float32)
+        depth = np.einsum("pc,pc->p", cortex.sulcal_depth[corners], weights)
+        bare.reshape(-1, 3)[covered] = (255 * shade * (0.78 - 0.1 * np.tanh(6 * depth)))[:, None]
         views.append(
-            View(title, hemisphere, title.endswith("medial"), covered, corners, weights, shade, screen[:, :2], visible)
+            View(
+                title,
+                hemisphere,
+                title.endswith("medial"),
+                bare,
+                covered,
+                corners,
+                weights,
+                shade,
+                screen[:, :2],
+                visible,
+            )
         )
     return views
 
 
-def painted(view: View, cortex: Cortex, colours: Array, opacity: Array) -> Array:
-    """(height, width, 3) bytes, from a colour and an opacity at each covered pixel."""
-    grey = 0.78 - 0.1 * np.tanh(6 * view.sample(cortex.sulcal_depth.astype(np.float32)))
-    mixed = colours * opacity[:, None] + (grey * (1 - opacity))[:, None]
-    image = np.full((*view.covered.shape, 3), 255, np.uint8)
-    image[view.covered] = 255 * mixed * view.light[:, None]
+def painted(view: View, on_mesh: Array, scale: Scale) -> Array:
+    """(height, width, 3) bytes. Only pixels of triangles that pass the threshold are worked on."""
+    passing = scale.strength(on_mesh) >= scale.threshold - SOFT_EDGE
+    some = np.flatnonzero(passing[view.corners[:, 0]] | passing[view.corners[:, 1]] | passing[view.corners[:, 2]])
+    values = view.sample(on_mesh, some)
+    opacity = np.clip((scale.strength(values) - scale.threshold) / SOFT_EDGE + 1, 0, 1)[:, None]
+    colours = colour_map(scale.colours)((values - scale.low) / (scale.high - scale.low), bytes=True)[:, :3]
+    image = view.bare.copy()
+    flat, pixels = image.reshape(-1, 3), view.covered[some]
+    flat[pixels] = opacity * view.light[some, None] * colours + (1 - opacity) * flat[pixels]
     return image
