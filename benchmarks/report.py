@@ -46,12 +46,14 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copytree(ROOT / "config", folder / "config")
-        rest = processor_time(folder, "--omit-from", "report")
-        pages = processor_time(folder)  # with a second start of Snakemake, so it is an upper bound
+        # Each part has a start of Snakemake of its own, so the shares are upper bounds.
+        rest = processor_time(folder, "--omit-from", "report", "maps")
+        pages = processor_time(folder, "--", "results/index.html")
+        maps = processor_time(folder)
+        total = rest + pages + maps
         size = (folder / "results/sample/report.html").stat().st_size
-        print(
-            f"Report and index: {pages:.1f} s of processor time, {pages / (rest + pages):.0%} of {rest + pages:.0f} s"
-        )
+        print(f"Default run: {total:.0f} s of processor time")
+        print(f"Report and index: {pages / total:.0%}; with maps/: {(pages + maps) / total:.0%}")
         print(f"Report: {size / 1e6:.1f} MB")
         seconds, size = index_time(folder)
         print(f"Index of {STUDY} recordings: {seconds:.1f} s, {size / 1e6:.1f} MB")

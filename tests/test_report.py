@@ -81,7 +81,7 @@ def test_the_table_is_sources_tsv_and_a_row_goes_to_its_source(visit, report, de
             float(row["radius90_mm"]), abs=0.6
         )
         tab.click(selector)
-        assert tab.text("#now") == f"{1000 * float(row['time']):.0f} ms"
+        assert int(tab.text("#now").split()[0]) == pytest.approx(1000 * float(row["time"]), abs=0.6)
         assert np.linalg.norm(space.mni[tab.picked] - place(row)) < 10
     assert tab.page.get_attribute("#views [value=front]", "aria-pressed") == "false"  # it turned to a hidden source
 
@@ -129,6 +129,19 @@ def test_point_spread_is_a_column_of_the_resolution_matrix(visit, report, defaul
     left = tab.pixels(1)["hotX"]
     tab.click_brain(0.7, 0.3, pane=1)
     assert left < 0.5 < tab.pixels(1)["hotX"]
+
+
+def test_dragging_turns_both_panes_and_selects_nothing(visit, report):
+    tab = visit(report)
+    picked, before, box = tab.picked, tab.pixels(1), tab.page.locator(".brain canvas").first.bounding_box()
+    tab.page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 0.3 * box["height"])
+    tab.page.mouse.down()
+    tab.page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 0.4 * box["height"], steps=3)
+    tab.page.mouse.up()
+    tab.settle()
+    after = tab.pixels(1)
+    assert after["sum"] != before["sum"] and after["width"] == before["width"]
+    assert tab.picked == picked and tab.page.input_value("#hemisphere") == "right"
 
 
 def test_it_works_by_keyboard_and_the_panes_share_a_camera(visit, report):

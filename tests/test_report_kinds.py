@@ -101,9 +101,10 @@ def test_bands_and_their_contrast_on_a_bare_forward(bare_forward, visit, tmp_pat
     assert not tab.page.is_visible("#time") and not tab.page.is_visible("#surface")
     maps = {(each.condition, each.problem.band): each for each in source_maps(analysis, run.solutions["eloreta"])}
     tab.choose("[name=band]", "beta")
+    tab.click("#views [value=left]")
     for condition in ("auditory", "ratio"):
         tab.choose("[name=condition]", condition)
-        source, saved = tab.click_brain(0.36, 0.3), maps[condition, "beta"]
+        source, saved = tab.click_brain(0.5, 0.5), maps[condition, "beta"]
         assert tab.value() == pytest.approx(saved.values[source, 0], abs=0.015 * float(np.abs(saved.values).max()))
         assert tab.text(".unit") == saved.unit and tab.page.is_visible("#scalps") == (condition == "auditory")
     assert tab.text("#point-place").startswith("MRI frame") and "MNI" not in tab.text("main")

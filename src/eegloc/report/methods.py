@@ -103,7 +103,7 @@ def _regularisation(solution: Solution) -> str:
     snrs = [float(snr) for each in details if isinstance(snr := each.get("snr"), float | int)]
     if not snrs:
         return ""
-    values = " to ".join(dict.fromkeys(f"{snr:.2g}" for snr in (min(snrs), max(snrs))))
+    values = " to ".join(dict.fromkeys(f"{float(f'{snr:.2g}'):g}" for snr in (min(snrs), max(snrs))))
     rule = RULES.get(str(details[0].get("regularization")))
     return f", regularised by {rule} (SNR {values})" if rule else f", regularised for an SNR of {values}"
 

@@ -82,8 +82,8 @@ class Viewer:
         self.brain = brain_spec(self.store, space, cortex)
         self.cap: Spec | None = None  # from sensors.cap_spec, where cases have sensor data
         self.cases: list[Spec] = []
-        self._left_out: list[str] = []
-        self._stills: list[str] = []
+        self._left_out: list[Key] = []
+        self._stills: list[Key] = []
         self._stride = 1
         self._full = False
         self._described = 0  # characters of `cases`
@@ -93,7 +93,7 @@ class Viewer:
         return self._full or len(self.cases) >= MOST_CASES
 
     def leave_out(self, key: Key) -> None:
-        self._left_out.append(name_of(key))
+        self._left_out.append(key)
 
     def add(self, case: Case) -> None:
         """Cases that come first get the room."""
@@ -106,7 +106,7 @@ class Viewer:
                 self._described = described
                 self.cases.append(spec)
                 if not with_frames and case.times is not None:
-                    self._stills.append(name_of(case.key))
+                    self._stills.append(case.key)
                 return
             self.store.rewind(start)
         self._full = True
@@ -118,10 +118,16 @@ class Viewer:
         if self._stride > 1:
             notes.append(f"In long windows the slider skips samples, and shows as few as one in {self._stride}.")
         if self._stills:
-            notes.append(f"Shown over the whole window, with no time course: {listing(self._stills, 4)}.")
+            notes.append(f"Shown over the whole window, with no time course: {self._named(self._stills)}.")
         if self._left_out:
-            notes.append(f"Left out ({len(self._left_out)} in all): {listing(self._left_out, 4)}.")
+            notes.append(f"Left out ({len(self._left_out)} in all): {self._named(self._left_out)}.")
         return notes + ["The tables and maps in the results folder have it all."] * bool(notes)
+
+    def _named(self, keys: list[Key]) -> str:
+        """By the parts of their keys that tell cases apart."""
+        known = [case["key"] for case in self.cases] + self._left_out
+        varying = [part for part in keys[0] if len({key[part] for key in known}) > 1] or list(keys[0])
+        return listing((name_of({part: key[part] for part in varying}) for key in keys), 4)
 
     def _case(self, case: Case, with_frames: bool) -> Spec:
         frames = slice(None) if case.times is None else _frames(len(case.times))
@@ -191,7 +197,7 @@ class Viewer:
             "index": int(peak.index),
             "position": rounded(1000 * peak.position),
             "place": [place[name] for name in ("xyz" if self.space.mni is not None else NATIVE)],
-            "time": float(times[peak.moment]) if times is not None and timed else None,
+            "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
             "radius": None if peak.radius90 is None else 1000 * float(peak.radius90),
             "course": rounded(peak.course[frames]) if timed and peak.course_sd is not None else None,

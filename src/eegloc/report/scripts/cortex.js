@@ -59,7 +59,9 @@ export class CortexScene {
     if (this.raster?.width !== width || this.raster.height !== height) {
       this.raster = new Raster(width, height);
       this.image = new ImageData(width, height);
-      [this.grey, this.light, this.scratch] = [0, 0, 0].map(() => new Float32Array(width * height));
+      this.bare = new Uint8ClampedArray(4 * width * height);
+      this.light = new Float32Array(width * height);
+      this.scratch = new Float32Array(width * height);
     }
     this.raster.clear();
     const screen = new Float32Array(3 * this.count);
@@ -68,8 +70,22 @@ export class CortexScene {
       for (let vertex = from; vertex < to; vertex++) screen.set(cell.project(this.points, vertex), 3 * vertex);
       this.raster.draw(screen, this.triangles, from, to);
     }
-    this.raster.sample(this.triangles, this.greyOf, this.grey);
     this.illuminate();
+    this.paintBare();
+  }
+
+  paintBare() {
+    const grey = this.raster.sample(this.triangles, this.greyOf, this.scratch);
+    const { light, bare } = this;
+    bare.fill(0);
+    for (let p = 0; p < grey.length; p++) {
+      if (Number.isNaN(grey[p])) continue;
+      const level = light[p] * grey[p];
+      bare[4 * p] = level;
+      bare[4 * p + 1] = level + 2;
+      bare[4 * p + 2] = level + 5;
+      bare[4 * p + 3] = 255;
+    }
   }
 
   // In the overview a vertex is seen from the side that it faces, so one light per vertex serves all cells.
@@ -95,17 +111,16 @@ export class CortexScene {
   }
 
   paint(context, { values, colouring, spiky, regions }, pixel) {
-    const onMesh = Float32Array.from(this.source, (source) => (source < 0 ? colouring.zero : values[source]));
+    const onMesh = new Float32Array(this.source).map((source) => (source < 0 ? colouring.zero : values[source]));
     const sampled = this.raster.sample(this.triangles, spiky ? this.widened(onMesh) : onMesh, this.scratch);
-    const { grey, light } = this,
-      { palette } = colouring,
-      bytes = this.image.data.fill(0);
+    const { light } = this;
+    const { palette, zero, least } = colouring;
+    const bytes = this.image.data;
+    bytes.set(this.bare);
     for (let p = 0; p < sampled.length; p++) {
-      if (Number.isNaN(sampled[p])) continue;
+      if (!(Math.abs(sampled[p] - zero) >= least)) continue;
       const at = colouring.at(sampled[p]);
-      const shade = at < 0 ? light[p] : 0.5 + 0.5 * light[p];
-      for (let k = 0; k < 3; k++) bytes[4 * p + k] = shade * (at < 0 ? grey[p] + 3 * k : palette[at + k]);
-      bytes[4 * p + 3] = 255;
+      for (let k = 0; k < 3; k++) bytes[4 * p + k] = (0.5 + 0.5 * light[p]) * palette[at + k];
     }
     if (regions.length) this.outline(regions, Math.round(1.2 * pixel));
     context.putImageData(this.image, 0, 0);
@@ -115,10 +130,8 @@ export class CortexScene {
   outline(regions, thickness) {
     const { folded } = this,
       beyond = new Float32Array(this.count).fill(1000);
-    for (const {
-      position: [x, y, z],
-      radius,
-    } of regions) {
+    for (const { position, radius } of regions) {
+      const [x, y, z] = position;
       for (let v = 0; v < this.count; v++) {
         const distance = Math.sqrt(
           (folded[3 * v] - x) ** 2 + (folded[3 * v + 1] - y) ** 2 + (folded[3 * v + 2] - z) ** 2,

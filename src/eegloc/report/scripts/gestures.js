@@ -15,6 +15,10 @@ export function listen(pane, viewer) {
     viewer.change({ view, zoom: Math.max(1, Math.min(5, state.zoom * factor)), focus: state.picked });
   };
   let press = null;
+  const release = () => {
+    press = null;
+    viewer.change({ dragging: false });
+  };
 
   canvas.addEventListener("pointerdown", (event) => {
     const cell = scene.cells.find((each) => each.contains(...onCanvas(event))) ?? scene.cells[0];
@@ -26,14 +30,14 @@ export function listen(pane, viewer) {
     const [right, down] = [event.clientX - press.x, event.clientY - press.y];
     press.dragged ||= Math.hypot(right, down) > (event.pointerType === "touch" ? 16 : 4);
     const camera = turned(press.cell.camera, DEGREES_PER_PIXEL * right, DEGREES_PER_PIXEL * down);
-    if (press.dragged) viewer.change({ view: null, hemisphere: press.cell.hemisphere, camera });
+    if (press.dragged) viewer.change({ view: null, hemisphere: press.cell.hemisphere, camera, dragging: true });
   });
   canvas.addEventListener("pointerup", (event) => {
     const source = press && !press.dragged ? scene.pick(...onCanvas(event), pane.picture) : -1;
     if (source >= 0) viewer.change({ picked: source, active: pane });
-    press = null;
+    release();
   });
-  canvas.addEventListener("pointercancel", () => (press = null));
+  canvas.addEventListener("pointercancel", release);
   canvas.addEventListener(
     "wheel",
     (event) => {

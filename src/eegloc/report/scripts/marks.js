@@ -76,10 +76,10 @@ export function mark(context, scene, { pins, dots }, picked, pixel) {
     if (cell.title) context.fillText(cell.title, cell.box[0] + cell.box[2] / 2, cell.box[1] - 6 * pixel);
     if (!cell.title || cell.lettered) letter(context, cell, pixel);
   }
+  for (const spot of picked === null ? [] : scene.locate(picked)) if (!spot.hidden) ring(context, spot, pixel);
   context.font = `bold ${context.font}`;
   for (const { index, rank } of pins.toReversed()) {
     for (const spot of scene.locate(index)) pin(context, spot, rank, pixel);
   }
   for (const spot of (dots ?? []).flatMap((source) => scene.locate(source))) dipole(context, spot, pixel);
-  for (const spot of picked === null ? [] : scene.locate(picked)) if (!spot.hidden) ring(context, spot, pixel);
 }

@@ -62,7 +62,10 @@ export class Pane {
   }
 
   show(scene, state, size) {
-    const { map, layer, draws, dots } = this.picture;
+    const { map, layer, draws, dots, values, threshold } = this.picture;
+    const inputs = [values, threshold, size, state.picked];
+    if (inputs.every((each, i) => each === this.drawnFrom?.[i])) return;
+    this.drawnFrom = inputs;
     setOptions(this.find(".prior"), this.priors, map.prior);
     setOptions(
       this.find(".layer"),

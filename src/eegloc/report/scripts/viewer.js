@@ -14,9 +14,11 @@ import { sourceTable } from "report/tables.js";
 
 const MOST_PIXELS = 1.2e6; // of a pane. Up to that it is drawn at twice its size, for smooth edges
 
+const leading = (maps) => maps.find((map) => map.counts) ?? maps[0];
+
 // A prior that says how sure it is opens first, beside the first of the others that finds a source.
 function openingPriors(maps) {
-  const first = maps.find((map) => map.counts) ?? maps[0];
+  const first = leading(maps);
   const others = maps.filter((map) => map !== first);
   return [first, others.find((map) => map.sources.length) ?? others[0] ?? first].map((map) => map.prior);
 }
@@ -24,7 +26,7 @@ function openingPriors(maps) {
 export class Viewer {
   constructor(brain, cap, cases, palettes) {
     Object.assign(this, { brain, cases, drawing: false, stale: false });
-    const shown = cases.find((each) => each.maps.every((map) => map.sources.length)) ?? cases[0];
+    const shown = cases.find((each) => leading(each.maps).sources.length) ?? cases[0];
     this.scene = brain.cortex ? new CortexScene(brain) : new GlassScene(brain);
     this.sensors = new Sensors(cap, palettes, (time) => this.setFrame(nearest(this.state.shown.times, time)));
     this.panes = openingPriors(shown.maps).map(
@@ -132,19 +134,13 @@ export class Viewer {
     const [width, height] = [this.panes[0].canvas.clientWidth, this.panes[0].canvas.clientHeight].map((each) =>
       Math.max(each, 50),
     );
-    const pixel = Math.max(1, Math.min(2, Math.sqrt(MOST_PIXELS / (width * height))));
-    this.size = { width: Math.round(pixel * width), height: Math.round(pixel * height), pixel };
-    const key = JSON.stringify([
-      this.size,
-      state.view,
-      state.camera,
-      state.zoom,
-      state.focus,
-      state.hemisphere,
-      state.surface,
-    ]);
-    if (key !== this.arranged) this.scene.arrange(state, this.size.width, this.size.height, pixel);
+    const pixel = state.dragging ? 1 : Math.max(1, Math.min(2, Math.sqrt(MOST_PIXELS / (width * height))));
+    const { view, camera, zoom, focus, hemisphere, surface } = state;
+    const key = JSON.stringify([width, height, pixel, view, camera, zoom, focus, hemisphere, surface]);
+    if (key === this.arranged) return;
     this.arranged = key;
+    this.size = { width: Math.round(pixel * width), height: Math.round(pixel * height), pixel }; // new: panes repaint
+    this.scene.arrange(state, this.size.width, this.size.height, pixel);
   }
 
   // Tables are kept while their maps stay, so that a row keeps the keyboard's focus.
