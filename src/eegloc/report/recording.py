@@ -80,7 +80,8 @@ def _comparison(run: Run, viewer: Viewer) -> list[Listing]:
             figures = {title: None if row[name] == "n/a" else float(row[name]) for name, title in FIGURES.items()}
             rows.append({"case": key, "map": name_of(key), "prior": row["prior"], **figures})
     note = (
-        "Higher evidence is better. Held-out error is the share of unseen electrodes' power that a prior fails to "
+        "Higher evidence is better; model probabilities temper it, to allow for the head's errors. "
+        "Held-out error is the share of unseen electrodes' power that a prior fails to "
         f"predict: lower is better, and 1 is no better than no sources. {CAVEAT}"
     )
     return [Listing("Priors compared", note, ["map", "prior", *FIGURES.values()], rows, follows_case=True)] * bool(rows)
