@@ -9,7 +9,8 @@ from setups import DATA, SUBJECTS
 
 import eegloc
 
-TRIALS, CONDITIONS, RECORDINGS = 25, 5, 20
+CONDITIONS, RECORDINGS = 5, 20
+TRIALS = (25, 25, 25, 6)  # per average, by turns
 
 
 def recording(number: int) -> mne.io.BaseRaw:
@@ -17,7 +18,7 @@ def recording(number: int) -> mne.io.BaseRaw:
     subject, random = SUBJECTS[number % len(SUBJECTS)], np.random.default_rng(number)
     raws = [mne.io.read_raw_edf(DATA / "eegbci" / subject / f"{subject}R0{run}.edf") for run in (1, 2)]
     raw = mne.concatenate_raws([each.crop(0, 59.9).set_annotations(None) for each in raws])
-    onsets = random.permutation(np.arange(1, 118, 0.8))[: TRIALS * CONDITIONS]
+    onsets = random.permutation(np.arange(1, 118, 0.8))[: TRIALS[number % len(TRIALS)] * CONDITIONS]
     raw.annotations.append(
         onsets + random.uniform(0, 0.2, len(onsets)), 0, [f"c{i % CONDITIONS}" for i in range(len(onsets))]
     )

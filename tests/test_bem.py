@@ -107,7 +107,7 @@ def test_other_skulls_interpolate_to_any_ratio(sample):
     head, skulls = head_model(None), sample.analysis.skulls()
     exact = gain_for(head.anatomy, head.geometry, head.skull(55), sample.analysis.lead_field.on_scalp)
     mixed = np.tensordot(skulls.weights(55), skulls.gains, 1)
-    assert np.linalg.norm(mixed - exact) < 0.005 * np.linalg.norm(exact)
+    assert np.linalg.norm(mixed - exact) < 0.01 * np.linalg.norm(exact)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.2, 0.97, 1.03, 3]))

@@ -14,7 +14,7 @@ def dropped(recording, step):
 
 def test_the_sample_s_unmarked_bad_channel_is_found_and_the_step_can_be_switched_off():
     assert list(dropped(cleaned(SAMPLE)[0], "channels")) == ["EEG 053"]
-    assert not cleaned(SAMPLE, clean={"channels": False, "blinks": False, "trials": False})[0].changes
+    assert not cleaned(SAMPLE, clean={"channels": False, "blinks": False, "trials": False}, **SAMPLE_KEYS)[0].changes
 
 
 @pytest.mark.parametrize(

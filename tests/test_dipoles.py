@@ -69,8 +69,8 @@ def test_the_sampler_matches_the_enumerated_posterior():
     places = sum(weight * np.bincount(each, minlength=10) for each, weight in zip(sets[1:], exact.sum(axis=1)[1:]))
     draws = sampled(target, 3)
     assert np.sort(counts)[-2] > 0.1
-    assert np.allclose(np.bincount(draws.count) / 40000, counts, atol=0.015)
-    assert np.allclose(np.bincount(draws.vertices[np.arange(3) < draws.count[:, None]]) / 40000, places, atol=0.02)
+    assert np.allclose(np.bincount(draws.counts) / 40000, counts, atol=0.015)
+    assert np.allclose(np.bincount(draws.vertices[np.arange(3) < draws.counts[:, None]]) / 40000, places, atol=0.02)
     assert draws.skull.mean() == pytest.approx(exact.sum(axis=0) @ skulls, abs=0.02)
 
 
@@ -80,9 +80,9 @@ def test_orientations_match_quadrature():
     half_sphere = np.column_stack([ring * np.cos(angle), ring * np.sin(angle), k / 600])
     logs = np.array([[dense_log_density(target, [v], each[None], 0.0) for each in half_sphere] for v in range(6)])
     exact, draws = np.exp(logs - logsumexp(logs)), sampled(target, 1)
-    directions = draws.directions[draws.count == 1, 0]
+    directions = draws.directions[draws.counts == 1, 0]
     assert np.allclose(
-        np.bincount(draws.vertices[draws.count == 1, 0]) / len(directions), exact.sum(axis=1), atol=0.015
+        np.bincount(draws.vertices[draws.counts == 1, 0]) / len(directions), exact.sum(axis=1), atol=0.015
     )
     expected = half_sphere.T * exact.sum(axis=0) @ half_sphere
     assert np.allclose(directions.T @ directions / len(directions), expected, atol=0.015)
@@ -121,11 +121,11 @@ def test_a_worse_known_head_widens_the_radius(sample):
 def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
     problem = planted(replace(sample.analysis.problems[0], skulls=None), [5000, 9000, 15000], snr=2)
     settled = make_prior("dipoles").fit_all(problem)[0]
-    monkeypatch.setattr(sampler, "ROUNDS", 2)
+    monkeypatch.setattr(sampler, "ROUNDS", 8)
     monkeypatch.setattr(sampler, "MOVES", 4)
     hasty = make_prior("dipoles").fit_all(problem)[0]
     assert (settled.details["converged"], hasty.details["converged"]) == ("true", "false")
-    assert hasty.details["moves"] > 2**posterior.MOST_RUNS * 4 * len(sampler.COLDNESS) * sampler.LADDERS
+    assert hasty.details["moves"] > 2 ** (posterior.MOST_RUNS - 1) * 8 * 4 * len(sampler.COLDNESS) * sampler.LADDERS
     assert hasty.checks[0].verdict == "caution"
     assert hasty.sources[0].radius90 > settled.sources[0].radius90
 

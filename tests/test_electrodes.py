@@ -99,9 +99,8 @@ def test_tables_as_people_save_them(tmp_path, scale, style):
 @pytest.mark.parametrize("turn", [QUARTER, QUARTER.T, QUARTER @ QUARTER, MIRROR, np.eye(3)[[0, 2, 1]]])
 def test_wrong_axes_are_corrected_or_refused(tmp_path, kind, with_landmarks, turn):
     names, points, landmarks = measured(kind)
-    if kind == "numbered" and not with_landmarks and turn is MIRROR:
-        landmarks = None  # nothing gives the side, so this is the cap of another head
-        points, turn = points @ MIRROR, np.eye(3)
+    if kind == "numbered" and not with_landmarks and np.array_equal(np.abs(turn), np.eye(3)):
+        points, turn = points @ turn, np.eye(3)  # nothing gives the side or the front, so it is taken as it is
     path = write(tmp_path / "cap.tsv", names, points @ turn.T, landmarks @ turn.T if with_landmarks else None)
     try:
         cap, changes = cap_of(names, electrodes=path)

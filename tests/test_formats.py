@@ -16,7 +16,9 @@ def raw():
     """The sample with its events as annotations, cut to whole seconds at a whole rate as EDF wants."""
     raw = mne.io.read_raw_fif(SAMPLE, preload=True)
     raw.set_annotations(mne.annotations_from_events(mne.find_events(raw), raw.info["sfreq"]))
-    return raw.pick("eeg").resample(150).crop(0, 23, include_tmax=False)
+    raw.pick("eeg").resample(150).crop(0, 23, include_tmax=False)
+    raw.annotations.onset = (np.round(raw.annotations.onset * 150) + 0.1) / 150  # exporters round differently
+    return raw
 
 
 def top_sources(source, **keys):
@@ -58,7 +60,9 @@ def test_raw_data_is_filtered_and_averaged_as_by_mne(raw):
 def test_epochs_files(tmp_path, raw, name):
     epochs = mne.Epochs(raw, tmin=-0.2, tmax=0.4, preload=True)
     (epochs.save if name.endswith("fif") else epochs.export)(tmp_path / name)
-    recording = cleaned(tmp_path / name, clean=False, events={"visual": [3, 4]}, epoch=[-0.2, 0.3])[0]
+    recording = cleaned(tmp_path / name, clean=False, events={"visual": [3, 4]}, epoch=[-0.2, 0.3], window=[0.1, 0.2])[
+        0
+    ]
     evoked = epochs[["3", "4"]].crop(None, 0.3).set_eeg_reference().average()
     assert np.abs(recording.averages["visual"].data - evoked.data).max() < 1e-10
 

@@ -5,6 +5,7 @@ import mne
 import nibabel
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from support import SAMPLE, SAMPLE_KEYS
 
 import eegloc
@@ -40,8 +41,9 @@ def test_a_subject_has_mne_s_coordinates_and_surfaces(data, subject):
     assert np.abs(mni - space.mni[left]).max() < 0.01
     theirs = mne.make_bem_model("sample_ecog", 4, subjects_dir=data / "subjects")
     for ours, surface in zip(subject.layers, theirs):
-        assert np.allclose(ours.points, surface["rr"], atol=1e-7)
-        assert set(map(frozenset, ours.triangles)) == set(map(frozenset, surface["tris"]))
+        apart, same = KDTree(ours.points).query(surface["rr"])
+        assert apart.max() < 1e-7
+        assert set(map(frozenset, ours.triangles)) == set(map(frozenset, same[surface["tris"]]))
 
 
 def test_regions_and_native_positions_agree_with_the_subject_s_own_segmentation(data, subject):

@@ -19,7 +19,7 @@ from eegloc.recordings.names import canonical
 MOST_SOURCES = 100_000
 
 
-def _mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
+def mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
     surface, space = anatomy.hemispheres[part], anatomy.space
     vertices, normals = space.vertex[space.part == part], surface.normals.copy()
     normals[vertices] = space.frames[space.part == part, 0]
@@ -74,7 +74,7 @@ def to_forward(lead_field: LeadField, anatomy: Anatomy, to_mri: Array) -> mne.Fo
     }
     return mne.Forward(
         info=info,
-        src=mne.SourceSpaces([_mne_hemisphere(anatomy, part, to_head) for part in (0, 1)]),
+        src=mne.SourceSpaces([mne_hemisphere(anatomy, part, to_head) for part in (0, 1)]),
         sol=solution,
         sol_grad=None,
         nchan=len(gain),

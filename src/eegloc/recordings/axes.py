@@ -1,5 +1,6 @@
 """Finding the unit and axes of electrode positions: corrected where the evidence is clear, else refused."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,21 +70,39 @@ def _angle(turn: Array) -> float:
     return float(np.degrees(np.arccos(np.clip((np.trace(turn) - 1) / 2, -1, 1))))
 
 
-def _by_shape(points: Array) -> tuple[Array, list[str]]:
-    """With no names or landmarks: a cap is symmetric between left and right, and open towards the face."""
+def _faces_along_y(points: Array) -> bool:
+    """A head is longer than it is wide, and a layout on a sphere is symmetric between left and right.
+    Neither tells the front from the back."""
+    centred = points - points.mean(axis=0)
+    squeeze = np.linalg.lstsq(np.hstack([centred**2, centred]), np.ones(len(points)), rcond=None)[0]
     directions = _directions(points)
-    crown = directions.mean(axis=0)
+    across, along = (distances(directions, directions * flip).min(1).mean() for flip in ([-1, 1, 1], [1, -1, 1]))
+    if min(across, along) < 0.02:
+        return bool(across < along + 0.002)
+    return bool(squeeze[0] > squeeze[1])
+
+
+def _by_shape(names: list[str], points: Array) -> tuple[Array, list[str]]:
+    """With no landmarks or 10-05 names."""
+    crown = _directions(points).mean(axis=0)
     if crown[2] < 0.7 * np.linalg.norm(crown):
         raise InputError(f"electrodes: z doesn't point up, and no names or landmarks say what does. {ADD_LANDMARKS}")
-    across, along = (distances(directions, directions * flip).min(1).mean() for flip in ([-1, 1, 1], [1, -1, 1]))
-    if across < 1.25 * along + 1e-6 and crown[1] < 0.02 and abs(crown[0]) < 0.03 + abs(crown[1]) / 2:
-        return np.eye(3), []
-    if across > 1.5 * along and abs(crown[0]) > 0.03 + 2 * abs(crown[1]):
-        front = -np.sign(crown[0])
-        return np.array([[0, -front, 0], [front, 0, 0], [0, 0, 1]]), ["turned by 90°, so that y points to the nose"]
-    raise InputError(
-        f"electrodes: the nose doesn't seem to be along y, and no names or landmarks say where it is. {ADD_LANDMARKS}"
+    left, right = (
+        [i for i, name in enumerate(names) if re.match(rf"{side}+\d|.*\d{side}", name.upper())] for side in "LR"
     )
+    if min(len(left), len(right)) > len(names) / 4:  # as in ANT's equidistant caps
+        x, y = unit((points[right].mean(axis=0) - points[left].mean(axis=0))[:2])
+        if x < -0.7:
+            raise InputError(
+                f"electrodes: by the names, left and right are exchanged or the cap is back to front. {ADD_LANDMARKS}"
+            )
+        if x < 0.7:
+            return np.array([[x, y, 0], [-y, x, 0], [0, 0, 1]]), ["turned by 90°, by the L and R in the names"]
+    elif not _faces_along_y(points):
+        raise InputError(
+            f"electrodes: the cap seems turned by 90°, and no names or landmarks say which way. {ADD_LANDMARKS}"
+        )
+    return np.eye(3), []
 
 
 def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | None) -> Frame:
@@ -104,12 +123,14 @@ def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | 
                 "electrodes: the names and the landmarks disagree about left, right or front. "
                 "Check LPA and RPA, and that the electrodes are in the landmarks' frame."
             )
-        if turn is None:
-            _check_against_shape(placed @ flip)
+        if turn is None and not _faces_along_y(placed):
+            raise InputError(
+                "electrodes: the cap is turned by 90° against the landmarks. Check that both are in one frame."
+            )
         turn = flip
         corrections += [f"{mirrored} by the landmarks"] * int(flip[2, 2] < 0)
     elif turn is None:
-        turn, notes = _by_shape(placed)
+        turn, notes = _by_shape(names, placed)
         corrections += notes
     elif np.linalg.det(turn) < 0:
         corrections.append(f"{mirrored} by the names")
@@ -119,16 +140,6 @@ def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | 
         turn = np.eye(3)
     to_head[:3] = turn @ to_head[:3]
     return Frame(to_head, corrections)
-
-
-def _check_against_shape(points: Array) -> None:
-    """Electrodes that were turned without their landmarks cover the face or one ear."""
-    crown = _directions(points).mean(axis=0)
-    if crown[1] > 0.1 or abs(crown[0]) > 0.08 + max(0, -crown[1]) or crown[2] < 0:
-        raise InputError(
-            "electrodes: by the landmarks, the cap sits over the face or to one side. "
-            "Check that the electrodes and the landmarks are in one frame."
-        )
 
 
 def is_standard_layout(names: list[str], points: Array) -> bool:

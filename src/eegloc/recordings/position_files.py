@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import defusedxml.ElementTree  # noqa: F401  MNE's CapTrak reader uses it without importing it
 import mne
 import numpy as np
 

@@ -1,5 +1,6 @@
 """Opening a file of any format as MNE's Raw, Epochs or Evoked, without loading continuous data."""
 
+import json
 import re
 import warnings
 from pathlib import Path
@@ -10,6 +11,9 @@ import numpy as np
 
 from eegloc.config.bids import bids_root
 from eegloc.errors import InputError, listing, reading
+from eegloc.recordings.names import canonical
+from eegloc.recordings.position_files import read_positions
+from eegloc.tables import read_text
 
 Data: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs | list[mne.Evoked]
 RAW_SUFFIXES = (".edf", ".bdf", ".gdf", ".mff", ".eeg")
@@ -40,7 +44,18 @@ def _read_eeglab(path: Path) -> Data:
     except TypeError as error:
         if "trials" not in str(error):
             raise
-        return mne.read_epochs_eeglab(path)
+    from pymatreader import read_mat
+
+    # MNE names an epoch after all the events in it. Its condition is the one at time zero.
+    stored = read_mat(path, ["epoch", "EEG"])
+    within = stored.get("EEG", stored)["epoch"]
+    labels = [
+        re.sub(r"\.0$", "", str(np.ravel(kinds)[np.abs(np.ravel(latencies).astype(float)).argmin()]))
+        for kinds, latencies in zip(within["eventtype"], within["eventlatency"])
+    ]
+    names, codes = np.unique(labels, return_inverse=True)
+    events = np.column_stack([np.arange(len(codes)), 0 * codes, codes + 1])
+    return mne.read_epochs_eeglab(path, events, {str(name): code for code, name in enumerate(names, 1)})
 
 
 def _read_cnt(path: Path) -> Data:
@@ -90,7 +105,25 @@ def _check_edf_length(path: Path, raw: mne.io.BaseRaw) -> None:
 def _read_bids(path: Path, root: Path) -> Data:
     import mne_bids
 
-    return mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute()).update(root=root))
+    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute()).update(root=root))
+    entities = set(path.name.split("_"))
+    tables = [
+        table
+        for table in sorted(
+            path.parent.glob("*_electrodes.tsv"), key=lambda table: ("CapTrak" not in table.name, table)
+        )
+        if all(part in entities or part.startswith("space-") for part in table.name.split("_")[:-1])
+    ]
+    if len(tables) > 1:  # the same cap in several spaces; mne-bids then reads none
+        system = json.loads(
+            read_text(tables[0].with_name(tables[0].name.replace("electrodes.tsv", "coordsystem.json")))
+        )
+        marks = system.get("AnatomicalLandmarkCoordinates", {})
+        known = read_positions(str(tables[0])).electrodes
+        places = {name: known[canonical(name)] for name in raw.ch_names if canonical(name) in known}
+        landmarks = {key: marks.get(name) for key, name in {"nasion": "NAS", "lpa": "LPA", "rpa": "RPA"}.items()}
+        raw.set_montage(mne.channels.make_dig_montage(places, **landmarks, coord_frame="head"), on_missing="ignore")
+    return raw
 
 
 def _read(path: Path) -> Data:

@@ -68,7 +68,7 @@ def simulate_cases(
         if number % CASES_PER_HEAD == 0:
             conductor = heads.draw(random)
         centres, data = patches.centres(2 if synchronous else 1 + number % 3, random), noise.draw(random)
-        snrs = np.exp(random.uniform(*np.log(snr), len(centres)))
+        snrs = np.exp(random.uniform(np.log(snr[0]), np.log(snr[1]), len(centres)))
         courses = [time_course(len(problem.times), random) for _ in centres]
         for centre, size, course in zip(centres, snrs, courses[:1] * 2 if synchronous else courses):
             field = conductor(*patches.around(centre, random))

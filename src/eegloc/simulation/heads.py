@@ -47,7 +47,7 @@ class TrueHeads:
         assert self.lead_field.skull_ratio is not None
         nodes = np.unique([*self.ratios, self.lead_field.skull_ratio])
         mix = Skulls(nodes, []).weights(float(np.exp(random.uniform(*np.log(self.ratios)))))
-        transfer = sum(w * bem.transfer(model.geometry, model.skull(float(r)), on_scalp) for w, r in zip(mix, nodes))
+        transfer = np.tensordot(mix, [bem.transfer(model.geometry, model.skull(float(r)), on_scalp) for r in nodes], 1)
 
         def conductor(sources: Array, moments: Array) -> Array:
             return np.tensordot(

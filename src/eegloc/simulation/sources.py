@@ -22,7 +22,7 @@ class Patches:
             self.graph = sparse.csr_array((lengths, (first, second)), shape=(len(space),) * 2)
 
     def centres(self, count: int, random: np.random.Generator) -> list[int]:
-        weights, chosen = self.space.areas * self.space.cortical, []
+        weights, chosen = self.space.areas * self.space.cortical, list[int]()
         while len(chosen) < count and weights.any():
             chosen.append(int(random.choice(len(weights), p=weights / weights.sum())))
             weights = weights * (

@@ -23,6 +23,7 @@ class Peak:
     probability: float | None = None
     radius90: float | None = None  # m
     is_comparison: bool = False
+    area: float | None = None  # m², of a patch
 
     @property
     def moment(self) -> int:
@@ -55,6 +56,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
                 source_map.above_noise(source.index) if source.probability is None else source.probability >= LIKELY,
                 source.probability,
                 source.radius90,
+                area=source.area,
             )
             for source in estimate.sources
         ]

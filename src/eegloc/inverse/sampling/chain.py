@@ -31,7 +31,7 @@ class Target(NamedTuple):
 class State(NamedTuple):
     """One row per chain, or per draw."""
 
-    count: Array  # (n,)
+    counts: Array  # (n,)
     vertices: Array  # (n, slots)
     directions: Array  # (n, slots, components) unit vectors along the gains' components
     skull: Array  # (n,)
@@ -149,7 +149,7 @@ def advance(
             _set_slot(gains, data, weights, vertices[c, k], directions[c, k], skulls[c], k, k + 1, fields, products)
         logs[c] = _log_likelihood(all_products[c], amplitude, counts[c], -1, rank, work)
 
-    for draw in range(len(draws.count)):
+    for draw in range(len(draws.counts)):
         for level in range(chains):
             c, beta = rung[level], coldness[level]
             fields, products, pointing = all_fields[c], all_products[c], directions[c]
@@ -236,7 +236,7 @@ def advance(
             if (coldness[level] - coldness[level + 1]) * (logs[hot] - logs[cold]) > -random.standard_exponential():
                 rung[level], rung[level + 1] = hot, cold
         c = rung[0]
-        draws.count[draw], draws.skull[draw] = counts[c], skulls[c]
+        draws.counts[draw], draws.skull[draw] = counts[c], skulls[c]
         for k in range(slots):
             draws.vertices[draw, k] = vertices[c, k]
             for axis in range(components):

@@ -44,7 +44,7 @@ def reduced(problem: Problem, observation: Observation, head: HeadNoise) -> Redu
     errors = np.array([head.covariance(column) for column in columns])
     lost = columns[0] @ np.linalg.solve(np.eye(columns.shape[1]) + errors[0], columns[0])
     head_share = 1 - lost / max(columns[0] @ columns[0], 1e-30)
-    if getattr(problem, "mode_excess", None) is not None:
+    if problem.mode_excess is not None:
         excess = problem.mode_excess[: shares.shape[1]]
         errors += problem.whitener @ np.tensordot(shares[:, : len(excess)], excess, 1) @ problem.whitener.T
     sizes = np.trace(errors, axis1=1, axis2=2) + 1e-30

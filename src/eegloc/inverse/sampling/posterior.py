@@ -50,8 +50,8 @@ class DipolePosterior:
         self.placement, self.head = Placement(problem, prior, orientation == "loose"), HeadNoise(problem)
 
     def _sources(self, draws: State) -> list[_Found]:
-        positions, found, n = self.problem.space.positions, [], len(draws.count)
-        for slots in labelled(positions[draws.vertices], draws.count).T:
+        positions, found, n = self.problem.space.positions, [], len(draws.counts)
+        for slots in labelled(positions[draws.vertices], draws.counts).T:
             holders = np.flatnonzero(slots >= 0)
             if len(holders) < LEAST_PROBABILITY * n:
                 continue
@@ -80,7 +80,7 @@ class DipolePosterior:
             fits, variances = [], []
             for i in range(0, len(signs), 1 + len(signs) // 40):
                 draw, slot = source.draws[i], source.slots[i]
-                count, terms = draws.count[draw], self.sampler.gains.shape[1]
+                count, terms = draws.counts[draw], self.sampler.gains.shape[1]
                 gains = self.sampler.gains[draws.vertices[draw, :count]] * np.float64(self.sampler.unit)
                 mix = draws.skull[draw] ** np.arange(terms)
                 fields = root @ np.einsum("ktor,t,ko->rk", gains, mix, draws.directions[draw, :count])
@@ -91,7 +91,9 @@ class DipolePosterior:
             courses.append((np.mean(fits, axis=0), np.sqrt(np.var(fits, axis=0) + np.mean(variances, axis=0)), signs))
         return courses
 
-    def _mean_currents(self, observation: Observation, draws: State, likely: list[tuple[_Found, Array]]) -> tuple:
+    def _mean_currents(
+        self, observation: Observation, draws: State, likely: list[tuple[_Found, Array]]
+    ) -> tuple[Array, Array, Array]:
         """The likely sources, spread over their draws, with the amplitudes that fit the nominal head."""
         space = self.problem.space
         spatial = np.zeros((len(space), self.components, len(likely)))
@@ -112,7 +114,7 @@ class DipolePosterior:
         runs = self.sampler.ever_longer(data, random)
         for _ in range(MOST_RUNS):
             moves, draws = next(runs)
-            found, n = self._sources(draws), len(draws.count)
+            found, n = self._sources(draws), len(draws.counts)
             unsettled = [
                 source
                 for source in found
@@ -131,7 +133,7 @@ class DipolePosterior:
             configurations[source.draws, k] = random.choice(len(source.density), len(source.draws), p=source.density)
         order = sorted(range(len(found)), key=lambda k: (-round(20 * len(found[k].draws) / n), found[k].radius))
         likely = [(source, course[2]) for source, course in zip(found, courses) if len(source.draws) >= n / 2]
-        counts = np.bincount(draws.count, minlength=self.sampler.slots + 1) / n
+        counts = np.bincount(draws.counts, minlength=self.sampler.slots + 1) / n
         ratios = self.sampler.ratio(draws.skull)
         return Estimate(
             *self._mean_currents(observation, draws, likely),

@@ -1,0 +1,43 @@
+"""`dipoles` over the varied heads, caps and noise of setups.py. Prints the table of docs/dipoles.md.
+
+python benchmarks/calibration.py
+"""
+
+import mne
+from setups import Setup, simulated
+
+from eegloc.config.priors import make_prior
+from eegloc.simulation.scoring import outcome, summary
+from eegloc.summaries.maps import observation_map
+from eegloc.summaries.peaks import peaks_of
+
+HEADS, CASES = range(6, 9), 15  # the constants were set on heads 0 to 5
+SETUPS = {
+    "Own MRI, digitised, 64 channels": Setup(True, True),
+    "the same, 19 channels": Setup(True, True, 19),
+    "the same, 32 channels": Setup(True, True, 32),
+    "the same, 256 channels": Setup(True, True, 256),
+    "the same, blinks left in": Setup(True, True, blinks=True),
+    "the same, two synchronous sources": Setup(True, True, synchronous=True),
+    "Template, digitised": Setup(False, True),
+    "Template, by name": Setup(False, False),
+}
+COLUMNS = ["mean_mm", "mean_radius_mm", "coverage90", "right_count", "false_sources"]
+
+
+def main() -> None:
+    mne.set_log_level("ERROR")
+    outcomes: dict[str, list] = {name: [] for name in SETUPS}
+    for head in HEADS:
+        for name, setup in SETUPS.items():
+            problem, places = simulated(setup, head, CASES)
+            for true, observation, estimate in zip(places, problem.observations, make_prior("dipoles").infer(problem)):
+                outcomes[name].append(outcome(true, peaks_of(observation_map(problem, observation, estimate))))
+    print("| set-up |", " | ".join(COLUMNS), "|\n| --- |" + " --- |" * len(COLUMNS))
+    for name, found in outcomes.items():
+        figures = summary(found)
+        print("|", name, "|", " | ".join(f"{figures[key]:.{1 if 'mm' in key else 2}f}" for key in COLUMNS), "|")
+
+
+if __name__ == "__main__":
+    main()

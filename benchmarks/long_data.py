@@ -1,0 +1,71 @@
+"""Band maps and region signals of 128 channels at 1 kHz, at two lengths ten times apart.
+
+python benchmarks/long_data.py [minutes of the longer, 60]
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import mne
+import numpy as np
+from measuring import measured
+
+CHANNELS, RATE = 128, 1000
+HEADER = """Brain Vision Data Exchange Header File Version 1.0
+[Common Infos]
+DataFile=long.eeg
+MarkerFile=long.vmrk
+DataFormat=BINARY
+DataOrientation=MULTIPLEXED
+NumberOfChannels=128
+SamplingInterval=1000
+[Binary Infos]
+BinaryFormat=INT_16
+[Channel Infos]
+"""
+
+
+def write_recording(folder: Path, minutes: int) -> None:
+    """One minute of noise, repeated."""
+    names = mne.channels.make_standard_montage("biosemi128").ch_names
+    (folder / "long.vhdr").write_text(HEADER + "".join(f"Ch{i}={name},,0.1,uV\n" for i, name in enumerate(names, 1)))
+    (folder / "long.vmrk").write_text("Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n")
+    minute = (100 * np.random.default_rng(0).standard_normal((60 * RATE, CHANNELS))).astype("<i2").tobytes()
+    with (folder / "long.eeg").open("wb") as file:
+        for _ in range(minutes):
+            file.write(minute)
+
+
+def main(minutes: int) -> None:
+    recording = {"path": "long.vhdr", "electrodes": "biosemi128", "bands": {"alpha": [8, 13]}, "region_signals": True}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "config.json").write_text(json.dumps({"recordings": {"a": recording}, "priors": ["eloreta"]}))
+        options = [
+            "--snakefile",
+            Path(__file__).parents[1] / "Snakefile",
+            "--configfile",
+            "config.json",
+            "--quiet",
+            "all",
+        ]
+
+        def run(*targets: str) -> dict:
+            return measured([sys.executable, "-m", "snakemake", *targets, *options], folder)
+
+        write_recording(folder, 1)
+        print("The head: {wall:.0f} s, {peak_gb:.2f} GB".format(**run("results/a/leadfield-fwd.fif")))
+        for length in (minutes // 10, minutes):
+            shutil.rmtree(folder / "results" / "a")
+            write_recording(folder, length)
+            used = run("results/a/eloreta/maps", "results/a/eloreta/signals")
+            signals = mne.io.read_raw_fif(folder / "results/a/eloreta/signals/all-raw.fif", verbose="error")
+            assert signals.n_times == length * 60 * RATE
+            print(f"{length} min: {used['wall']:.0f} s, {used['peak_gb']:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 60)

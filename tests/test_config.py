@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT, SAMPLE, cleaned
+
+from eegloc import storage
+from eegloc.config.project import load_project
+from eegloc.config.reference import reference
+from eegloc.config.yaml_traps import read_yaml
+from eegloc.errors import InputError
+from eegloc.pipeline.plan import Plan
+from eegloc.summaries.file_names import safe
+from eegloc.tables import read_results, read_table, write_table
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("widow: [0, 1]", "recordings > a: unknown key 'widow'. Did you mean 'window'?"),
+        ("clean: {blink: false}", "a > clean: unknown key 'blink'. Did you mean 'blinks'?"),
+        ("path: nowhere.edf", "a > path: nowhere.edf doesn't exist"),
+        ("window: [0.3, 0.1]", "a > window: write the smaller number first"),
+        ("window: [0,1, 0,3]", "two numbers with decimal points"),
+        ("epoch: [-200, 800]", "seconds, not milliseconds"),
+        ("window: [-0.1, 0.1], baseline: [-0.2, 0]", "overlaps the window"),
+        ("bands: {gamma: [30, 80]}, filter: [1, 40]", "gamma is outside the filter"),
+        ("skull_ratio: 0.02", "between 2 and 200"),
+        ("head: {subject: me}", "both `subjects_dir` and `subject`"),
+        ("priors: [sloretta]", "Did you mean 'sloreta'?"),
+        ("priors: {p: {kind: eloreta, depth: 1}}", "priors > p: unknown key 'depth'"),
+        ("priors: [dipoles], bands: {alpha: [8, 13]}", "needs time courses"),
+        ("priors: {../p: {kind: eloreta}}", "can't be the name of a folder"),
+    ],
+)
+def test_mistakes_name_the_entry_and_the_fix(keys, message):
+    with pytest.raises(InputError) as error:
+        Plan(load_project({"recordings": {"a": {"path": str(SAMPLE)} | yaml.safe_load(f"{{{keys}}}")}}))
+    assert message in str(error.value)
+    assert len(str(error.value).splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"events": {"a": 7}}, "events > a: there is no event '7'. Choices: 1, 2, 3"),
+        ({"bads": ["EEG 99"]}, "there is no channel 'EEG 99'"),
+        ({"window": [100, 200]}, "Times are in seconds"),
+        ({"contrasts": {"c": ["1", "nine"]}}, "no condition is 'nine'"),
+        ({"bands": {"gamma": [60, 90]}}, "half the sampling rate"),
+        ({"electrodes": "biosemi65"}, "Did you mean 'biosemi64'"),
+    ],
+)
+def test_mistakes_that_only_the_file_can_show(keys, message):
+    with pytest.raises(InputError, match=message):
+        cleaned(SAMPLE, **keys)
+
+
+def test_a_recording_s_value_replaces_the_default_whole():
+    recordings = {"a": {"path": "a"}, "b": {"path": "b", "clean": {"trials": False}}}
+    found = load_project({"defaults": {"clean": {"blinks": False}}, "recordings": recordings}).recordings
+    assert (found["a"].clean.blinks, found["b"].clean.blinks, found["b"].clean.trials) == (False, True, False)
+
+
+@pytest.mark.parametrize("text", ["a: 1\na: 2", "events: {no: 1}", "subject: 010", "crop: [1:30, 2:00]"])
+def test_what_yaml_would_silently_change_is_refused(tmp_path, text):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(InputError, match="line [12]"):
+        read_yaml(tmp_path / "config.yaml")
+
+
+def test_the_reference_is_current():
+    assert (ROOT / "config" / "README.md").read_text(encoding="utf-8") == reference(), "see config/reference.py"
+
+
+def test_parsing_the_workflow_imports_nothing_slow():
+    code = (
+        "import sys, eegloc.pipeline.plan as p, yaml; p.plan_or_exit(yaml.safe_load(open('config/config.yaml')), []);"
+    )
+    code += "print(*{'mne', 'scipy', 'numba', 'matplotlib', 'jax'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == ""
+
+
+@given(st.text(min_size=1), st.text(min_size=1))
+def test_file_names_are_safe_and_distinct(first, second):
+    assert not set(safe(first)) & set('/\\.:*?"<>|+ \0')
+    assert len(safe(first).encode()) <= 70
+    assert (safe(first) == safe(second)) == (first == second)
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0'"), min_size=1) | st.sampled_from(["=1+1", "@a", "-a"])
+)
+def test_text_in_tables_comes_back_and_is_never_a_formula(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("table") / "a.tsv"
+    write_table(path, ["name", "value"], [{"name": text, "value": -1.5}])
+    assert read_results(path) == [{"name": text, "value": "-1.5"}]
+    assert path.read_bytes().split(b"\n")[1].lstrip(b'"')[:1] not in (b"=", b"@")
+
+
+def test_a_thousands_separator_is_not_guessed_at(tmp_path):
+    (tmp_path / "a.csv").write_text("onset;label\n1,234;a\n12.5;b")
+    with pytest.raises(InputError, match="line 2: '1,234'"):
+        read_table(tmp_path / "a.csv", {"onset": ["onset"]}).numbers("onset")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "a.tsv").write_text("old")
+    with pytest.raises(OSError), storage.whole(tmp_path / "a.tsv") as scratch:
+        scratch.write_text("half")
+        raise OSError
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.tsv", "old")]
