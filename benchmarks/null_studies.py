@@ -121,11 +121,13 @@ class Simulator:
         made = [self.contribution(data, arms) for _ in range(size)]
         return Cohort(name, {f"{name}{i}": [lambda each=each: each] for i, each in enumerate(made)})
 
-    def study(self, cohorts: list[Cohort], magnitude: bool = False) -> Study:
+    def study(self, cohorts: list[Cohort], compare: str = "auto") -> Study:
         tester = Tester(
-            self.template.adjacency, Statistics.model_construct(permutations=61), int(self.random.integers(2**31))
+            self.template.adjacency,
+            Statistics.model_construct(permutations=61, compare=compare),
+            int(self.random.integers(2**31)),
         )
-        return Study(cohorts, self.template, tester, magnitude)
+        return Study(cohorts, self.template, tester)
 
     def within(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
         """Whether each contrast of 10 subjects has a cluster, corrected on its own."""
@@ -136,7 +138,7 @@ class Simulator:
     def between(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
         """Whether groups of 8 and 12 differ."""
         cohorts = [self.cohort("x", 8, data, {"a": first}), self.cohort("y", 12, data, {"a": second})]
-        ways = (False, True) if data == "trials" else (False,)
+        ways = ("currents", "power") if data == "trials" else ("auto",)
         tests = [each for way in ways for each in self.study(cohorts, way).tests(common_maps(cohorts)).values()]
         return {f"groups' {each.quantity}": bool((each.p < 0.05).any()) for each in tests}
 

@@ -42,9 +42,9 @@ def cohort(name, subjects):
     return Cohort(name, {subject: [lambda each=each: each for each in made] for subject, made in subjects.items()})
 
 
-def result_of(*cohorts, magnitude=False):
-    tester = permutation.Tester(template().adjacency, Statistics(permutations=100), 0)
-    return Study(list(cohorts), template(), tester, magnitude).result()
+def result_of(*cohorts, compare="auto"):
+    tester = permutation.Tester(template().adjacency, Statistics(permutations=100, compare=compare), 0)
+    return Study(list(cohorts), template(), tester).result()
 
 
 @pytest.fixture(scope="module")
@@ -130,11 +130,20 @@ def test_contrasts_find_the_planted_source(strong, small_forward):
         assert np.linalg.norm(place(row) - truth) < 20 and abs(row["time"] - 0.1) < 0.011
 
 
-@pytest.mark.parametrize("magnitude", [False, True])
-def test_two_groups_differ_where_they_were_made_to(strong, weak, magnitude):
-    result = result_of(cohort("weak", weak), cohort("strong", strong), magnitude=magnitude)
+@pytest.mark.parametrize(("compare", "quantity"), [("auto", "power"), ("currents", "currents")])
+def test_two_groups_differ_where_they_were_made_to(strong, weak, compare, quantity):
+    result = result_of(cohort("weak", weak), cohort("strong", strong), compare=compare)
+    assert result.maps[0].tested.quantity == quantity
     found = {(row["condition"], row["larger"]) for row in cluster_rows(result, template()) if row["significant"]}
     assert found == {("a", "strong"), ("wave", "strong"), ("size", "strong")}
+
+
+def test_averages_are_never_compared_by_power(strong, weak):
+    averages = cohort("x", {name: [replace(made[0], has_trials=False)] for name, made in list(weak.items())[:2]})
+    others = cohort("y", dict(list(strong.items())[:2]))
+    assert result_of(averages, others).maps[0].tested.quantity == "currents"
+    with pytest.raises(InputError, match="needs three single trials"):
+        result_of(averages, others, compare="power")
 
 
 def test_groups_of_the_same_subjects_are_paired_by_name(strong):
@@ -145,7 +154,7 @@ def test_groups_of_the_same_subjects_are_paired_by_name(strong):
     own = {subject: 1000 * i for i, subject in enumerate(strong)}  # far more than the change, which is 10
     before = {subject: scaled(made[0], own[subject]) for subject, made in reversed(strong.items())}
     after = {subject: scaled(made[0], own[subject] + 10 + own[subject] / 1e4) for subject, made in strong.items()}
-    result = result_of(cohort("after", after), cohort("before", before), magnitude=True)
+    result = result_of(cohort("after", after), cohort("before", before), compare="power")
     assert result.n_subjects == 6 and result.maps[0].tested.p.min() == 1 / 32
 
 

@@ -3,7 +3,7 @@
 import unicodedata
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -30,6 +30,11 @@ class Statistics(Settings):
     permutations: int = Field(1024, ge=100, le=100_000, description="How many; all of them where there are fewer.")
     cluster_threshold: float = Field(
         0.05, gt=0, le=0.2, description="The uncorrected two-sided p below which a point joins a cluster."
+    )
+    compare: Literal["auto", "power", "currents"] = Field(
+        "auto",
+        description="What two groups' responses are compared by. `auto` is `power` for different subjects with "
+        "single trials, and else signed `currents`.",
     )
 
 

@@ -2,16 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 
-from eegloc.config.base import Names, Settings, UserPath, one_of
+from eegloc.config.base import Names, Settings, UserPath
 from eegloc.config.bids import Bids
 from eegloc.config.entries import Entry, entries_of
 from eegloc.config.groups import Group, Statistics, members, named
 from eegloc.config.priors import DEFAULT_PRIORS, Priors, make_prior
-from eegloc.config.recording import Magnitude, Pair, RecordingSettings
+from eegloc.config.recording import RecordingSettings
 from eegloc.errors import InputError, choices, listing
 
 RESERVED = ("groups", "index.html")
@@ -45,10 +45,8 @@ class Project(Settings):
         {},
         description="Each group's recordings or subjects: names, patterns like `S0*`, or `{where: {column: value}}`.",
     )
-    group_contrasts: dict[str, Annotated[Pair | Magnitude, one_of(mapping=Magnitude, other=Pair)]] = Field(
-        {},
-        description="`[a, b]` tests two groups against each other in every condition and contrast. "
-        "`{magnitude: [a, b]}` compares source strengths, whatever their direction.",
+    group_contrasts: dict[str, tuple[str, str]] = Field(
+        {}, description="`[a, b]` tests two groups against each other in every condition and contrast."
     )
     statistics: Statistics = Field(Statistics(), description="Options of the groups' cluster tests.")
     mne_sample: UserPath | None = Field(
@@ -77,8 +75,7 @@ class Project(Settings):
 
     def sides(self, name: str) -> tuple[str, ...]:
         """The two groups of a group contrast, or the group itself."""
-        given = self.group_contrasts.get(name, (name,))
-        return given.magnitude if isinstance(given, Magnitude) else given
+        return self.group_contrasts.get(name, (name,))
 
     def priors_of(self, recording: str) -> Priors:
         return self.chosen_priors(recording) or {kind: make_prior(kind) for kind in DEFAULT_PRIORS}

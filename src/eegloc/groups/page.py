@@ -41,13 +41,13 @@ class UnderPrior:
 
 def _sureness(each: GroupMap, peak: Peak, template: Template) -> str:
     if each.tested is None:
-        return "Not tested" if each.above_noise is None else "Consistent over subjects"
+        return "Not tested" if each.above_noise is None else "p < 0.05"
     clusters = each.tested.test.label[template.nearest[peak.index]]
-    return f"In a cluster with p = {np.append(each.tested.p, 1)[clusters].min():.3f}" if peak.above_noise else ""
+    return f"p = {np.append(each.tested.p, 1)[clusters].min():.3f}" if peak.above_noise else ""
 
 
 def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
-    label = "Difference of the groups" if len(result.sizes) == 2 else "Group mean"
+    label = " − ".join(result.sizes) if len(result.sizes) == 2 else "Group mean"
     layers = [Layer(label, each.unit, each.summary)]
     layers += [] if each.times is None else [Layer(f"{label}, in time", each.unit, each.values)]
     if each.tested is not None:
@@ -76,7 +76,7 @@ def _viewer(priors: list[UnderPrior], template: Template) -> Viewer:
 
 def _estimation(under: UnderPrior) -> str:
     prior = under.prior
-    method = prior.method + (f" ({prior.citation})" if prior.citation else "")
+    method = f"{prior.method} ({prior.citation})".replace(") (", "; ") if prior.citation else prior.method
     if not under.result.linear:
         return f"Sources were estimated with {method}, summed over 10 mm and averaged, without a test."
     given = getattr(prior, "regularization", None)
@@ -98,7 +98,8 @@ def _methods(priors: list[UnderPrior], options: Statistics) -> str:
             )
         sentences.append(
             f"Differences in {' and '.join(sorted(quantities))} were tested with MNE-Python's two-sided cluster "
-            f"permutation test (Maris and Oostenveld 2007), using {how} (at most {options.permutations}). Points "
+            f"permutation test (Maris and Oostenveld 2007) and up to {options.permutations} permutations, using {how}. "
+            "Points "
             f"joined a cluster at p < {options.cluster_threshold:g}, and clusters were corrected over space, time "
             f"and maps at p < {LEVEL:g}."
         )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +27,25 @@ class Study:
     cohorts: list[Cohort]
     template: Template
     tester: Tester
-    magnitude: bool = False  # compare the cohorts' strengths instead of their currents
 
     @property
     def paired(self) -> bool:
         return len(self.cohorts) == 2 and self.cohorts[0].subjects.keys() == self.cohorts[1].subjects.keys()
+
+    @cached_property
+    def by_power(self) -> bool:
+        """Power is the more sensitive, as a source's direction varies between people. But only single trials
+        tell it from noise well enough for a test."""
+        asked = self.tester.options.compare
+        if len(self.cohorts) == 1 or asked == "currents":
+            return False
+        bare = [each.recording for cohort in self.cohorts for _, each in cohort.outlines if not each.has_trials]
+        if asked == "power" and bare:
+            raise InputError(
+                f"statistics > compare: `power` needs three single trials a condition, which {listing(bare, 5)} "
+                "lack. Give raw data or epochs, or compare `currents`."
+            )
+        return asked == "power" or not (bare or self.paired)
 
     def _mean(self, cohort: Cohort, key: Key, model: Part) -> Array:
         if model.kind == "strength" and model.compared:
@@ -72,7 +87,7 @@ class Study:
 
     def _tested(self, key: Key, model: Part, tester: Tester) -> Tested:
         sides = (self.cohorts[0].name, self.cohorts[1].name) if len(self.cohorts) == 2 else model.compared
-        if model.kind in ("response", "wave") and not self.magnitude:
+        if model.kind in ("response", "wave") and not self.by_power:
             test, quantity, unit = self._currents_test(key, model, tester), "currents", model.unit
             sides = sides if len(self.cohorts) == 2 else None
         elif model.times is None:
@@ -100,19 +115,9 @@ class Study:
             tested = self._tested(key, model, replace(self.tester, options=options))
         return None if tested is None else np.asarray(tested.significant.any(axis=1))
 
-    def _refuse_biased(self) -> None:
-        outlines = [each for cohort in self.cohorts for _, each in cohort.outlines]
-        evoked = [each for each in outlines if any(part.kind == "response" for part in each.parts.values())]
-        if self.magnitude and (bare := [each.recording for each in evoked if not each.has_trials]):
-            raise InputError(
-                f"`magnitude` needs single trials to tell strength from noise, and {listing(bare, 5)} have none. "
-                "Give raw data or epochs, or compare the groups as [a, b]."
-            )
-
     def result(self) -> GroupResult:
         skipped = any(each.skipped for cohort in self.cohorts for _, each in cohort.outlines)
         models = {} if skipped else common_maps(self.cohorts)
-        self._refuse_biased()
         tests, sizes = self.tests(models), {cohort.name: len(cohort.subjects) for cohort in self.cohorts}
         enough = can_reach_level(list(sizes.values())[: 1 if self.paired else 2])
         maps = [

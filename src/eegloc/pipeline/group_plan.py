@@ -1,7 +1,6 @@
 """What the Snakefile asks of a config's groups. A group contrast is laid out as a group is."""
 
 from eegloc.config.priors import prior_options
-from eegloc.config.recording import Magnitude
 from eegloc.errors import InputError, choices, listing
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline.plan import Job, Plan
@@ -92,7 +91,6 @@ class GroupPlan:
             [],
             cohorts=[[side, files(side)] for side in sides],
             excluded=[self.project.excluded(side) for side in sides],
-            magnitude=isinstance(self.project.group_contrasts.get(group), Magnitude),
             statistics=self.project.statistics.model_dump(),
             seed=self.project.seed,
         )

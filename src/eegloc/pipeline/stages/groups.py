@@ -37,7 +37,7 @@ def group(job: Any) -> None:
         for name, subjects in told["cohorts"]
     ]
     tester = Tester(surface.adjacency, Statistics.model_validate(told["statistics"]), told["seed"])
-    result = Study(cohorts, surface, tester, told["magnitude"]).result()
+    result = Study(cohorts, surface, tester).result()
     for check in result.checks:
         log.info("%s: %s", check.name, check.detail)
     storage.save(job.output.result, result)
