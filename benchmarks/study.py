@@ -78,7 +78,7 @@ def peer_recording(folder: Path, bem: mne.bem.ConductorModel, sources: mne.Sourc
     trans = mne.read_forward_solution(folder / "results/s0/leadfield-fwd.fif")["mri_head_t"]
     start = time.process_time()
     raw = mne.io.read_raw_fif(SAMPLE, preload=True)
-    events = mne.find_events(raw) if "stim" in raw else mne.events_from_annotations(raw, int)[0]
+    events = mne.find_events(raw)
     raw.pick("eeg").drop_channels("EEG 053").filter(0.1, 40).set_eeg_reference(projection=True)
     epochs = mne.Epochs(raw, events, [1, 2, 3, 4], *KEYS["epoch"], preload=True)
     covariance = mne.compute_covariance(epochs, tmax=0, method="empirical")

@@ -8,7 +8,8 @@ from eegloc.groups.subjects import Cohort
 
 
 def _size(cohorts: list[Cohort], enough: bool) -> Check:
-    detail = "; ".join(f"{c.name} has {len(c.subjects)}, with {len(c.outlines)} recordings" for c in cohorts) + "."
+    sizes = (f"{len(c.subjects)} in {c.name} (recordings: {len(c.outlines)})" for c in cohorts)
+    detail = f"Subjects: {'; '.join(sizes)}."
     if enough:
         return Check("Subjects", "good", detail)
     return Check("Subjects", "caution", f"{detail} No test can reach p < 0.05 with so few: that takes 6, or 4 and 4.")

@@ -23,16 +23,31 @@ groups:
   invert: fit
   maps: fit
   contribution: fit
+  held_out: report
+  comparison: report
+  model_average: report
+  report: report
   group_tests: study
   group_maps: study
 
 set-threads:
-  head: 4
+  head: 4 # the other rules gain little from more than one
 
 # MB and minutes. Add slurm_account and slurm_partition here if your cluster needs them.
 default-resources:
-  mem_mb: 2000 * attempt
-  runtime: 15 * attempt
+  mem_mb: 1500 * attempt
+  runtime: 10 * attempt
 
+# These grow with a recording's length, channels or conditions, or with the number of subjects.
 set-resources:
-  head: { mem_mb: 2000 * attempt, runtime: 10 * attempt }
+  recording: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
+  noise: { mem_mb: 3000 * attempt }
+  lead_field: { mem_mb: 2500 * attempt }
+  other_skulls: { mem_mb: 2500 * attempt }
+  invert: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
+  held_out: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
+  contribution: { mem_mb: 3000 * attempt }
+  signals: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
+  group_tests:
+    mem_mb: (1500 + 2 * input.size_mb) * attempt
+    runtime: (20 + input.size_mb / 50) * attempt
