@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 import yaml
 from PIL import Image
-from support import ROOT, SAMPLE, SAMPLE_KEYS, Workspace, place
+from support import ROOT, SAMPLE, SAMPLE_KEYS, Workspace, cleaned, place
 
 from eegloc.cli import main
+from eegloc.head.coregistration import fit_cap
+from eegloc.head.freesurfer import subject_anatomy
 
 
 def planned(printed):
@@ -143,7 +145,8 @@ def test_the_whole_sample_s_config_on_a_folder_laid_out_like_the_download(tmp_pa
     (root / "MEG" / "sample").mkdir(parents=True)
     shutil.copytree(source, root / "subjects" / "sample", copy_function=shutil.copyfile)
     shutil.copyfile(data / "sample" / "sample_audvis_24s_raw.fif", root / "MEG/sample/sample_audvis_raw.fif")
-    shutil.copyfile(data / "truth" / "own_head" / "head-trans.fif", root / "MEG/sample/sample_audvis_raw-trans.fif")
+    trans = fit_cap(cleaned(SAMPLE)[0].cap, subject_anatomy(source))[0]
+    mne.transforms.Transform("head", "mri", trans).save(root / "MEG/sample/sample_audvis_raw-trans.fif")
     (root / "version.txt").write_text("99")
     workspace, target = Workspace(tmp_path), "results_mne_sample/sample/sloreta/sources.tsv"
     jobs = planned(workspace.run(target, "--configfile", ROOT / "config" / "mne_sample.yaml"))
