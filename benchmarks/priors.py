@@ -5,9 +5,11 @@ import time
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mne
 import numpy as np
+from PIL import Image
 from scipy.sparse.csgraph import dijkstra
 from setups import Setup, simulated
 
@@ -17,6 +19,7 @@ from eegloc.comparison import model_probabilities, temperature
 from eegloc.config.priors import make_prior
 from eegloc.inverse.head_error import head_error
 from eegloc.inverse.mixed_norm import Penalty, minimise, violations
+from eegloc.inverse.priors import KINDS
 from eegloc.simulation.cases import NoiseSource
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.scoring import outcome
@@ -77,7 +80,9 @@ def strength(problem, estimate):
 
 
 def peaks(problem, estimate):
-    return peaks_of(SourceMap("", problem, 1, "", lambda: strength(problem, estimate)[:, None], bool, None, estimate))
+    return peaks_of(
+        SourceMap("", problem, 1, "", lambda: strength(problem, estimate)[:, None], lambda _: True, None, estimate)
+    )
 
 
 def overlaps(problem, estimate, inside):
@@ -124,7 +129,7 @@ def neighbours(space, region):
     return np.setdiff1d(around, [-1, region])
 
 
-def context(kinds=("minimum_norm", "eloreta", "smooth", "sparse", "hierarchical"), n_cases=24):
+def context(kinds=("minimum_norm", "eloreta", "smooth", "sparse", "hierarchical", "total_variation"), n_cases=18):
     problem, truths = foreign(2, 180)
     space, rows = problem.space, []
     for kind in kinds:
@@ -205,18 +210,30 @@ def speed():
 
 
 def pictures():
-    from PIL import Image
-
-    from eegloc.inverse.priors import KINDS
-
-    prepared, folder = sample((0.07, 0.13)), ROOT / "docs" / "images" / "priors"
+    """A large patch on the left and a small one on the right, in the sample recording's noise."""
+    problem, _ = planted(1, (3, 4), 0, 0)
+    space, quiet, times = problem.space, problem.observations[0], np.linspace(0, np.pi, len(problem.times))
+    truth, data = np.zeros(len(space)), quiet.data
+    for place, radius, course in [((-48, -50, 38), 0.02, np.sin(times)), ((45, 20, 30), 0.005, np.sin(2 * times))]:
+        centre = np.linalg.norm(space.mni - place, axis=1).argmin()
+        inside = np.isfinite(dijkstra(Patches(space).graph, False, centre, limit=radius))
+        field = problem.lead_field[:, inside, 0] @ space.areas[inside]
+        truth[inside], data = 1, data + 2 * np.sqrt(quiet.variance) * np.outer(field / field.std(), course)
+    problem = replace(problem, observations=[replace(quiet, data=data)])
+    painter, folder = Painter(space, sample().analysis.lead_field.cortex), ROOT / "docs" / "images" / "priors"
     folder.mkdir(parents=True, exist_ok=True)
-    space = prepared.analysis.lead_field.space
-    painter = Painter(space, prepared.analysis.lead_field.cortex)
+
+    def save(name, values, found=()):
+        with TemporaryDirectory() as scratch:
+            painter.save(Path(scratch, "map.png"), values, name, "", found)
+            lateral = Image.open(Path(scratch, "map.png")).convert("RGB").crop((0, 143, 1800, 673))
+        lateral.resize((540, 159), Image.LANCZOS).save(folder / f"{name}.webp", quality=85)
+
+    save("truth", truth)
     for kind in KINDS:
-        shown, path = prepared.localize(kind).map("visual_left"), folder / f"{kind}.png"
-        painter.save(path, shown.summary, kind, shown.unit, peaks_of(shown))
-        Image.open(path).convert("RGB").resize((510, 400), Image.LANCZOS).quantize(64).save(path, optimize=True)
+        estimate = make_prior(kind).infer(problem)[0]
+        likely = [peak for peak in peaks(problem, estimate)[:2] if peak.above_noise]
+        save(kind, strength(problem, estimate), likely)
 
 
 if __name__ == "__main__":

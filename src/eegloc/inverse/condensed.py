@@ -11,6 +11,7 @@ from eegloc.inverse.sampling.likelihood import reduced
 
 NOISE_SAMPLES = 10  # what the noise model's own level is worth, when the level is learned
 MOST_BINS = 6
+WORTH = 10  # the log evidence that a source must add: about the log of the number of places that it could have
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,20 @@ class Condensed:
         misfit = (self.data * np.linalg.solve(covariance, self.data)).sum() + NOISE_SAMPLES
         volume = self.data.shape[1] * np.linalg.slogdet(covariance)[1]
         return float(-((self.data.size + NOISE_SAMPLES) * np.log(misfit) + volume) / 2)
+
+    def supported(self, sources: list[Array]) -> list[int]:
+        """The numbers of the sources, each given as columns, that the data can't do without. Best supported first."""
+
+        def without(dropped: int | None) -> float:
+            return self.evidence(np.hstack([self.data[:, :0], *(sources[k] for k in kept if k != dropped)]))
+
+        kept = list(range(len(sources)))
+        while kept:
+            kept = sorted(kept, key=without)
+            if without(kept[-1]) < without(None) - WORTH:
+                break
+            kept.pop()
+        return kept
 
     def amplitudes(self, columns: Array, positive: bool = False) -> Array:
         """(columns, times): the most probable weights, each with a standard normal prior, at every time."""

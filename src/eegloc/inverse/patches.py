@@ -16,7 +16,6 @@ from eegloc.inverse.weighting import depth_weights
 PENALTY = 0.15
 EDGE = 0.2  # of the strongest parcel: weaker ones belong to no patch
 SOFTNESS = 0.3  # of the largest jump: reweighting halves the penalty on one of this size
-WORTH = 8  # the log evidence that a patch must add
 RHO, VALUE_ROWS = 30, 0.3  # these two only set how fast the solver converges
 FIRST_STEPS, LATER_STEPS = 150, 40
 
@@ -41,7 +40,7 @@ class PatchFinder:
         shapes = np.zeros((len(sds), len(patches)))
         for k, patch in enumerate(patches):
             shapes[patch, k] = sds[patch]
-        shapes = shapes[:, _supported(data, fields @ shapes)]
+        shapes = shapes[:, data.supported([(fields @ shape)[:, None] for shape in shapes.T])]
         return self._estimate(shapes, data.amplitudes(fields @ shapes, self.positive)), fields @ shapes
 
     def _density(self, data: Condensed, fields: Array, strength: Array) -> Array:
@@ -66,15 +65,3 @@ class PatchFinder:
             sources.append(source_of(self.space, inside, patch[inside, None, None], course[None], area=True))
         details: Details = {"area_cm2": 1e4 * float(self.space.areas[support].sum())}
         return Estimate(currents[support, None].astype(np.float32), temporal, support, sources=sources, details=details)
-
-
-def _supported(data: Condensed, columns: Array) -> Array:
-    """The numbers of the columns that the data can't do without, best supported first."""
-    kept = np.arange(columns.shape[1])
-    while len(kept):
-        without = [data.evidence(columns[:, kept[kept != k]]) for k in kept]
-        kept = kept[np.argsort(without)]
-        if max(without) < data.evidence(columns[:, kept]) - WORTH:
-            break
-        kept = kept[:-1]
-    return kept

@@ -81,7 +81,10 @@ class Sparse(Penalised, Oriented):
         else:
             temporal = noise * _few_wavelets(fields[found.support], coefficients) @ basis[1]
         to_currents = np.outer(scales[found.support], np.sqrt(self.component_variances(problem)))
-        return _estimate(problem, found, sizes, to_currents.reshape(-1, 1) * temporal), columns
+        groups = clusters(problem.space.positions[found.support], sizes)
+        by_source = columns.reshape(len(columns), n, c)
+        listed = data.supported([by_source[:, group].reshape(len(columns), -1) for group in groups])
+        return _estimate(problem, found, [groups[k] for k in listed], to_currents.reshape(-1, 1) * temporal), columns
 
     def _reweighted(self, fields: Array, data: Array, alpha: Array, share: float) -> tuple["Optimum", Array]:
         """Each step minimises a tangent of the penalty alpha² log(1 + |x| / alpha)."""
@@ -111,10 +114,9 @@ def _few_wavelets(fields: Array, coefficients: Array) -> Array:
     return fitted
 
 
-def _estimate(problem: Problem, found: "Optimum", sizes: Array, temporal: Array) -> Estimate:
+def _estimate(problem: Problem, found: "Optimum", groups: list[Array], temporal: Array) -> Estimate:
     n, c, _ = found.currents.shape
     spatial, space = np.eye(n * c, dtype=np.float32).reshape(n, c, n * c), problem.space
-    groups = clusters(space.positions[found.support], sizes)
     return Estimate(
         spatial,
         temporal,
