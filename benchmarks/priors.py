@@ -105,7 +105,7 @@ def patches(kinds=("total_variation", "sparse", "minimum_norm", "hierarchical"),
     table("Patches of 15 to 25 mm radius", ["kind", "Dice overlap", "area found over true"], rows)
 
 
-def courses(n_cases=20, snrs=(0.3, 0.6), seed=12):
+def courses(n_cases=20, snrs=(0.3, 0.6), seed=21):
     rows = []
     for snr in snrs:
         problem, truths = planted(n_cases, (3, 12), snr, seed)

@@ -148,10 +148,13 @@ def minimise(fields: Array, data: Array, penalty: Penalty, tolerance: float, sta
             break
         excess[support] = 0
         worst = np.argpartition(-excess, min(ADDED_AT_ONCE, len(excess) - 1))[:ADDED_AT_ONCE]
-        support = np.append(support, worst[excess[worst] > 1])
+        added = worst[excess[worst] > 1]
+        support = np.append(support, added)
+        # A scan of all sources costs more than many sweeps of a few, so finish once the active set looks complete.
+        aim = max(0.01 * gap if len(added) else 0, 0.3 * tolerance * objective)
         active = fields[support].astype(float)
         steps = 1 / np.linalg.eigvalsh(active @ active.transpose(0, 2, 1))[:, -1]
         x = np.concatenate([x, np.zeros((len(support) - len(x), *x.shape[1:]))])
-        x = _descend(active, steps, data, x, penalty.weights[support], share, penalty.positive, 0.05 * gap)
+        x = _descend(active, steps, data, x, penalty.weights[support], share, penalty.positive, aim)
         support, x = support[x.any(axis=(1, 2))], x[x.any(axis=(1, 2))]
     return Optimum(support, x, float(objective), max(float(gap), 0))

@@ -23,8 +23,10 @@ from eegloc.inverse.regularization import FixedSnr, choose_snr, eased, head_shar
 
 FEWEST_TIMES = 5
 # Log-normal hyperpriors on the rate of fading (1/s), the frequency (Hz) and the rate of spreading (1/s). They
-# describe an evoked response; without them, weak data learns a narrow band from its noise.
-USUAL, LOG_SDS = np.log([25, 5, 5]), np.array([0.4, 0.7, 1])
+# describe an evoked response. They count for CAUTION times their worth, or weak data would learn the alpha
+# rhythm in its noise. Set on simulated weak patches (`planted` in benchmarks/priors.py, seeds 2 and 5).
+USUAL, LOG_SDS = np.log([40, 3, 5]), np.array([0.4, 0.7, 1])
+CAUTION = 10
 MOST_DENSE_TIMES = 400  # the common scale of evidence has a dense noise covariance, and costs the cube of this
 
 
@@ -132,7 +134,7 @@ class Kalman(OnField):
         def cost(logs: Array) -> float:
             tried = dynamics(logs)
             model = tried.coefficients(roughness, step), tried.snr**2 * values
-            surprise = (((logs[1:] - USUAL) / LOG_SDS) ** 2).sum() / 2
+            surprise = CAUTION * (((logs[1:] - USUAL) / LOG_SDS) ** 2).sum() / 2
             return (surprise - log_likelihood(white, weights, *model).sum()) / white[:, 0].size
 
         room = 0 if isinstance(self.regularization, FixedSnr) else 4
