@@ -42,12 +42,18 @@ def test_the_average_weights_each_map_by_its_probability(sides):
     assert np.abs(sides.average.stc("auditory", vector=True).data - expected).max() < 1e-5 * np.abs(expected).max()
 
 
-@given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=6), st.floats(1, 100))
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=2, max_size=6, unique=True), st.floats(1, 100))
 def test_probabilities_sum_to_one_and_follow_the_evidence(logs, divisor):
     found = model_probabilities(dict(enumerate([*logs, None])), divisor)
     assert len(found) == len(logs) and sum(found.values()) == pytest.approx(1)
     assert found[int(np.argmax(logs))] == max(found.values())
     assert model_probabilities({"alone": logs[0], "other": None}, divisor) == {}
+
+
+def test_one_model_counts_once(small_problem):
+    kinds = "minimum_norm", "sloreta", "dspm", "smooth"
+    logs = {kind: make_prior(kind).infer(small_problem)[0].log_evidence for kind in kinds}
+    assert list(model_probabilities(logs, 10)) == ["minimum_norm", "smooth"]
 
 
 def test_the_true_region_wins_as_often_as_is_stated(small_problem):
@@ -125,8 +131,9 @@ def test_the_documented_own_priors_and_after_in_the_workflow(tmp_path, small_for
     assert float(rows["greedy"]["heldout_error"]) > 0
     assert float(rows["again"]["model_probability"]) > 0.99  # it has seen this very data before
     for prior in ("greedy", "model_average"):
-        best = next(row for row in workspace.table(f"second/{prior}/sources.tsv") if row["condition"] == "visual_left")
-        assert float(best["y_native"]) < -60
+        found = workspace.table(f"second/{prior}/sources.tsv")
+        best = next(row for row in found if (row["condition"], row["above_noise"]) == ("visual_left", "true"))
+        assert float(best["x_native"]) > 0 and float(best["y_native"]) < -60
 
     priors["greedy"]["n_sources"] = 3
     assert sorted(re.findall(r"^(?:local)?rule (\w+):", run("--dry-run"), re.M)) == ["comparison", "held_out", "invert"]

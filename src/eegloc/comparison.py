@@ -58,8 +58,12 @@ def held_out(analysis: Analysis, prior: Prior, earlier: Sequence[Analysis] = ())
 
 
 def model_probabilities(log_evidences: Mapping[str, float | None], temperature: float) -> dict[str, float]:
-    """For priors that are equally likely beforehand. One alone has none: it would be 1 whatever the data."""
-    known = {name: value / temperature for name, value in log_evidences.items() if value is not None}
+    """For models that are equally likely beforehand. One alone has none: it would be 1 whatever the data.
+    Priors with the very same evidence are one model shown in different ways, and only the first counts."""
+    known: dict[str, float] = {}
+    for name, value in log_evidences.items():
+        if value is not None and all(abs(value / temperature - other) > 1e-9 for other in known.values()):
+            known[name] = value / temperature
     if len(known) < 2:
         return {}
     total = np.logaddexp.reduce(list(known.values()))

@@ -1,6 +1,8 @@
-from eegloc.pipeline.prior_plan import AVERAGE, prior_plan_or_exit
+from eegloc.pipeline.prior_plan import AVERAGE, PriorPlan
 
-prior_plan = prior_plan_or_exit(plan)
+prior_plan = PriorPlan(plan)
+with refusals():
+    prior_plan.check()
 
 
 rule invert:

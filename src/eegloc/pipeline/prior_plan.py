@@ -1,7 +1,5 @@
 """What the Snakefile asks about priors: the files and recordings that they lean on, and their comparison."""
 
-import sys
-
 from eegloc.errors import InputError, choices
 from eegloc.pipeline import inputs
 from eegloc.pipeline.plan import Job, Plan
@@ -89,12 +87,3 @@ class PriorPlan:
             if self.averaged(recording):
                 targets += [self.plan.result(recording, AVERAGE, file) for file in ("sources.tsv", "maps")]
         return targets
-
-
-def prior_plan_or_exit(plan: Plan) -> PriorPlan:
-    priors = PriorPlan(plan)
-    try:
-        priors.check()
-    except InputError as error:
-        sys.exit(f"The config can't be used.\n{error}")
-    return priors
