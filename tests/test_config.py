@@ -48,7 +48,7 @@ def test_mistakes_name_the_entry_and_the_fix(keys, message):
     [
         ({"events": {"a": 7}}, "events > a: there is no event '7'. Choices: 1, 2, 3"),
         ({"bads": ["EEG 99"]}, "there is no channel 'EEG 99'"),
-        ({"window": [100, 200]}, "Times are in seconds"),
+        ({"epoch": [-0.1, 0.3], "window": [0.2, 0.5]}, "outside the data"),
         ({"contrasts": {"c": ["1", "nine"]}}, "no condition is 'nine'"),
         ({"bands": {"gamma": [60, 90]}}, "half the sampling rate"),
         ({"electrodes": "biosemi65"}, "Did you mean 'biosemi64'"),

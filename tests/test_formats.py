@@ -82,6 +82,8 @@ def test_events_from_a_table_with_a_shift(tmp_path, raw):
 def test_runs_crop_segments_and_single_trials(raw):
     assert cleaned([raw, raw.copy().crop(0, 11)], clean=False, **SAMPLE_KEYS)[0].averages["visual_left"].n_trials == 10
     assert cleaned(raw, clean=False, crop=[2, 14], segment=3)[0].kept == {"all": [1, 2, 3, 4]}
+    cropped = cleaned(raw, clean=False, crop=[0, 12], events={"left": 3}, window=[-0.3, 1.2])[0]
+    assert (cropped.times[0], cropped.times[-1], cropped.checks[1].verdict) == (-0.5, 1.2, "good")
     each = cleaned(raw, clean=False, trials="each", events={"left": 3})[0].averages
     whole = cleaned(raw, clean=False, events={"left": 3})[0].averages["left"]
     assert list(each) == [f"left/{n}" for n in range(1, whole.n_trials + 1)]
@@ -109,7 +111,7 @@ def test_a_missing_companion_is_named(tmp_path, data, file, needed):
     [
         ("eeglab/eeglab_data.set", {}, 30, ["rt", "square"]),
         ("formats/ant_cnt/test_CA_208.cnt", {}, 63, ["all"]),
-        ("formats/bdf/mne_test.bdf", {"segment": 0.5}, 66, ["all"]),
+        ("formats/bdf/mne_test.bdf", {}, 66, ["all"]),
         ("formats/bdf/eeglab_test.bdf", {"electrodes": "biosemi128", "bands": {"a": [8, 12]}}, 16, ["all"]),
         ("formats/brainvision/asalab_export_bv.vhdr", {"events": {"a": "S10", "b": 11}}, 32, ["a", "b"]),
         ("formats/edf/MB0400FU.EDF", {}, 21, ["all"]),

@@ -107,7 +107,7 @@ def test_bad_recordings_get_short_errors_and_the_others_finish(light):
     recordings = {"good": keys, "cut": keys | {"path": "cut_raw.fif"}, "typo": keys | {"events": {"a": 9}}}
     workspace.configure(recordings=recordings, priors=["dspm"])
     printed = workspace.run(*(f"results/{name}/dspm/sources.tsv" for name in recordings), succeeds=False)
-    assert "The recording cut failed. cut_raw.fif is cut short" in printed
+    assert re.search("The recording cut failed. cut_raw.fif .*cut short", printed)
     assert "The recording typo failed. events > a: there is no event '9'. Choices: 1, 2, 3" in printed
     assert "Traceback" not in printed
     assert workspace.table("good/dspm/sources.tsv")

@@ -81,7 +81,8 @@ class RecordingSettings(Settings):
     )
     event_shift: float = Field(0, description="Trigger delay in s, added to every event's time.")
     epoch: Interval | None = Field(
-        None, description="Times around each event. Default: `[-0.2, 0.8]`, or all that the file holds."
+        None,
+        description="Times around each event. Default: all that epochs hold; for raw data `[-0.2, 0.8]`, or more if a window needs it.",
     )
     window: Annotated[
         dict[str, Interval] | Interval | None, one_of(mapping=dict[str, Interval], other=Interval | None)
@@ -186,8 +187,9 @@ class RecordingSettings(Settings):
     def _consistent(self) -> Self:
         if not 2 <= self.skull_ratio[0] <= self.skull_ratio[1] <= 200:
             raise ValueError("skull_ratio: brain over skull conductivity lies between 2 and 200, like 35")
-        if self.epoch and self.epoch[1] - self.epoch[0] > 60:
-            raise ValueError("epoch: it is over 60 s long. Times are in seconds, not milliseconds")
+        if self.raw_epoch[1] - self.raw_epoch[0] > 60:
+            key = "epoch" if self.epoch else "window"
+            raise ValueError(f"{key}: an epoch can't be over 60 s long. Times are in seconds, not milliseconds")
         if self.crop and self.crop[1] is not None and self.crop[0] >= self.crop[1]:
             raise ValueError("crop: write the start before the end")
         low, high = self.pass_band(raw=True)
@@ -219,6 +221,13 @@ class RecordingSettings(Settings):
         if isinstance(self.window, tuple):
             return {window_name(*self.window): self.window}
         return self.window or {}
+
+    @property
+    def raw_epoch(self) -> tuple[float, float]:
+        """By default, wide enough for every window and a baseline before them."""
+        spans = [(min(first, 0) + DEFAULT_EPOCH[0], last) for first, last in self.windows.values()]
+        spans += [DEFAULT_EPOCH, *([self.baseline] if isinstance(self.baseline, tuple) else [])]
+        return self.epoch or (min(first for first, _ in spans), max(last for _, last in spans))
 
     @property
     def nominal_ratio(self) -> float:

@@ -9,7 +9,7 @@ import mne
 import numpy as np
 
 from eegloc.arrays import Array
-from eegloc.config.recording import DEFAULT_EPOCH, RecordingSettings
+from eegloc.config.recording import RecordingSettings
 from eegloc.errors import InputError
 from eegloc.recordings import events as event_sources
 from eegloc.recordings.dataset import Block, Dataset, Piece, common_rate
@@ -50,14 +50,16 @@ class Continuous(Dataset):
         if events is None:
             lowest = min((band[0] for band in settings.bands.values()), default=1)
             self.kind = "continuous"
-            self.times = np.arange(max(2, round((settings.segment or max(2, 2 / lowest)) * rate))) / rate
+            usual = min(round(max(2, 2 / lowest) * rate), max(run.stop - run.start for run in self.runs))
+            self.times = np.arange(max(2, round(settings.segment * rate) if settings.segment else usual)) / rate
             self.cuts = self.segments(len(self.times))
             names = [label or "all" for label in self.labels]
         else:
-            first, last = (round(edge * rate) for edge in settings.epoch or DEFAULT_EPOCH)
+            first, last = (round(edge * rate) for edge in settings.raw_epoch)
             self.kind, self.times = "trials", np.arange(first, last + 1) / rate
             shift = first + round(settings.event_shift * rate)
-            self.cuts = sorted({Cut(cut.run, cut.start + shift, cut.condition) for cut in events})
+            inside = [cut for cut in events if self.runs[cut.run].start <= cut.start < self.runs[cut.run].stop]
+            self.cuts = sorted({Cut(cut.run, cut.start + shift, cut.condition) for cut in inside})
             names = [cut.condition for cut in events]
         found = Counter(cut.condition for cut in self.cuts)
         self.counts = {name: found[name] for name in names}

@@ -131,6 +131,10 @@ def _from_forward(names: list[str], forward: mne.Forward) -> Cap:
             f"head: the forward has the EEG channels {listing(known, 6)}, but the recording has "
             f"{listing(names, 6)}. Give this recording's forward."
         )
+    if not np.isfinite(places := np.array(list(found.values()))).all() or np.ptp(places, axis=0).min() == 0:
+        raise InputError(
+            "head: the forward holds no electrode positions. Save it with the montage that it was made for."
+        )
     return Cap(
         list(found),
         np.array(list(found.values())),
