@@ -136,4 +136,5 @@ def test_the_documented_own_priors_and_after_in_the_workflow(tmp_path, small_for
         assert float(best["x_native"]) > 0 and float(best["y_native"]) < -60
 
     priors["greedy"]["n_sources"] = 3
-    assert sorted(re.findall(r"^(?:local)?rule (\w+):", run("--dry-run"), re.M)) == ["comparison", "held_out", "invert"]
+    jobs = dict(re.findall(r"^(\w+) +(\d+)$", run("--dry-run"), re.M))
+    assert jobs == {"invert": "1", "held_out": "1", "comparison": "1", "total": "3"}
