@@ -113,3 +113,10 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise OSError
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.tsv", "old")]
+
+
+@pytest.mark.parametrize(("row", "message"), [("#REF!,spike", "not a plain number"), ("2,Spike.", "Spell them alike")])
+def test_no_row_of_an_events_table_is_lost_silently(tmp_path, row, message):
+    (tmp_path / "a.csv").write_text(f"onset,label\n# a comment\n1,spike\n{row}")
+    with pytest.raises(InputError, match=f"line 4.*{message}"):
+        cleaned(SAMPLE, events_file=tmp_path / "a.csv")

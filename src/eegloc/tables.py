@@ -83,7 +83,10 @@ def read_table(path: Path, needed: Mapping[str, Sequence[str]]) -> Table:
 def _table(path: Path, keys: list[str], header: list[str], lines: list[tuple[int, list[str]]]) -> Table:
     if twice := {title for key, title in zip(keys, header) if key and keys.count(key) > 1}:
         raise InputError(f"{path} has more than one column {listing(sorted(twice))}. Remove or rename one.")
-    body = [(number, cells) for number, cells in lines if cells != header and not cells[0].startswith("#")]
+    # A spreadsheet's error value, such as #REF!, is no comment.
+    body = [
+        (number, cells) for number, cells in lines if cells != header and not re.match(r"#(?![A-Z/0]+[!?]?$)", cells[0])
+    ]
     for number, cells in body:
         if any(cells[len(keys) :]):
             raise InputError(

@@ -82,7 +82,7 @@ class RecordingSettings(Settings):
     event_shift: float = Field(0, description="Trigger delay in s, added to every event's time.")
     epoch: Interval | None = Field(
         None,
-        description="Times around each event. Default: all that epochs hold; for raw data `[-0.2, 0.8]`, or more if a window needs it.",
+        description="Times around each event. Default: all of a saved epoch, or `[-0.2, 0.8]` widened to the windows.",
     )
     window: Annotated[
         dict[str, Interval] | Interval | None, one_of(mapping=dict[str, Interval], other=Interval | None)

@@ -76,6 +76,8 @@ def _faces_along_y(points: Array) -> bool:
     centred = points - points.mean(axis=0)
     squeeze = np.linalg.lstsq(np.hstack([centred**2, centred]), np.ones(len(points)), rcond=None)[0]
     directions = _directions(points)
+    if np.linalg.norm(directions.mean(axis=0)) > 0.7:  # a patch of the scalp shows neither
+        return True
     across, along = (distances(directions, directions * flip).min(1).mean() for flip in ([-1, 1, 1], [1, -1, 1]))
     if min(across, along) < 0.02:
         return bool(across < along + 0.002)

@@ -137,7 +137,7 @@ def _from_forward(names: list[str], forward: mne.Forward) -> Cap:
         )
     return Cap(
         list(found),
-        np.array(list(found.values())),
+        places,
         np.ones(len(found), bool),
         None,
         np.empty((0, 3)),

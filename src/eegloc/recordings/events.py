@@ -46,12 +46,16 @@ def table_events(path: Path, raw: mne.io.BaseRaw) -> list[Event]:
     if re.search(r"(?i)\b(ms|msec|samples?)\b", table.titles["onset"]):
         raise InputError(f"events_file: {path} has the column '{table.titles['onset']}'. Give onsets in seconds.")
     length = raw.n_times / raw.info["sfreq"]
-    events = []
+    events, spellings = [], dict[str, str]()
     for line, onset, label in zip(table.lines, table.numbers("onset"), table.texts("label")):
         if math.isnan(onset) or not label or not 0 <= onset <= length:
             raise InputError(
                 f"events_file: {path}, line {line} needs a label and an onset within the recording, "
                 f"which is 0 to {length:.1f} s. Onsets are in seconds."
+            )
+        if (usual := spellings.setdefault(_plain(label).rstrip("."), label)) != label:
+            raise InputError(
+                f"events_file: {path}, line {line} has '{label}', and an earlier one '{usual}'. Spell them alike."
             )
         events.append((round(onset * raw.info["sfreq"]), label))
     return events
