@@ -6,6 +6,7 @@ keep-going: true
 rerun-incomplete: true
 nolock: true # eegloc holds a lock of its own
 scheduler: greedy
+scheduler-subsample: 100 # ready jobs weighed per decision, however large the study
 quiet: [host, reason] # not `rules`, which would hide that SLURM ended a job
 latency-wait: 30 # s for a shared disk to show a finished job's files
 retries: 1 # with twice the memory and time
