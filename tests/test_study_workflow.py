@@ -88,7 +88,7 @@ def test_killed_on_two_cores_and_resumed_it_ends_the_same(unbroken, fresh):
         command = fresh.command(*TARGETS, "--cores", 2)
         with subprocess.Popen(command, cwd=fresh.folder, stderr=subprocess.DEVNULL, start_new_session=True) as run:
             with suppress(subprocess.TimeoutExpired):
-                assert run.wait(moments.uniform(0.08, 0.35) * unbroken.seconds) == 0
+                assert run.wait(moments.uniform(0.03, 0.2) * unbroken.seconds) == 0
                 assert tables(fresh) == tables(unbroken)
                 shutil.rmtree(fresh.results)
                 continue

@@ -1,5 +1,6 @@
 """Running a stage as a Snakemake job: its log, and errors without a traceback."""
 
+import gc
 import logging
 import sys
 import time
@@ -25,6 +26,7 @@ def _memory() -> str:
 
 def run(stage: Callable[[Any], None], job: Any) -> None:
     """`job` is the `snakemake` object of a script."""
+    gc.freeze()  # searching the imported libraries for garbage would add 0.15 s to every job
     log_file = Path(job.log[0])
     logging.basicConfig(filename=log_file, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(True)
