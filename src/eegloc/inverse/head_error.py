@@ -23,7 +23,7 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool) -> HeadError:
     """`anchored`: the user coregistered the cap, or there are head-shape points to fit it by."""
     if own_mri and digitised:
         return (
-            HeadError(0.002, 1.5, 0.002, 0.02, 20, 0.002) if anchored else HeadError(0.002, 3, 0.003, 0.02, 25, 0.004)
+            HeadError(0.002, 1.5, 0.002, 0.02, 20, 0.001) if anchored else HeadError(0.002, 3, 0.003, 0.02, 25, 0.004)
         )
     if own_mri:
         return HeadError(0.004, 4, 0.004, 0.02, 30, 0.005)
