@@ -117,13 +117,14 @@ def simulated(setup: Setup, number: int, n_cases: int):
         epochs = _dense_noise(epochs, random)
     epochs.pick({19: CAP_19, 32: CAP_32}.get(setup.channels, epochs.ch_names))
     names, half = epochs.ch_names, len(epochs) // 2
-    named = Cap(names, standard_positions(names)[1], np.ones(len(names), bool), None, np.empty((0, 3)), "names")
+    usual = standard_positions(names)
+    named = Cap(names, usual[1], np.ones(len(names), bool), None, np.empty((0, 3)), "names", usual)
     model = head.anatomy, head.geometry, head.skull(34.6)
-    places = modelled_lead_field(named, *model)[0].electrodes
+    places = modelled_lead_field(named, *model).electrodes
     landmarks = head.anatomy.landmarks + LANDMARK_ERROR * random.standard_normal((3, 3))[[0, 1, 0]]
     prepared = _prepared(setup, epochs[:half], places + 0.001 * random.standard_normal(places.shape), landmarks)
     analysis, good = prepared.analysis, prepared.analysis.recording.cap.good
-    actual = modelled_lead_field(replace(named, good=good), *model)[0]
+    actual = modelled_lead_field(replace(named, good=good), *model)
     if setup.own_mri:
         actual = replace(actual, error=head_error(True, setup.digitised, anchored=True))
         analysis = replace(analysis, lead_field=actual, skulls=lambda: head.skulls(actual, RATIOS))

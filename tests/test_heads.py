@@ -15,8 +15,8 @@ from eegloc.config.recording import RecordingSettings
 from eegloc.errors import InputError
 from eegloc.head.atlas import MNI305_TO_MNI152
 from eegloc.head.coregistration import fit_cap, place
+from eegloc.head.forward_files import read_trans
 from eegloc.head.freesurfer import subject_anatomy
-from eegloc.head.modelled import read_trans
 from eegloc.recordings.electrodes import find_cap
 from eegloc.simulation.heads import rotation
 from eegloc.summaries.export import Volume
@@ -69,9 +69,7 @@ def test_without_a_trans_the_cap_is_fitted_to_the_scalp(subject, digitised):
 def test_head_shape_points_correct_wrong_landmarks(subject, digitised):
     cap, trans = digitised
     turn = rotation(np.radians([10, 0, 0]))
-    bare = replace(
-        cap, names=[f"E{i}" for i in range(8)], positions=cap.positions[8:16], landmarks=cap.landmarks @ turn
-    )
+    bare = replace(cap, named=None, positions=cap.positions[8:16], landmarks=cap.landmarks @ turn)
     shape = transformed(np.linalg.inv(trans), subject.skin.points[subject.skin.points[:, 2] > -0.05][::40])
     errors = [
         np.abs(transformed(fit_cap(each, subject)[0], cap.positions) - transformed(trans, cap.positions)).max()

@@ -75,7 +75,7 @@ def test_only_what_changed_is_run_again(light):
     assert planned(workspace.run(*targets)) == {"recording": 1, "noise": 1, "lead_field": 1, "invert": 2}
     workspace.configure(recordings={"a": keys, "b": keys}, priors=priors | {"two": {"kind": "sloreta", "depth": 0}})
     jobs = planned(workspace.run(*targets, "results/b/noise-cov.fif", "--dry-run"))
-    assert jobs == {"invert": 1, "recording": 1, "noise": 1}
+    assert jobs == {"invert": 1, "recording": 1, "noise": 1, "covariance_file": 1}
 
 
 def test_recordings_share_a_head_and_only_priors_that_use_other_skulls_pay_for_them(tmp_path):

@@ -19,16 +19,15 @@ from eegloc.errors import InputError, choices
 from eegloc.head import bem
 from eegloc.head.anatomy import Anatomy
 from eegloc.head.building import build_anatomy
-from eegloc.head.forward_files import from_forward, restricted, to_forward
+from eegloc.head.forward_files import from_forward, read_forward, read_trans, restricted, to_forward
 from eegloc.head.lead_field import LeadField
-from eegloc.head.modelled import gain_for, modelled_lead_field, read_trans
+from eegloc.head.modelled import gain_for, modelled_lead_field
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.problem import Skulls
 from eegloc.noise.estimation import estimate_noise
-from eegloc.noise.files import to_covariance
+from eegloc.noise.files import read_covariance, to_covariance
 from eegloc.recordings.opening import dataset_of, open_dataset
 from eegloc.recordings.prepare import prepare as prepare_recording
-from eegloc.recordings.readers import read_forward
 from eegloc.recordings.recording import Trials
 from eegloc.summaries.estimates import as_stc, map_stc, other_maps
 from eegloc.summaries.maps import SourceMap, source_maps
@@ -154,8 +153,8 @@ def prepare(data: Any, *, seed: int = 0, **keys: Any) -> Prepared:
     with mne.use_log_level("ERROR"):
         if settings.head.forward:
             forward = read_forward(settings.head.forward)
-        if covariance is None and settings.noise_is_covariance:
-            covariance = mne.read_cov(settings.noise)
+        if covariance is None and settings.noise and settings.noise_is_covariance:
+            covariance = read_covariance(settings.noise)
         dataset = dataset_of(files, settings) if in_memory else open_dataset(settings)
         recording, trials = prepare_recording(dataset, settings, forward)
         noise, channels, skulls = (
@@ -170,8 +169,8 @@ def prepare(data: Any, *, seed: int = 0, **keys: Any) -> Prepared:
             head = head_model(settings.head.folder)
             trans: Array | None = read_trans(settings.head.trans) if settings.head.trans else None
             model = head.anatomy, head.geometry, head.skull(settings.nominal_ratio)
-            lead_field, to_mri = modelled_lead_field(recording.cap, *model, trans, settings.atlas)
-            forward = to_forward(lead_field, head.anatomy, to_mri)
+            lead_field = modelled_lead_field(recording.cap, *model, trans, settings.atlas)
+            forward = to_forward(lead_field, head.anatomy)
             if settings.skull_ratio[0] < settings.skull_ratio[1]:
                 skulls = partial(head.skulls, lead_field, settings.skull_ratio)
     return Prepared(Analysis(recording, lead_field, noise, seed, skulls), trials, forward)

@@ -9,6 +9,7 @@ from pathlib import Path
 from eegloc.errors import InputError
 
 CONFIG = Path("config", "config.yaml")
+STARTING_FILES = ("config", "workflow/profiles")
 
 
 def project_folder() -> Path:
@@ -18,11 +19,13 @@ def project_folder() -> Path:
 
 
 def init(folder: Path) -> int:
-    source = project_folder() / "config"
-    files = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
-    if taken := [str(folder / "config" / file) for file in files if (folder / "config" / file).exists()]:
+    source = project_folder()
+    files = [path.relative_to(source) for part in STARTING_FILES for path in sorted((source / part).rglob("*.*"))]
+    if taken := [folder / file for file in files if (folder / file).exists()]:
         sys.exit(f"{taken[0]} exists already, and nothing was written. Choose another folder.")
-    shutil.copytree(source, folder / "config", dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for file in files:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / file, folder / file)
     print(f"Wrote {folder / CONFIG}. In {folder}, `eegloc run` runs it on the sample recording.")
     return 0
 

@@ -32,14 +32,27 @@ rule lead_field:
         unpack(lambda w: plan.bem(w.recording, [plan.settings(w.recording).nominal_ratio])),
         recording=plan.stage("{recording}", "recording"),
     output:
-        lead_field=plan.stage("{recording}", "lead_field"),
-        forward=f"{OUTPUT}/{{recording}}/leadfield-fwd.fif",
+        plan.stage("{recording}", "lead_field"),
     log:
         plan.log("{recording}", "lead_field"),
     params:
         job=lambda w: plan.lead_field_job(w.recording),
     script:
         "../scripts/lead_field.py"
+
+
+rule forward_file:
+    input:
+        unpack(lambda w: plan.bem(w.recording, [])),
+        lead_field=plan.stage("{recording}", "lead_field"),
+    output:
+        f"{OUTPUT}/{{recording}}/leadfield-fwd.fif",
+    log:
+        plan.log("{recording}", "forward_file"),
+    params:
+        given=lambda w: str(plan.settings(w.recording).head.forward or ""),
+    script:
+        "../scripts/forward_file.py"
 
 
 rule other_skulls:

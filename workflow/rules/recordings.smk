@@ -32,11 +32,22 @@ rule noise:
         recording=plan.stage("{recording}", "recording"),
         trials=plan.stage("{recording}", "trials"),
     output:
-        noise=plan.stage("{recording}", "noise"),
-        covariance=f"{OUTPUT}/{{recording}}/noise-cov.fif",
+        plan.stage("{recording}", "noise"),
     log:
         plan.log("{recording}", "noise"),
     params:
         job=lambda w: plan.noise_job(w.recording),
     script:
         "../scripts/noise.py"
+
+
+rule covariance_file:
+    input:
+        recording=plan.stage("{recording}", "recording"),
+        noise=plan.stage("{recording}", "noise"),
+    output:
+        f"{OUTPUT}/{{recording}}/noise-cov.fif",
+    log:
+        plan.log("{recording}", "covariance_file"),
+    script:
+        "../scripts/covariance_file.py"

@@ -1,4 +1,4 @@
 from eegloc.pipeline.jobs import run
-from eegloc.pipeline.stages.recording import noise
+from eegloc.pipeline.stages.noise import noise
 
 run(noise, snakemake)

@@ -14,7 +14,6 @@ from eegloc.errors import InputError, listing
 from eegloc.head.anatomy import Anatomy
 from eegloc.head.surface import Projection, project
 from eegloc.recordings.cap import Cap
-from eegloc.recordings.names import standard_positions
 
 LANDMARK_SD = np.array([[8, 10, 15], [4, 6, 6], [8, 10, 15]]) / 1000  # left ear, nasion, right ear
 NAME_SD = 0.010
@@ -49,7 +48,7 @@ def _aligned(points: Array, targets: Array) -> Array:
 def _anchors(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array, Array]:
     """Points of the cap, where they belong on this head, and the SD of that along each axis."""
     from_mni = np.linalg.inv(anatomy.to_mni)
-    named, usual = standard_positions(cap.names)
+    named, usual = cap.named or ([], np.empty((0, 3)))
     points, targets, sds = [], [], []
     if len(named) >= 6:
         points.append(cap.positions[named])

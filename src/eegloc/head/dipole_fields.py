@@ -6,7 +6,7 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.parallel import in_threads
 
-BLOCK = 128
+BLOCK = 64
 
 
 @numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
@@ -18,7 +18,7 @@ def _infinite_medium(sources: Array, nodes: Array) -> Array:
         sx, sy, sz = sources[v]
         along_x, along_y, along_z = out[v, 0], out[v, 1], out[v, 2]
         for n in range(len(x)):
-            dx, dy, dz = np.float32(x[n] - sx), np.float32(y[n] - sy), np.float32(z[n] - sz)
+            dx, dy, dz = x[n] - sx, y[n] - sy, z[n] - sz
             squared = dx * dx + dy * dy + dz * dz
             scale = np.float32(1) / (squared * np.sqrt(squared))
             along_x[n], along_y[n], along_z[n] = dx * scale, dy * scale, dz * scale
@@ -28,11 +28,11 @@ def _infinite_medium(sources: Array, nodes: Array) -> Array:
 def lead_field(transfer: Array, nodes: Array, sources: Array) -> Array:
     """(electrodes, sources, 3) in V/(A m), along the axes of the frame that the points are in."""
     weights = (transfer / (4 * np.pi)).astype(np.float32)
-    coordinates = np.ascontiguousarray(nodes.T)
+    coordinates = np.ascontiguousarray(nodes.T, np.float32)
     out = np.empty((len(transfer), len(sources), 3), np.float32)
 
     def fill(start: int) -> None:
-        fields = _infinite_medium(np.ascontiguousarray(sources[start : start + BLOCK]), coordinates)
+        fields = _infinite_medium(np.ascontiguousarray(sources[start : start + BLOCK], np.float32), coordinates)
         product = fields.reshape(-1, len(nodes)) @ weights.T
         out[:, start : start + BLOCK] = product.T.reshape(len(transfer), -1, 3)
 

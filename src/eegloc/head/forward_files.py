@@ -1,4 +1,6 @@
-"""Lead fields to and from MNE's Forward."""
+"""Lead fields to and from MNE's Forward, and its coregistrations."""
+
+from pathlib import Path
 
 import mne
 import numpy as np
@@ -7,7 +9,7 @@ from mne.io.constants import FIFF
 from eegloc.arrays import Array, transformed, unit
 from eegloc.checks import Check
 from eegloc.config.recording import Atlas
-from eegloc.errors import InputError, listing
+from eegloc.errors import InputError, listing, reading
 from eegloc.head.anatomy import Anatomy, Cortex
 from eegloc.head.atlas import with_atlas
 from eegloc.head.lead_field import LeadField, along_frames
@@ -17,6 +19,21 @@ from eegloc.inverse.space import SourceSpace, frames_around
 from eegloc.recordings.names import canonical
 
 MOST_SOURCES = 100_000
+
+
+def read_forward(path: Path) -> mne.Forward:
+    with reading(path):
+        return mne.read_forward_solution(path)
+
+
+def read_trans(path: Path) -> Array:
+    """From the head frame to the MRI's, whichever way the file has it."""
+    with reading(path):
+        trans = mne.read_trans(path)
+    ends = trans.from_str, trans.to_str
+    if set(ends) != {"head", "MRI (surface RAS)"}:
+        raise InputError(f"head: {path} goes from {ends[0]} to {ends[1]}. Give a head-to-MRI `trans`.")
+    return trans["trans"] if ends[0] == "head" else np.linalg.inv(trans["trans"])
 
 
 def mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
@@ -44,10 +61,10 @@ def mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
     }
 
 
-def to_forward(lead_field: LeadField, anatomy: Anatomy, to_mri: Array) -> mne.Forward:
+def to_forward(lead_field: LeadField, anatomy: Anatomy) -> mne.Forward:
     """Free orientation in the head frame, as mne.make_forward_solution gives it. MNE has no public
     constructor, so these are the entries that its writer and its inverse solvers read."""
-    to_head, n = np.linalg.inv(to_mri), len(lead_field.space)
+    to_head, n = np.linalg.inv(lead_field.to_mri), len(lead_field.space)
     trans = mne.transforms.Transform("mri", "head", to_head)
     described = mne.create_info(lead_field.channels, 1000, "eeg")
     for channel, position in zip(described["chs"], transformed(to_head, lead_field.electrodes)):
@@ -170,4 +187,5 @@ def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None 
         scalp=None,
         checks=[Check("Electrodes on the scalp", "good", "As in the forward that you gave; not checked here.")],
         changes=[],
+        to_mri=to_mri,
     )

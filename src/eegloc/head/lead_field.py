@@ -27,6 +27,7 @@ class LeadField:
     scalp: Surface | None
     checks: list[Check]
     changes: list[Change]
+    to_mri: Array  # (4, 4) rigid, from the head frame
 
     def with_skulls(self, others: dict[float, Array]) -> Skulls:
         """From the gains at other ratios."""

@@ -1,32 +1,17 @@
 """Lead fields from eegloc's own BEM."""
 
-from pathlib import Path
 
-import mne
-import numpy as np
 
 from eegloc.arrays import Array
 from eegloc.checks import Change, graded
 from eegloc.config.recording import Atlas
-from eegloc.errors import InputError, reading
 from eegloc.head import bem, dipole_fields
 from eegloc.head.anatomy import CLEARANCE, Anatomy
-from eegloc.head.atlas import with_atlas
 from eegloc.head.coregistration import place
 from eegloc.head.lead_field import LeadField, along_frames, picked
 from eegloc.head.surface import Projection
 from eegloc.inverse.head_error import head_error
 from eegloc.recordings.cap import Cap
-
-
-def read_trans(path: Path) -> Array:
-    """From the head frame to the MRI's, whichever way the file has it."""
-    with reading(path):
-        trans = mne.read_trans(path)
-    ends = trans.from_str, trans.to_str
-    if set(ends) != {"head", "MRI (surface RAS)"}:
-        raise InputError(f"head: {path} goes from {ends[0]} to {ends[1]}. Give a head-to-MRI `trans`.")
-    return trans["trans"] if ends[0] == "head" else np.linalg.inv(trans["trans"])
 
 
 def gain_for(anatomy: Anatomy, geometry: bem.Geometry, skull: bem.Skull, electrodes: Projection) -> Array:
@@ -42,12 +27,14 @@ def modelled_lead_field(
     skull: bem.Skull,
     trans: Array | None = None,
     atlas: Atlas | None = None,
-) -> tuple[LeadField, Array]:
-    """The lead field of the cap's good channels, and the transform from the head frame to the MRI's."""
+) -> LeadField:
+    """The lead field of the cap's good channels."""
     placement = place(cap, anatomy, trans)
     electrodes = picked(placement.electrodes, cap.good)
     space = anatomy.space
     if atlas is not None:
+        from eegloc.head.atlas import with_atlas  # nibabel is slow to import
+
         space = with_atlas(space, anatomy.cortex, [len(side.points) for side in anatomy.hemispheres], atlas)
     checks, changes = [placement.check], []
     if dropped := anatomy.n_dropped:
@@ -58,7 +45,7 @@ def modelled_lead_field(
     head = "the fsaverage template" if anatomy.is_template else "the participant's own MRI"
     positions = "digitised electrodes" if cap.digitised else "standard electrode positions"
     how = "fitted to the scalp" if trans is None else "coregistered by the user"
-    lead_field = LeadField(
+    return LeadField(
         channels=cap.good_names,
         gain=gain_for(anatomy, geometry, skull, electrodes),
         space=space,
@@ -75,5 +62,5 @@ def modelled_lead_field(
         scalp=anatomy.layers[0],
         checks=checks,
         changes=changes,
+        to_mri=placement.to_mri,
     )
-    return lead_field, placement.to_mri

@@ -1,14 +1,21 @@
 """Noise to and from MNE's Covariance."""
 
+from pathlib import Path
+
 import mne
 import numpy as np
 
 from eegloc.arrays import Array, complement, leading_eigen
-from eegloc.errors import InputError, listing
+from eegloc.errors import InputError, listing, reading
 from eegloc.noise.model import Noise
 from eegloc.recordings.names import indices
 from eegloc.recordings.rank import GAP, projector_vectors, without
 from eegloc.recordings.recording import Recording
+
+
+def read_covariance(path: str | Path) -> mne.Covariance:
+    with reading(path):
+        return mne.read_cov(path)
 
 
 def within_recording(covariance: mne.Covariance, recording: Recording) -> tuple[Array, Array]:

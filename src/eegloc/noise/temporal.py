@@ -8,7 +8,7 @@ so it is measured where there is only noise, and the window's covariance follows
 import numpy as np
 
 from eegloc.arrays import Array, leading_eigen
-from eegloc.recordings.timing import Span
+from eegloc.recordings.recording import Span
 
 MOST_MODES = 24
 

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 import time
 import traceback
@@ -32,6 +33,7 @@ def run(stage: Callable[[Any], None], job: Any) -> None:
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # on a full disk the log can't be written either
     log.setLevel(logging.INFO)
+    os.environ["MNE_LOGGING_LEVEL"] = "ERROR"  # for a stage that imports it later
     if "mne" in sys.modules:
         sys.modules["mne"].set_log_level("ERROR")
     try:

@@ -16,6 +16,7 @@ class Cap:
     landmarks: Array | None  # (3, 3): left ear, nasion, right ear
     head_shape: Array  # (m, 3)
     origin: Literal["measured", "montage", "names"]  # on this head; a standard layout; 10-05 names
+    named: tuple[list[int], Array] | None = None  # which channels have 10-05 names, and their usual MNI places
 
     @property
     def digitised(self) -> bool:

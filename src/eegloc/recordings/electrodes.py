@@ -119,7 +119,8 @@ def find_cap(
         cap = named
     changes += [Change("channels", name, "left out", "it has no position") for name in names if name not in cap.names]
     changes += [Change("channels", name, "dropped", why) for name, why in bads.items() if name in cap.names]
-    return replace(cap, good=np.array([name not in bads for name in cap.names])), changes
+    good = np.array([name not in bads for name in cap.names])
+    return replace(cap, good=good, named=naming.standard_positions(cap.names)), changes
 
 
 def _from_forward(names: list[str], forward: mne.Forward) -> Cap:

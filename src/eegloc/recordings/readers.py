@@ -153,8 +153,3 @@ def read_data(path: Path) -> Data:
         if DAMAGE.search(str(warning.message)) and path.suffix.lower() not in (".set", ".cnt"):
             raise _cut_short(path, str(warning.message).rstrip("."))
     return data
-
-
-def read_forward(path: Path) -> mne.Forward:
-    with reading(path):
-        return mne.read_forward_solution(path)

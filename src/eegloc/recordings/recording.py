@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from eegloc.arrays import Array
 from eegloc.checks import Change, Check
 from eegloc.recordings.cap import Cap
-from eegloc.recordings.timing import Span
+
+Span = tuple[int, int]  # first sample, and one past the last
 
 
 @dataclass(frozen=True)

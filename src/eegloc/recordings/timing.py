@@ -5,8 +5,8 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.config.recording import RecordingSettings, window_name
 from eegloc.errors import InputError
+from eegloc.recordings.recording import Span
 
-Span = tuple[int, int]  # first sample, and one past the last
 LONGEST_WINDOW = 5000
 
 

@@ -21,6 +21,8 @@ groups:
   noise: prepare
   lead_field: prepare
   other_skulls: prepare
+  forward_file: prepare
+  covariance_file: prepare
   invert: fit
   maps: fit
   contribution: fit

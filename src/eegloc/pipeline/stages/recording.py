@@ -1,19 +1,14 @@
-"""Reading and cleaning a recording, and estimating its noise."""
+"""Reading and cleaning a recording."""
 
 from dataclasses import asdict
 from typing import Any
 
-import mne
-
 from eegloc import storage
 from eegloc.config.recording import RecordingSettings
-from eegloc.errors import reading
-from eegloc.noise.estimation import estimate_noise
-from eegloc.noise.files import to_covariance
+from eegloc.head.forward_files import read_forward
 from eegloc.pipeline.jobs import log
 from eegloc.recordings.opening import open_dataset
 from eegloc.recordings.prepare import prepare
-from eegloc.recordings.readers import read_forward
 from eegloc.tables import write_table
 
 CLEANING_COLUMNS = ["condition", "window", "band", "step", "item", "action", "reason"]
@@ -30,15 +25,3 @@ def recording(job: Any) -> None:
     storage.save(job.output.trials, trials)
     storage.save(job.output.recording, cleaned)
     write_table(job.output.cleaning, CLEANING_COLUMNS, map(asdict, cleaned.changes))
-
-
-def noise(job: Any) -> None:
-    cleaned, path = storage.load(job.input.recording), job.params.job["covariance"]
-    with reading(path):
-        given = path and mne.read_cov(path)
-    model = estimate_noise(cleaned, storage.load(job.input.trials), given)
-    for check in model.checks:
-        log.info("%s: %s", check.name, check.detail)
-    with storage.whole(job.output.covariance) as scratch:
-        to_covariance(model, cleaned).save(scratch)
-    storage.save(job.output.noise, model)
