@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.polynomial import legendre
 from support import ico_triangles
+from threadpoolctl import threadpool_limits
 
 from eegloc.api import head_model
 from eegloc.arrays import unit
@@ -169,3 +170,12 @@ def test_sources_near_or_beyond_the_skull_are_dropped():
     assert (index[radius > 0.067] == -1).all()
     assert (index[radius < 0.0665] >= 0).all()
     assert np.array_equal(kept.positions[index[index >= 0]], space.positions[index >= 0])
+
+
+def test_the_geometry_is_the_same_to_the_bit_on_any_number_of_threads():
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            geometry, coupling = bem.assemble([sphere(radius, 642) for radius in RADII])
+        found.append([*vars(geometry).values(), coupling])
+    assert all(np.array_equal(one, two) for one, two in zip(*found))

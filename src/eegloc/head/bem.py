@@ -16,6 +16,7 @@ from scipy import linalg
 
 from eegloc.arrays import Array
 from eegloc.head.surface import Projection, Surface
+from eegloc.parallel import in_threads, product
 
 BRAIN_CONDUCTIVITY = 0.3  # S/m
 PRECISION = np.float32  # within 1e-6 of double precision on real heads, at half the time and memory
@@ -40,8 +41,8 @@ class Skull:
     pivots: Array
 
 
-def _deflated_inverse(surface: Surface, own_angles: Array) -> Array:
-    system = (1 / len(surface.points) - own_angles).astype(PRECISION)
+def _deflated_inverse(own_angles: Array) -> Array:
+    system = PRECISION(1 / len(own_angles)) - own_angles
     system[np.diag_indices_from(system)] += 1
     return linalg.inv(system, overwrite_a=True, check_finite=False)
 
@@ -56,16 +57,13 @@ def assemble(layers: list[Surface]) -> tuple[Geometry, Array]:
     def from_skull(field: Surface) -> Array:
         return np.hstack([-solid_angles(field, outer), solid_angles(field, inner)], dtype=PRECISION)
 
-    scalp_inverse = _deflated_inverse(scalp, solid_angles(scalp, scalp))
-    skull_to_scalp = scalp_inverse @ from_skull(scalp)
+    coupling, split = np.vstack([from_skull(outer), from_skull(inner)]), len(outer.points)
+    own_angles = [solid_angles(scalp, scalp).astype(PRECISION), coupling[split:, split:]]
+    scalp_inverse, isolated = in_threads(_deflated_inverse, own_angles)
+    skull_to_scalp = product(scalp_inverse, from_skull(scalp))
     scalp_to_skull = np.vstack([solid_angles(outer, scalp), solid_angles(inner, scalp)], dtype=PRECISION)
     # Centred rows keep the product small, and so its rounding error. `factorise` adds the rest.
-    coupling = (scalp_to_skull - PRECISION(2 / len(scalp.points))) @ skull_to_scalp
-    split = len(outer.points)
-    coupling[:split] += from_skull(outer)
-    inner_rows = from_skull(inner)
-    coupling[split:] += inner_rows
-    isolated = _deflated_inverse(inner, inner_rows[:, split:])
+    coupling += product(scalp_to_skull - PRECISION(2 / len(scalp.points)), skull_to_scalp)
     return Geometry(scalp_inverse, skull_to_scalp, scalp_to_skull, isolated), coupling
 
 

@@ -1,7 +1,5 @@
 """Lead fields from eegloc's own BEM."""
 
-
-
 from eegloc.arrays import Array
 from eegloc.checks import Change, graded
 from eegloc.config.recording import Atlas

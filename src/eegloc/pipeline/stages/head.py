@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from eegloc import storage
 from eegloc.head import bem
 from eegloc.head.building import build_anatomy
@@ -11,7 +13,8 @@ from eegloc.pipeline.jobs import log
 
 def head(job: Any) -> None:
     folder = job.params.job["folder"]
-    anatomy = build_anatomy(folder and Path(folder))
+    with threadpool_limits(1):  # so that its rounding is the same on any number of cores
+        anatomy = build_anatomy(folder and Path(folder))
     log.info("%d sources; %d dropped as too near the skull.", len(anatomy.space), anatomy.n_dropped)
     geometry, coupling = bem.assemble(anatomy.layers)
     for name, value in {"anatomy": anatomy, "geometry": geometry, "coupling": coupling}.items():
