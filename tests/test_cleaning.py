@@ -6,6 +6,7 @@ from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
 import eegloc
 from eegloc.errors import InputError
 from eegloc.recordings import filtering
+from eegloc.recordings.names import standard_positions
 
 
 def dropped(recording, step):
@@ -113,3 +114,44 @@ def test_chunks_join_without_a_seam(monkeypatch):
     whole = cleaned(SAMPLE, **keys)[0].averages["auditory"].data
     monkeypatch.setattr(filtering, "CHUNK_VALUES", 1)
     assert np.abs(cleaned(SAMPLE, **keys)[0].averages["auditory"].data - whole).max() < 2e-3 * np.abs(whole).max()
+
+
+def with_frontal_waves(raw, onsets, heights, labels):
+    """Waves as wide and as frontal as blinks, 150 ms after each mark, in white noise."""
+    places = standard_positions(raw.ch_names)[1]
+    field = np.exp(-np.linalg.norm(places - [0, 0.09, 0], axis=1) / 0.03)
+    course = np.exp(-0.5 * ((raw.times[:, None] - onsets - 0.15) / 0.06) ** 2) @ heights
+    noise = 5e-6 * np.random.default_rng(0).standard_normal((64, raw.n_times))
+    return marked(mne.io.RawArray(noise + np.outer(field, course), raw.info), onsets, labels)
+
+
+@pytest.mark.parametrize("case", ["after the epoch", "under another label", "seldom large"])
+def test_what_is_locked_to_any_event_is_not_taken_for_blinks(data, case):
+    onsets, labels = np.arange(2, 58, 2.3), ["a", "b" if case == "under another label" else "a"] * 13
+    heights = np.random.default_rng(1).uniform(6e-5, 1.6e-4, 25) if case == "seldom large" else np.full(25, 3e-4)
+    raw = with_frontal_waves(resting(data), onsets, heights, labels[:25])
+    keys = {"events": ["a"], "epoch": [-0.5, 0.1 if case == "after the epoch" else 0.5]}
+    assert not dropped(cleaned(raw, **keys)[0], "blinks")
+    assert dropped(cleaned(raw.set_annotations(None))[0], "blinks")
+
+
+def test_a_short_average_s_lost_rank_is_found(data):
+    raw = resting(data).rename_channels(lambda name: name.strip(".")).filter(1, 40)
+    evoked = mne.make_fixed_length_epochs(raw.set_montage("fsaverage_1005", match_case=False), 0.7).average()
+    assert len(cleaned(evoked.copy())[0].basis) == 63
+    evoked.info["bads"] = ["C3", "Pz", "F4"]
+    assert len(cleaned(evoked.interpolate_bads(origin=(0, 0, 0.04)))[0].basis) == 60
+
+
+def test_each_average_has_its_own_channels(data):
+    first = mne.make_fixed_length_epochs(resting(data), 1).average()
+    second = first.copy().reorder_channels(first.ch_names[::-1]).drop_channels("Oz..")
+    second.comment, second.info["bads"], second.data[3, 7] = "other", ["Cz.."], np.nan
+    recording = cleaned([first, second])[0]
+    assert np.allclose(*(average.data for average in recording.averages.values()), atol=1e-12)
+    assert len(recording.cap.good_names) == 61
+
+
+def test_a_recording_of_zeros_is_refused(data):
+    with pytest.raises(InputError, match="Every EEG channel is flat"):
+        cleaned(resting(data).apply_function(lambda x: 0 * x))

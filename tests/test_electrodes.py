@@ -105,8 +105,8 @@ def test_wrong_axes_are_corrected_or_refused(tmp_path, kind, with_landmarks, tur
     try:
         cap, changes = cap_of(names, electrodes=path)
     except InputError as error:
-        assert kind == "numbered" and not with_landmarks, error
-        assert "nasion, LPA and RPA" in str(error)
+        assert kind == "numbered" and (not with_landmarks or np.linalg.det(turn) < 0), error
+        assert "LPA and RPA" in str(error)
         return
     assert np.linalg.norm(cap.positions - points, axis=1).max() < 0.006
     assert any(change.action == "corrected" for change in changes) != np.array_equal(turn, np.eye(3))
@@ -154,3 +154,10 @@ def test_vendors_position_files_fit_the_template(data, file, origin):
     assert origin in (None, cap.origin)
     assert not any("exchanged" in change.reason for change in changes)
     assert place(cap, head_model(None).anatomy).check.verdict == "good"
+
+
+@pytest.mark.parametrize("kind", ["named", "numbered"])
+def test_exchanged_ear_labels_never_mirror_a_cap(tmp_path, kind):
+    names, points, landmarks = measured(kind)
+    with pytest.raises(InputError, match="LPA and RPA"):
+        cap_of(names, electrodes=write(tmp_path / "cap.tsv", names, points, landmarks[::-1]))

@@ -91,3 +91,15 @@ def test_the_window_s_covariance_follows_from_the_variogram():
 @given(st.lists(st.floats(0, 100), min_size=1, max_size=20))
 def test_monotonic_eigenvalues(values):
     assert np.allclose(spatial._falling(np.array(values)), isotonic_regression(values, increasing=False).x)
+
+
+def test_a_noise_recording_s_bad_channels_and_lost_rank_count_for_the_data(tmp_path, data):
+    raw = resting(data, "S038").rename_channels(lambda name: name.strip("."))
+    noise = raw.set_montage("fsaverage_1005", match_case=False).copy()
+    noise.info["bads"] = ["C3", "Pz", "F4"]
+    noise.interpolate_bads(origin=(0, 0, 0.04)).info["bads"] = ["O1"]
+    noise.save(tmp_path / "noise_raw.fif")
+    recording, trials = cleaned(with_events(raw, {"a": 40}), noise=tmp_path / "noise_raw.fif", clean=False, **KEYS)
+    assert "O1" not in recording.cap.good_names
+    assert len(recording.basis) < 62
+    assert whitened_variances(recording, estimate_noise(recording, trials))["a"] < 3

@@ -55,11 +55,13 @@ def signals_of(folder, path, **keys):
 
 
 def test_the_occipital_signal_is_signed_so_that_it_peaks_at_alpha(tmp_path, data):
-    signals_of(tmp_path / "signals", data / "eegbci" / "S001" / "S001R02.edf")
+    prepared = signals_of(tmp_path / "signals", data / "eegbci" / "S004" / "S004R02.edf")
     raw = mne.io.read_raw_fif(tmp_path / "signals" / "all-raw.fif")
     frequencies, power = welch(raw.get_data("lateraloccipital-lh")[0], raw.info["sfreq"], nperseg=320)
     assert 8 <= frequencies[frequencies > 4][power[frequencies > 4].argmax()] <= 13
     assert (len(raw.ch_names), raw.n_times) == (68, 9760)
+    dropped = sum(change.step == "trials" for change in prepared.analysis.changes)
+    assert list(raw.annotations.description) == ["BAD_segment"] * dropped != []
     rows = read_results(tmp_path / "signals" / "leakage.tsv")
     leakage = {row["region"]: abs(float(row["leakage"])) for row in rows if row["source_region"] == "cuneus-lh"}
     assert leakage["cuneus-lh"] == 1

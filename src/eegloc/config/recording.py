@@ -200,6 +200,8 @@ class RecordingSettings(Settings):
                 raise ValueError(f"bands: {name} needs two different frequencies over 0")
             if first < (low or 0) or last > (high or math.inf):
                 raise ValueError(f"bands: {name} is outside the filter, [{low}, {high}]. Widen `filter`")
+        if self.bands and isinstance(self.baseline, tuple):
+            raise ValueError("baseline: band power has no offset. Remove it, and compare conditions with `contrasts`")
         for name, (start, stop) in self.windows.items():
             if isinstance(self.baseline, tuple) and self.baseline[1] > start and self.baseline[0] < stop:
                 raise ValueError(f"baseline: it overlaps the window {name}. End it at {start:g} or earlier")

@@ -39,13 +39,9 @@ def rhythmic_noise(recording: Recording, trials: Trials, given: tuple[Array, Arr
         per_band = {key: _sensor_noise(pooled, basis) for key, pooled in _pooled(recording.rhythms, basis).items()}
     named = [matrix for (_, band), matrix in per_band.items() if band is not None]
     covariance = np.mean(named, axis=0)
-    sizes = {key: np.trace(np.linalg.solve(covariance, matrix)) / len(basis) for key, matrix in per_band.items()}
     if given is not None:
-        description, covariance, sizes = (
-            "a covariance supplied by the user",
-            given[0],
-            dict.fromkeys(sizes, 1.0),
-        )
+        description, covariance = "a covariance supplied by the user, scaled to each band", given[0]
+    sizes = {key: np.trace(np.linalg.solve(covariance, matrix)) / len(basis) for key, matrix in per_band.items()}
     whitener = whitener_for(covariance, basis)
     levels = {
         (r.condition, r.window, r.band): Level(int(r.sizes.sum()), float(sizes[r.window, r.band]))

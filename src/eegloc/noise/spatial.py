@@ -41,7 +41,7 @@ def cross_validated(shapes: Array, targets: Array, guess: Array, n_samples: floa
         axes = directions((total - shape) / (len(shapes) - 1))
         variances.append((axes * (target @ axes)).sum(axis=0))
     values, axes = _falling(np.mean(variances, axis=0)), directions(total / len(shapes))
-    return (axes * np.maximum(values, 1e-9 * values[0])) @ axes.T
+    return (axes * np.maximum(values, 1e-12 * values[0])) @ axes.T
 
 
 def scatter(pieces: Array) -> Array:

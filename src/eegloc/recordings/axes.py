@@ -125,6 +125,11 @@ def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | 
                 "electrodes: the names and the landmarks disagree about left, right or front. "
                 "Check LPA and RPA, and that the electrodes are in the landmarks' frame."
             )
+        if turn is None and flip[2, 2] < 0:
+            raise InputError(
+                "electrodes: left and right are exchanged, either in the coordinates or in the labels LPA and RPA, "
+                "and the channels' names don't say which. Mirror all positions, or exchange those two labels."
+            )
         if turn is None and not _faces_along_y(placed):
             raise InputError(
                 "electrodes: the cap is turned by 90° against the landmarks. Check that both are in one frame."

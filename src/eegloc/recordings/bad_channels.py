@@ -5,23 +5,24 @@ import numpy as np
 from eegloc.arrays import Array, distances, fit_sphere, unit
 from eegloc.recordings.survey import Survey
 
-MOST_MISSING = 0.05
+MOST_MISSING = 0.1
 FLAT = 0.01  # of the median channel's amplitude
 # Set on the MNE sample, eegbci and EEGLAB's tutorial data. Muscle and eyes make a whole neighbourhood hard
 # to predict, so a channel that is mostly explained by its neighbours is given the wider limit.
 NOISY, VERY_NOISY, MOSTLY_UNEXPLAINED = 5.0, 8.0, 0.8
+HARMLESS = 3e-6  # V. In very clean data, a source close under an electrode is as hard to predict
 
 
-def _unexplained(data: Array, positions: Array, sfreq: float) -> tuple[Array, Array]:
+def _unexplained(data: Array, positions: Array, sfreq: float) -> tuple[Array, Array, Array]:
     """How far each channel is from what the others predict: as a multiple of the median channel's distance,
-    and as a share of its own size. The prediction is a Gaussian process on the scalp with a free offset."""
+    in V, and as a share of its own size. The prediction is a Gaussian process on the scalp with a free offset."""
     directions = unit(positions - fit_sphere(positions)[0])
     apart = distances(directions, directions) / 0.6
     precision = np.linalg.inv(100 + (1 + apart) * np.exp(-apart) + 0.02 * np.eye(len(data)))
     centred = data - data.mean(axis=0)
     errors = _size(precision @ centred, sfreq, 0.75) / np.diag(precision)
     scaled = errors * np.sqrt(np.diag(precision))
-    return scaled / max(np.median(scaled), 1e-30), errors / np.maximum(_size(centred, sfreq, 0.75), 1e-30)
+    return scaled / max(np.median(scaled), 1e-30), errors, errors / np.maximum(_size(centred, sfreq, 0.75), 1e-30)
 
 
 def _size(data: Array, sfreq: float, quantile: float) -> Array:
@@ -46,8 +47,8 @@ def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, 
         keep = [i for i in range(len(data)) if i not in bad]
         if len(keep) < 6 or (averaged and reference not in keep):
             return bad
-        ratio, share = _unexplained(data[keep], positions[keep], survey.sfreq)
-        over = ratio * (ratio > np.where(share > MOSTLY_UNEXPLAINED, NOISY, VERY_NOISY))
+        ratio, volts, share = _unexplained(data[keep], positions[keep], survey.sfreq)
+        over = ratio * (volts > HARMLESS) * (ratio > np.where(share > MOSTLY_UNEXPLAINED, NOISY, VERY_NOISY))
         if not averaged and over.any():
             worst = keep[over.argmax()]
             noisy = f"it is noisy: {over.max():.1f} times as far from its neighbours as the median channel"

@@ -1,7 +1,5 @@
 """The topography of blinks, learned only from those that aren't locked to an event."""
 
-from collections import Counter
-
 import numpy as np
 
 from eegloc.arrays import Array, fit_sphere, unit
@@ -11,7 +9,8 @@ FOREHEAD = unit(np.array([0, 1, -0.1]))
 SMALLEST = 50e-6
 WIDTH = (0.07, 0.5)  # s at half height; an epileptic spike is under 70 ms at its base
 FALL_OFF = 0.6  # a blink has at most this share of its height 40° further back; frontal slow waves have more
-LOCKED = 0.05  # s
+JITTER, NEAR_EVENT = 0.03, 1.0  # s
+FAIR_PART = 0.35
 
 
 def _peaks(signal: Array, sfreq: float, threshold: float) -> list[int]:
@@ -21,21 +20,20 @@ def _peaks(signal: Array, sfreq: float, threshold: float) -> list[int]:
     return find_peaks(signal, threshold, prominence=threshold, width=width, wlen=max(3, sfreq))[0].tolist()
 
 
-def _locked(survey: Survey, found: list[tuple[int, int]], times: Array) -> set[tuple[int, int]]:
-    """The peaks at a delay at which at least a third of a condition's events have one."""
-    counts = Counter[str]()
-    delays: dict[str, list[tuple[float, tuple[int, int]]]] = {}
-    for block in survey.blocks:
-        counts.update(name for at, name in block.events if 0 <= at < block.data.shape[1])
+def _locked(survey: Survey, signals: list[Array], found: list[tuple[int, int]], times: Array) -> set[tuple[int, int]]:
+    """The peaks at a delay after some label at which a third of its events show a fair part of their height."""
+    events: dict[str, list[tuple[int, int]]] = {}
+    for number, block in enumerate(survey.blocks):
+        for at, label in block.events:
+            events.setdefault(label, []).append((number, at))
+    reach, locked = round(JITTER * survey.sfreq), set()
     for number, peak in found:
-        for at, name in survey.blocks[number].events:
-            if times[0] <= (delay := (peak - at) / survey.sfreq) <= times[-1]:
-                delays.setdefault(name, []).append((delay, (number, peak)))
-    locked = set()
-    for name, peaks in delays.items():
-        for delay, place in peaks:
-            if sum(abs(delay - other) <= LOCKED for other, _ in peaks) >= counts[name] / 3:
-                locked.add(place)
+        for at, label in survey.blocks[number].events:
+            if min(times[0], -NEAR_EVENT) <= (peak - at) / survey.sfreq <= max(times[-1], NEAR_EVENT):
+                moments = [(signals[block], other + peak - at) for block, other in events[label]]
+                heights = [s[max(0, t - reach) : t + reach + 1].max() for s, t in moments if 0 <= t < len(s)]
+                if np.quantile(heights, 2 / 3) > FAIR_PART * signals[number][peak]:
+                    locked.add((number, peak))
     return locked
 
 
@@ -54,7 +52,7 @@ def blink_topography(survey: Survey, keep: Array, positions: Array, times: Array
         for peak in _peaks(signal, survey.sfreq, threshold)
         if blocks[number][behind, peak].sum() < FALL_OFF * signal[peak] * behind.sum()
     ]
-    locked, reach = _locked(survey, found, times), max(1, round(0.05 * survey.sfreq))
+    locked, reach = _locked(survey, signals, found, times), max(1, round(0.05 * survey.sfreq))
     shapes = [
         blocks[number][:, max(0, peak - reach) : peak + reach].mean(axis=1)
         for number, peak in found

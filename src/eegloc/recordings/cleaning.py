@@ -8,6 +8,7 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.checks import Change
 from eegloc.config.recording import RecordingSettings
+from eegloc.errors import InputError
 from eegloc.recordings import rank
 from eegloc.recordings.bad_channels import bad_channels, missing_channels
 from eegloc.recordings.bad_trials import artefacts
@@ -27,11 +28,23 @@ class Sensors:
     amplitude: float  # V, of the median channel
 
 
-def clean_sensors(dataset: Dataset, cap: Cap, settings: RecordingSettings, changes: list[Change]) -> Sensors:
+def clean_sensors(
+    dataset: Dataset, noise: Dataset | None, cap: Cap, settings: RecordingSettings, changes: list[Change]
+) -> Sensors:
+    """A channel or direction is used only if it is good in the noise recording too."""
     names, positions, averaged = cap.good_names, cap.positions[cap.good], dataset.kind == "averages"
     check_count(names)
     survey = take_survey(dataset.survey(names), dataset.sfreq)
-    bad = bad_channels(survey, positions, averaged) if settings.clean.channels else missing_channels(survey)
+    surveys = [survey] + ([take_survey(noise.survey(names), noise.sfreq)] if noise else [])
+    bad: dict[int, str] = {}
+    for each in surveys:
+        if not any(np.ptp(block.data, axis=0).any() for block in each.blocks):
+            raise InputError("Every EEG channel is flat, NaN or the same as the rest. Export the recording again.")
+        bad |= (
+            bad_channels(each, positions, averaged and each is survey)
+            if settings.clean.channels
+            else missing_channels(each)
+        )
     changes += [Change("channels", names[i], "dropped", reason) for i, reason in bad.items()]
     keep = np.array([i not in bad for i in range(len(names))])
     cap = replace(cap, good=np.isin(cap.names, np.array(names)[keep]))
@@ -41,7 +54,9 @@ def clean_sensors(dataset: Dataset, cap: Cap, settings: RecordingSettings, chang
     if lost := len(referenced) - len(basis):
         changes.append(Change("rank", f"{lost} dimensions", "projected out", "the file's own projectors"))
     if not (averaged and settings.noise_is_covariance):
-        filled = rank.filled(basis, survey, keep)
+        filled = basis
+        for each in surveys:
+            filled = rank.filled(filled, each, keep)
         if lost := len(basis) - len(filled):
             reason = "the data has nothing there, as after interpolation or ICA"
             changes.append(Change("rank", f"{lost} dimensions", "left out", reason))

@@ -46,6 +46,7 @@ class Continuous(Dataset):
         low, high = settings.pass_band(raw=True)
         self.filter = Filter(rate, low, None if settings.filter == "auto" and rate <= 100 else high, settings.notch)
         self.named_by_user = settings.events is not None or None not in self.labels
+        self.marks: list[tuple[int, int, str]] = []  # run, sample and label of every event, used or not
         events = self._events(settings)
         if events is None:
             lowest = min((band[0] for band in settings.bands.values()), default=1)
@@ -92,6 +93,7 @@ class Continuous(Dataset):
                 file = self.labels[run]
                 if label in hits:
                     cuts.append(Cut(run, sample, f"{file}/{condition}" if file else condition))
+        self.marks = found if cuts else []
         return cuts or None
 
     def segments(self, length: int) -> list[Cut]:
@@ -108,15 +110,15 @@ class Continuous(Dataset):
             for number, run in enumerate(self.runs)
             for start in range(run.start, run.stop, length)
         ]
-        zero = round(-self.times[0] * self.sfreq)
+        margin = len(self.times) + round(self.sfreq)
         blocks = []
         for number, start, stop in spread(spans, SURVEY_BLOCKS):
             run = self.runs[number]
             data = run.raw.get_data(picks_of(channels, run.raw.info), start, stop)
             events = [
-                (cut.start + zero - start, cut.condition)
-                for cut in self.cuts
-                if self.kind == "trials" and cut.run == number and start - len(self.times) < cut.start < stop
+                (at - start, label)
+                for i, at, label in self.marks
+                if i == number and -margin < at - start < length + margin
             ]
             for first, last in stretches(run.unmarked(start, stop), run.breaks - start):
                 blocks.append(Block(data[:, first:last], [(at - first, name) for at, name in events]))
@@ -153,18 +155,34 @@ class Continuous(Dataset):
 
     def background(self, channels: list[str], most: int) -> list[Array]:
         length = len(self.times)
-        taken = {(cut.run, (cut.start - self.runs[cut.run].start) // length + i) for cut in self.cuts for i in (0, 1)}
-        free = [c for c in self.segments(length) if (c.run, (c.start - self.runs[c.run].start) // length) not in taken]
+
+        def slot(cut: Cut) -> tuple[int, int]:
+            return cut.run, (cut.start - self.runs[cut.run].start) // length
+
+        taken = {(run, at + i) for run, at in map(slot, self.cuts if self.kind == "trials" else []) for i in (0, 1)}
+        free = [cut for cut in self.segments(length) if slot(cut) not in taken]
         return [piece.data for piece in self.cut_out(spread(free, most), channels) if piece.data is not None]
 
-    def chunks(self, condition: str, channels: list[str]) -> Iterator[tuple[bool, Array]]:
-        """All of a condition's continuous data, NaN where it is bad, and whether a new file starts there."""
+    def _runs_of(self, condition: str) -> list[tuple[int, Run]]:
+        return [(i, run) for i, run in enumerate(self.runs) if (self.labels[i] or "all") == condition]
+
+    def chunks(self, condition: str, channels: list[str]) -> Iterator[Array]:
+        """All of a condition's continuous data, NaN where it is marked bad."""
         length = chunk_length(len(channels), self.filter)
-        for label, run in zip(self.labels, self.runs):
-            if (label or "all") == condition:
-                picks = picks_of(channels, run.raw.info)
-                for start in range(run.start, run.stop, length):
-                    yield (
-                        start == run.start,
-                        run.filtered(picks, start, min(start + length, run.stop), self.filter),
-                    )
+        for _, run in self._runs_of(condition):
+            picks = picks_of(channels, run.raw.info)
+            for start in range(run.start, run.stop, length):
+                yield run.filtered(picks, start, min(start + length, run.stop), self.filter)
+
+    def flaws(self, condition: str, kept: list[int]) -> list[tuple[int, int, str]]:
+        """Start, length and annotation of the breaks and dropped segments among the samples of `chunks`."""
+        cuts, used = [cut for cut in self.cuts if cut.condition == condition], set(kept)
+        dropped = [cut for number, cut in enumerate(cuts, 1) if number not in used]
+        flaws, before = [], 0
+        for number, run in self._runs_of(condition):
+            breaks = [before + at - run.start for at in [run.start, *run.breaks] if run.start <= at < run.stop]
+            flaws += [(at, 0, f"{word} boundary") for at in set(breaks) - {0} for word in ("BAD", "EDGE")]
+            starts = [before + cut.start - run.start for cut in dropped if cut.run == number]
+            flaws += [(at, len(self.times), "BAD_segment") for at in starts]
+            before += run.stop - run.start
+        return flaws

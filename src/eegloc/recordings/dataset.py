@@ -28,7 +28,7 @@ class Block:
     """An unfiltered stretch, from a sample of the recording that its channels are judged on."""
 
     data: Array  # (channels, times) V
-    events: list[tuple[int, str]]  # sample within the block, which may lie outside it, and condition
+    events: list[tuple[int, str]]  # sample within the block, which may lie outside it, and label
 
 
 class Dataset(ABC):

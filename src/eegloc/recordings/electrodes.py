@@ -15,6 +15,7 @@ from eegloc.recordings.cap import Cap
 from eegloc.recordings.position_files import Positions, from_montage, read_positions
 
 FEWEST_CHANNELS, MOST_CHANNELS = 8, 512
+SAME_CAP = 0.008  # m
 
 
 def check_count(names: list[str]) -> None:
@@ -76,6 +77,18 @@ def _unplaced(names: list[str]) -> InputError:
     )
 
 
+def _check_one_cap(infos: list[mne.Info]) -> None:
+    first, *others = ({naming.canonical(each["ch_name"]): each["loc"][:3] for each in info["chs"]} for info in infos)
+    for other in others:
+        pairs = [(first[name], other[name]) for name in first.keys() & other.keys()]
+        apart = [np.linalg.norm(a - b) for a, b in pairs if np.isfinite([a, b]).all() and a.any() and b.any()]
+        if apart and np.median(apart) > SAME_CAP:
+            raise InputError(
+                f"path: the files' electrode positions differ by {1000 * np.median(apart):.0f} mm at the median. "
+                "Make each a recording of its own, or give one set under `electrodes`."
+            )
+
+
 def marked_bad(infos: list[mne.Info], settings: RecordingSettings) -> dict[str, str]:
     """Each channel that the user or a file calls bad, with the reason."""
     names = infos[0].ch_names
@@ -114,6 +127,7 @@ def find_cap(
         cap = own and _by_position(names, list(bads), from_montage(own, "The recording"), changes) or _by_name(names)
         if cap is None:
             raise _unplaced(names)
+        _check_one_cap(infos)
     if cap.origin == "montage" and not (settings.head.trans or forward) and (named := _by_name(cap.names)):
         changes.append(Change("electrodes", "positions", "placed by name", "they are a standard layout, not measured"))
         cap = named

@@ -27,6 +27,7 @@ def _parts(name: str) -> tuple[str, str]:
     return OLD_NAMES.get(electrode, electrode), OLD_NAMES.get(against, against)
 
 
+@cache
 def canonical(name: str) -> str:
     """One spelling for `Fc5.`, `EEG FC5-Ref` and `fc5`."""
     return _parts(name)[0]

@@ -10,19 +10,16 @@ from eegloc.arrays import Array
 from eegloc.checks import Change, Check, graded
 from eegloc.config.recording import Magnitude, RecordingSettings
 from eegloc.errors import InputError, choices
-from eegloc.recordings.bad_trials import artefacts
+from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
-from eegloc.recordings.continuous import Continuous, spread
-from eegloc.recordings.dataset import Dataset, common_rate
+from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
-from eegloc.recordings.readers import read_data
 from eegloc.recordings.recording import Average, Contrast, Recording, Trials
 from eegloc.recordings.rhythms import BandPower, spectra
 from eegloc.recordings.timing import Span, find_baseline, find_windows
 
 MOST_CONDITIONS = 5000
 ENOUGH_RESIDUALS = 20  # with fewer trials than this to spare, noise is also taken from between the events
-BACKGROUND_PIECES = 150
 SPECTRUM_PIECES = 100
 
 
@@ -55,35 +52,6 @@ def _contrasts(settings: RecordingSettings, conditions: list[str]) -> dict[str, 
 
 def offset_removed(data: Array, baseline: Span | None) -> Array:
     return data if baseline is None else data - data[..., slice(*baseline)].mean(axis=-1, keepdims=True)
-
-
-def _background(dataset: Dataset, sensors: Sensors, settings: RecordingSettings, spare: int) -> list[Array]:
-    names = sensors.cap.good_names
-    if settings.noise is None:
-        pieces = dataset.background(names, BACKGROUND_PIECES) if spare < ENOUGH_RESIDUALS else []
-    elif settings.noise_is_covariance:
-        pieces = []
-    else:
-        raw = read_data(settings.noise)
-        if not isinstance(raw, mne.io.BaseRaw):
-            raise InputError(f"noise: {settings.noise} is neither a raw recording nor named like a -cov.fif.")
-        common_rate([*dataset.infos, raw.info])
-        # Noise is filtered as the data was, here or before it was saved.
-        saved = dataset.infos[0]
-        low = dataset.filter.low or saved["highpass"] or None
-        high = dataset.filter.high or (saved["lowpass"] if saved["lowpass"] < 0.45 * dataset.sfreq else None)
-        length = len(dataset.times) / dataset.sfreq
-        noise = RecordingSettings.model_validate(
-            {"path": settings.noise, "filter": (low, high), "notch": settings.notch, "segment": length}
-        )
-        source = Continuous([(None, raw)], noise)
-        cut = source.cut_out(spread(source.cuts, 2 * BACKGROUND_PIECES), names)
-        pieces = [piece.data for piece in cut if piece.data is not None]
-        if len(pieces) < 5:
-            raise InputError(f"noise: {settings.noise} has under {5 * length:.0f} s of usable data.")
-    pieces = [sensors.basis.T @ (sensors.basis @ piece) for piece in pieces]
-    bad = artefacts(pieces, locked=False) if settings.clean.trials else {}
-    return [piece for i, piece in enumerate(pieces) if i not in bad]
 
 
 def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> list[Check]:
@@ -130,8 +98,9 @@ def prepare(
     baseline = find_baseline(times, sfreq, windows, settings) if windows and not bands else None
     spans: dict[str | None, Span] = dict(windows.items()) or {None: (0, len(times))}
     power, noise_power = BandPower(sfreq, spans, bands), BandPower(sfreq, spans, bands)
-    cap, changes = find_cap(dataset.infos, settings, forward)
-    sensors = clean_sensors(dataset, cap, settings, changes)
+    noise = open_noise(dataset, settings)
+    cap, changes = find_cap(dataset.infos + (noise.infos if noise else []), settings, forward)
+    sensors = clean_sensors(dataset, noise, cap, settings, changes)
 
     kept: dict[str, list[int]] = {name: [] for name in dataset.counts}
     stored: dict[str, list[tuple[Array, int]]] = {name: [] for name in dataset.counts}
@@ -160,8 +129,8 @@ def prepare(
             averages[name] = Average(total / sum(weights), sum(weights), name)
         if dataset.kind == "trials":
             trials[name] = data
-    spare = ENOUGH_RESIDUALS if bands else sum(len(data) - 1 for data in trials.values())
-    background = _background(dataset, sensors, settings, spare)
+    few = not bands and not settings.noise and sum(len(data) - 1 for data in trials.values()) < ENOUGH_RESIDUALS
+    background = background_pieces(dataset, noise, sensors, settings.clean.trials) if noise or few else []
     for piece_data in background if bands else ():
         noise_power.add("noise", 0, piece_data)
     quiet = offset_removed(np.array(background, np.float32), baseline) if background and not bands else None
@@ -187,4 +156,4 @@ def prepare(
         frequencies=frequencies,
         spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
     )
-    return recording, Trials(trials, quiet, noise_power.rhythms(), bool(settings.noise and background))
+    return recording, Trials(trials, quiet, noise_power.rhythms(), noise is not None)

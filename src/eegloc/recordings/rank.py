@@ -3,7 +3,7 @@
 import mne
 import numpy as np
 
-from eegloc.arrays import Array, leading_eigen
+from eegloc.arrays import Array
 from eegloc.recordings.names import indices
 from eegloc.recordings.survey import Survey
 
@@ -32,16 +32,17 @@ def without(basis: Array, vectors: list[Array]) -> Array:
 def filled(basis: Array, survey: Survey, keep: Array) -> Array:
     """The part of `basis` that is left after interpolation or ICA, where that can be told."""
     data = basis @ survey.joined(keep)
-    values, vectors = leading_eigen(data @ data.T / data.shape[1], 1e-11)
-    directions = vectors.T @ basis
-    floor = ROUNDING_MARGIN * directions**2 @ survey.rounding[keep]
-    rank = int((values > floor).sum())
-    fewest = max(4, len(basis) // 5)
-    gaps = np.flatnonzero(values[:-1] > GAP * values[1:]) + 1
-    rank = min([rank, *gaps[gaps >= fewest]])
-    # A short or smooth recording fills few directions merely for lack of samples.
-    samples = sum(_independent_samples(block.data[keep]) for block in survey.blocks)
-    return directions[:rank] if fewest <= rank < min(len(basis), 0.6 * samples) else basis
+    values, vectors = np.linalg.eigh(data @ data.T / data.shape[1])
+    values, directions = np.maximum(values[::-1], 1e-16 * values[-1]), vectors[:, ::-1].T @ basis
+    floor = ROUNDING_MARGIN * directions**2 @ survey.rounding[keep] + 1e-11 * values[0]
+    fewest, falls = max(4, len(basis) // 5), values[:-1] / values[1:]
+    rank = min([int((values > floor).sum()), *(fewest + np.flatnonzero(falls[fewest - 1 :] > GAP))])
+    if not fewest <= rank < len(basis):
+        return basis
+    # A short or smooth recording fills few directions merely for lack of samples, but they fade gradually.
+    sharp = falls[rank - 1] > 10 * GAP and data.shape[1] > rank + 2 * len(survey.blocks) + 2
+    enough = 0.6 * sum(_independent_samples(block.data[keep]) for block in survey.blocks) > rank
+    return directions[:rank] if sharp or enough else basis
 
 
 def _independent_samples(data: Array) -> int:

@@ -22,9 +22,14 @@ SURVEY_PIECES = 200
 @dataclass(frozen=True)
 class _Stored:
     file: int
+    info: mne.Info
     labels: list[str]  # its name, then its trigger code
     data: Array
     n_trials: int
+
+
+def _layout(info: mne.Info) -> tuple:
+    return info["sfreq"], *(tuple(info[key]) for key in ("ch_names", "bads")), len(info["projs"])
 
 
 def _contents(file: int, data: mne.BaseEpochs | list[mne.Evoked]) -> list[_Stored]:
@@ -32,10 +37,12 @@ def _contents(file: int, data: mne.BaseEpochs | list[mne.Evoked]) -> list[_Store
         names = [evoked.comment or f"average{i + 1}" for i, evoked in enumerate(data)]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
             raise InputError(f"path: several averages are called '{twice[0]}'. Give each its own comment.")
-        return [_Stored(file, [name], evoked.data, evoked.nave) for name, evoked in zip(names, data)]
+        return [_Stored(file, evoked.info, [name], evoked.data, evoked.nave) for name, evoked in zip(names, data)]
     name_of = {code: name for name, code in data.event_id.items()}
     trials = data.get_data(copy=False)
-    return [_Stored(file, [name_of[code], str(code)], trial, 1) for code, trial in zip(data.events[:, 2], trials)]
+    return [
+        _Stored(file, data.info, [name_of[code], str(code)], trial, 1) for code, trial in zip(data.events[:, 2], trials)
+    ]
 
 
 class Segmented(Dataset):
@@ -45,7 +52,7 @@ class Segmented(Dataset):
                 raise InputError(f"{key}: this is for raw data, and the file holds epochs or averages. Remove it.")
         parts = [part for _, data in files for part in (data if isinstance(data, list) else [data])]
         self.kind = "averages" if isinstance(files[0][1], list) else "trials"
-        self.infos = [(data[0] if isinstance(data, list) else data).info for _, data in files]
+        self.infos = list({_layout(part.info): part.info for part in parts}.values())
         self.filter = Filter(common_rate(self.infos), *settings.pass_band(raw=False), settings.notch)
         self.named_by_user = True
         times = parts[0].times - settings.event_shift
@@ -76,15 +83,14 @@ class Segmented(Dataset):
         return items
 
     def survey(self, channels: list[str]) -> list[Block]:
-        picks = [picks_of(channels, info) for info in self.infos]
         sample = spread(self.items, SURVEY_PIECES)
-        return [Block(item.data[picks[item.file]], [(self.zero, condition)]) for condition, item in sample]
+        return [Block(item.data[picks_of(channels, item.info)], [(self.zero, condition)]) for condition, item in sample]
 
     def pieces(self, channels: list[str]) -> Iterator[Piece]:
-        picks, numbers = [picks_of(channels, info) for info in self.infos], Counter[str]()
+        numbers = Counter[str]()
         for condition, item in self.items:
             numbers[condition] += 1
-            data = item.data[picks[item.file]].astype(float)
+            data = item.data[picks_of(channels, item.info)].astype(float)
             if np.isfinite(data).all():
                 yield Piece(condition, numbers[condition], self.filter(data)[:, self.kept], "", item.n_trials)
             else:

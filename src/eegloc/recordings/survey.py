@@ -15,7 +15,7 @@ BAND = (1.0, 40.0)
 class Survey:
     blocks: list[Block]  # band-passed and decimated, with NaN set to 0
     sfreq: float
-    missing: Array  # (channels,) share of samples that are NaN while most channels aren't
+    missing: Array  # (channels,) share of two-second pieces with a NaN that most channels don't have
     level: Array  # (channels,) V, median absolute value before filtering
     rounding: Array  # (channels,) V², variance that storage in whole numbers adds within the band
 
@@ -35,12 +35,13 @@ def take_survey(blocks: list[Block], sfreq: float) -> Survey:
     if not blocks:
         raise InputError("All of the recording is marked bad.")
     step = max(1, int(sfreq // 125))
-    filtered, missing, levels, steps = [], [], [], []
+    filtered, missing, levels, steps = [], list[Array](), [], []
     for block in blocks:
         finite = np.isfinite(block.data)
         mean = np.where(finite, block.data, 0).sum(axis=1) / np.maximum(finite.sum(axis=1), 1)
         data = np.where(finite, block.data, mean[:, None])
-        missing.append((~finite & (finite.mean(axis=0) > 0.5)).mean(axis=1))
+        alone = np.array_split(~finite & (finite.mean(axis=0) > 0.5), max(1, int(data.shape[1] / sfreq / 2)), axis=1)
+        missing += [np.asarray(part.any(axis=1)) for part in alone]
         levels.append(np.abs(mean))
         gaps = np.diff(np.sort(data[:, :4000], axis=1), axis=1, prepend=np.inf)
         steps.append(np.where(gaps > 0, gaps, np.inf).min(axis=1))

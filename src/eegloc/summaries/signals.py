@@ -53,13 +53,14 @@ def region_operator(analysis: Analysis, prior: Prior) -> tuple[list[str], Array,
     return names, np.array(rows) @ problem.whitener, np.array(rows) @ np.array(fields).T
 
 
-def _write_continuous(path: Path, chunks: Iterator[tuple[bool, Array]], operator: Array, info: mne.Info) -> None:
+def _write_continuous(
+    path: Path, chunks: Iterator[Array], marks: list[tuple[int, int, str]], operator: Array, info: mne.Info
+) -> None:
     """Through a scratch file per chunk, which MNE then joins without loading them."""
-    marks, at, parts = [], 0, []
+    at, parts = 0, []
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        for number, (new_file, data) in enumerate(chunks):
+        for number, data in enumerate(chunks):
             bad = np.isnan(data[0])
-            marks += [(at, 0, f"{word} boundary") for word in ("BAD", "EDGE") if new_file and at]
             marks += [(at + start, stop - start, "BAD_span") for start, stop in stretches(bad, np.empty(0, int))]
             part = Path(scratch, f"{number}-raw.fif")
             mne.io.RawArray(np.where(bad, 0, operator @ data), info).save(part)
@@ -82,8 +83,9 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
     ]
     write_table(folder / "leakage.tsv", ["condition", "window", "band", "region", "source_region", "leakage"], rows)
     if isinstance(dataset, Continuous) and dataset.kind == "continuous":
-        for name in recording.kept:
-            _write_continuous(folder / f"{safe(name)}-raw.fif", dataset.chunks(name, channels), operator, info)
+        for name, kept in recording.kept.items():
+            chunks, flaws = dataset.chunks(name, channels), dataset.flaws(name, kept)
+            _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator, info)
         return
     trials: dict[str, list[Array]] = {name: [] for name in recording.kept}
     for piece in dataset.pieces(channels):

@@ -19,10 +19,11 @@ def _filter(problem: Problem, estimate: Estimate, source: int) -> Array:
     return np.linalg.svd(problem.lead_field[:, source, : estimate.spatial.shape[1]], full_matrices=False)[0].T
 
 
-def _threshold(problem: Problem, filter_: Array) -> float:
+def _threshold(problem: Problem, filter_: Array, n_pieces: float = 1) -> float:
     """For the mean power of unit noise behind the filter, a weighted sum of chi-squares (the tail bound of
-    Laurent and Massart 2000)."""
-    in_time = np.ones(1) if problem.times is None else problem.temporal_modes[0] / len(problem.times)
+    Laurent and Massart 2000). Each piece of a rhythm gives two independent samples at least."""
+    samples = 2 * round(n_pieces)
+    in_time = np.full(samples, 1 / samples) if problem.times is None else problem.temporal_modes[0] / len(problem.times)
     weights = np.outer(np.linalg.svd(filter_, compute_uv=False) ** 2, in_time)
     surprise = np.log(TESTS_PER_RANK * len(problem.whitener) / 0.05)
     return float(weights.sum() + 2 * np.sqrt(surprise) * np.linalg.norm(weights) + 2 * surprise * weights.max())
@@ -31,8 +32,8 @@ def _threshold(problem: Problem, filter_: Array) -> float:
 def peak_above_noise(problem: Problem, observation: Observation, estimate: Estimate, source: int) -> bool:
     filter_ = _filter(problem, estimate, source)
     power = ((filter_ @ observation.data) ** 2).sum(axis=0).mean() / observation.variance
-    # Band power is a mean over many segments, so its noise hardly varies: twice its level is clear.
-    return bool(power > (2 * (filter_**2).sum() if problem.times is None else _threshold(problem, filter_)))
+    least = 2 * (filter_**2).sum() * (problem.times is None)  # a band's noise level is itself only roughly known
+    return bool(power > max(least, _threshold(problem, filter_, observation.n_trials)))
 
 
 def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]], source: int) -> bool:
