@@ -41,6 +41,7 @@ TARGETS = plan.targets()
 include: "workflow/rules/recordings.smk"
 include: "workflow/rules/head.smk"
 include: "workflow/rules/inverse.smk"
+include: "workflow/rules/learned.smk"
 include: "workflow/rules/comparison.smk"
 include: "workflow/rules/groups.smk"
 include: "workflow/rules/report.smk"

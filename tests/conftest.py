@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import mne
@@ -9,6 +10,9 @@ from hypothesis import settings
 from support import ROOT, SAMPLE, SAMPLE_KEYS, Workspace, coarse_forward, problem_on
 
 import eegloc
+from eegloc.config.priors import make_prior
+
+TINY = {"amortized": {"examples": 2500}, "diffusion": {"training_steps": 400, "runs": 3, "steps": 60}}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -48,6 +52,26 @@ def small_forward(sample):
 def small_problem(sample):
     """The sample's problem on 162 sources a hemisphere, with regions and MNI positions."""
     return problem_on(sample.analysis.problems[0], 162)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(small_problem):
+    """Each learned kind's model for `small_problem`, trained briefly and once."""
+    pytest.importorskip("jax", reason="needs the extra `learned`")
+    return cache(lambda kind: make_prior({"kind": kind, **TINY[kind]}).train([small_problem]))
+
+
+@pytest.fixture(scope="session")
+def tiny(request):
+    """Like make_prior, but a learned kind comes with its tiny model."""
+
+    def make(kind, **options):
+        if kind not in TINY:
+            return make_prior({"kind": kind, **options})
+        model = request.getfixturevalue("tiny_models")(kind)
+        return make_prior({"kind": kind, **TINY[kind], **options}).with_model(model)
+
+    return make
 
 
 @pytest.fixture(scope="session")

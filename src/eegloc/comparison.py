@@ -48,6 +48,8 @@ def held_out(analysis: Analysis, prior: Prior, earlier: Sequence[Analysis] = ())
     """Empty for a prior that doesn't apply."""
     if prior.obstacle(analysis.problems[0]):
         return {}
+    if getattr(prior, "sampler", None):  # the MAP estimate is what predicts
+        prior = prior.model_copy(update={"sampler": None})
     return {
         (observation.name, problem.window, problem.band): error
         for problem in analysis.problems

@@ -7,6 +7,7 @@ import numpy as np
 
 from eegloc.analysis import Analysis, Solution
 from eegloc.arrays import Array
+from eegloc.errors import InputError
 from eegloc.groups.operator import Operator, squared
 from eegloc.groups.parts import Contribution, Key, Part, steps
 from eegloc.groups.template import Template, carried, turn_to_template
@@ -46,6 +47,10 @@ def _rhythmic(analysis: Analysis, operator: Operator, points: Array) -> Parts:
 
 def _posteriors(analysis: Analysis, solution: Solution) -> Parts:
     for each in source_maps(analysis, solution):
+        if each.declined:
+            raise InputError(
+                f"'{each.condition}' has no map for its group: {each.declined}. Or `exclude` the recording."
+            )
         values, times = each.values if each.is_comparison else np.abs(each.values), each.problem.times
         if times is not None:
             values, times = values @ steps(times), times @ steps(times)

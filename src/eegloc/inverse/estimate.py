@@ -50,6 +50,8 @@ class Estimate:
     count_probability: Array | None = None  # of 0, 1, 2, ... sources
     configurations: Array | None = None  # (draws, most sources) indices into the space, -1 for none
     log_likelihood: Array | None = None  # (sources,) less its maximum
+    sampled: dict[str, Array] = field(default_factory=dict)  # (sources,) A m each: a sampler's mean and interval
+    declined: str | None = None  # why the method gives no answer for this data; then `temporal` is NaN
     curve: Curve | None = None
     details: Details = field(default_factory=dict)  # more columns of fit.tsv
     checks: list[Check] = field(default_factory=list)

@@ -48,5 +48,5 @@ def held_out_errors(prior: Prior, problem: Problem) -> list[float | None]:
             shared, topographies = estimate.spatial, estimate.topographies(fields)
         wanted = hidden @ observation.data
         error = ((wanted - topographies @ estimate.temporal) ** 2).sum()
-        errors.append(float(error / (wanted**2).sum()) if wanted.any() else None)
+        errors.append(float(error / (wanted**2).sum()) if wanted.any() and not estimate.declined else None)
     return errors

@@ -133,6 +133,7 @@ def unrestricted(estimates: list[Estimate], keep: Array, n_sources: int) -> list
             scale=spread(each.scale),
             sd=spread(each.sd),
             deviations=spread(each.deviations, axis=1),
+            sampled={name: spread(values) for name, values in each.sampled.items()},
             probability=spread(each.probability),
             log_likelihood=spread(each.log_likelihood, outside=-np.inf),
             configurations=None if each.configurations is None else np.append(keep, -1)[each.configurations],

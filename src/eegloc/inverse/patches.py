@@ -11,6 +11,7 @@ from eegloc.inverse.parcels import Parcels
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.variation import Variation
 from eegloc.inverse.weighting import depth_weights
+from eegloc.learned.mcmc.convex import Convex
 
 # Set on simulated patches of 3 to 25 mm radius (`planted` in benchmarks/priors.py, seeds 1 and 3).
 PENALTY = 0.15
@@ -43,12 +44,25 @@ class PatchFinder:
         shapes = shapes[:, data.supported([(fields @ shape)[:, None] for shape in shapes.T])]
         return self._estimate(shapes, data.amplitudes(fields @ shapes, self.positive)), fields @ shapes
 
-    def _density(self, data: Condensed, fields: Array, strength: Array) -> Array:
-        """(parcels, courses)."""
-        typical, n = np.sqrt(((fields / self.costs) ** 2).sum(axis=0).mean()), len(self.parcels)
+    def _thresholds(self, data: Condensed, fields: Array, strength: Array) -> tuple[Array, float]:
+        """One for each row of the operator; and the solver's rho."""
+        typical = np.sqrt(((fields / self.costs) ** 2).sum(axis=0).mean())
         alpha = PENALTY * typical * (np.sqrt(data.data.shape[1]) + 3)
         thresholds = alpha * self.sizes * np.append(strength[self.parcels.ends].mean(axis=0), strength)
-        rho = RHO * alpha * strength.mean() * typical / (np.linalg.norm(data.data) + 1)
+        return thresholds, RHO * alpha * strength.mean() * typical / (np.linalg.norm(data.data) + 1)
+
+    def convex(self, data: Condensed, strength: Array) -> Convex:
+        parcels, fields, n = self.parcels, data.whitener @ self.variation.fields, len(self.parcels)
+        weights = (
+            self._thresholds(data, fields, parcels.means(strength))[0] * self.variation.operator.max(axis=1).toarray()
+        )
+        places = parcels.members @ self.space.positions / parcels.areas[:, None]
+        to_currents = (self.space.areas * self.space.cortical)[:, None]
+        return Convex(fields[..., None], weights[-n:], places, parcels.labels, to_currents, parcels.ends, weights[:-n])
+
+    def _density(self, data: Condensed, fields: Array, strength: Array) -> Array:
+        """(parcels, courses)."""
+        (thresholds, rho), n = self._thresholds(data, fields, strength), len(self.parcels)
         advance = self.variation.stepper(data.whitener, data.data, rho, self.positive)
         split = advance(thresholds, FIRST_STEPS)
         for _ in range(self.reweightings if split.any() else 0):

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from eegloc.arrays import Array
 from eegloc.config.base import Settings, one_of
@@ -18,6 +18,10 @@ from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.knowledge import context_share, place_prior
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.regularization import rule_name
+from eegloc.learned.extra import require_extra
+
+if TYPE_CHECKING:
+    from eegloc.learned.mcmc.convex import Convex
 
 PATH = (8, 4, 2, 1, 0.5, 0.25)  # penalties that `discrepancy` tries
 EASINGS = (1, 1.1, 1.3, 2)  # the penalty inside a context is divided by one of these
@@ -39,6 +43,24 @@ class Penalised(Focal):
         "noise", description="`noise`, the penalty that noise alone rarely passes; `discrepancy`; or `{penalty: 2}`."
     )
     reweightings: int = Field(5, ge=0, le=50, description="Each moves the penalty towards L0. With 0 it is convex.")
+    sampler: Literal["nuts", "langevin"] | None = Field(
+        None, description="Also sample the convex penalty's posterior, for its mean and intervals."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _convex_when_sampled(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and given.get("sampler")):
+            return given
+        require_extra("`sampler`")
+        if given.get("reweightings") or given.get("after"):
+            option = "reweightings" if given.get("reweightings") else "after"
+            raise ValueError(f"`sampler` draws under the convex penalty, on one recording. Leave out `{option}`.")
+        return given | {"reweightings": 0}
+
+    @abstractmethod
+    def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
+        """What the solver minimises before any reweighting."""
 
     @abstractmethod
     def solver(self, problem: Problem) -> Solver: ...
@@ -58,10 +80,21 @@ class Penalised(Focal):
         if problem.context is not None:
             fits = {1.0: fit}
             for easing in EASINGS[1:]:
-                fits[easing] = solve(data, observation, strength / (1 + (easing - 1) * np.sqrt(problem.context)))
+                fits[easing] = solve(data, observation, _eased(strength, easing, problem.context))
             details["context_weight"] = best = max(fits, key=lambda each: _support(problem, data, *fits[each]))
             fit = fits[best]
-        return replace(fit[0], details=details | fit[0].details)
+            strength = _eased(strength, best, problem.context)
+        estimate = replace(fit[0], details=details | fit[0].details)
+        if self.sampler is None:
+            return estimate
+        from eegloc.learned.mcmc.posterior import with_posterior
+
+        convex = self.convex(problem, data, strength * everywhere)
+        return with_posterior(estimate, problem, observation, data, convex, self.positive, self.sampler)
+
+
+def _eased(strength: Any, easing: float, context: Array) -> Any:
+    return strength / (1 + (easing - 1) * np.sqrt(context))
 
 
 def _support(problem: Problem, data: Condensed, estimate: Estimate, columns: Array) -> float:

@@ -4,9 +4,11 @@ import time
 from itertools import groupby
 from pathlib import Path
 
+from eegloc.inverse.priors.diffusion import Diffusion
 from eegloc.pipeline import reports
 from eegloc.pipeline.group_closing import group_lines
 from eegloc.pipeline.jobs import failure
+from eegloc.pipeline.learned_plan import MODELS, shared_name
 from eegloc.pipeline.plan import Plan
 from eegloc.report.index import Entry
 from eegloc.tables import read_results
@@ -34,6 +36,9 @@ def failures(plan: Plan, recording: str, since: float = 0) -> list[str]:
     logs = {path: prior and f"{prior}: " for path, prior in owners.items() if prior in wanted}
     if not plan.settings(recording).head.forward:
         logs |= dict.fromkeys(_logs_of(plan, f"_{plan.head_of(recording)}"), "")
+    for prior in plan.priors(recording).values():
+        if isinstance(prior, Diffusion):
+            logs[Path(plan.log(MODELS, shared_name(prior)))] = ""
     if plan.project.mne_sample is not None:
         logs[Path(plan.log("_downloads", "mne_sample"))] = ""
     return _messages(logs, since)
@@ -67,7 +72,8 @@ def _source_lines(folder: Path) -> list[str]:
     def name(row: dict[str, str]) -> str:
         return ", ".join(row[key] for key in ("condition", "window", "band") if row[key] != "n/a")
 
-    found: dict[str, list[str]] = {name(row): [] for row in read_results(folder / "fit.tsv")}
+    fits = {name(row): row.get("declined", "n/a") for row in read_results(folder / "fit.tsv")}
+    found = {key: [] if declined == "n/a" else [f"n/a, as {declined}"] for key, declined in fits.items()}
     for key, rows in groupby(read_results(folder / "sources.tsv"), name):
         found[key] = [_described(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
     lines = [f"    {key}: {'; '.join(sources) or 'no source above the noise'}" for key, sources in found.items()]

@@ -176,7 +176,7 @@ class Plan:
     def prior_job(self, recording: str, name: str) -> Job:
         prior = self.prior(recording, name)
         return self.job(
-            ("inverse", "summaries"),
+            ("inverse", "learned", "summaries"),
             [],
             prior=prior_options(prior),
             own_code=_digest([Path(inspect.getfile(type(prior))).read_bytes()]),

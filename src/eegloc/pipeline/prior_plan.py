@@ -2,6 +2,7 @@
 
 from eegloc.errors import InputError, choices
 from eegloc.pipeline import inputs
+from eegloc.pipeline.learned_plan import LearnedPlan
 from eegloc.pipeline.plan import Job, Plan
 
 AVERAGE = "model_average"
@@ -10,9 +11,10 @@ RESERVED = (AVERAGE, "comparison.tsv")
 
 class PriorPlan:
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+        self.plan, self.learned = plan, LearnedPlan(plan)
 
     def check(self) -> None:
+        self.learned.check()
         for recording in self.plan.project.recordings:
             for name, prior in self.plan.priors(recording).items():
                 if name.lower() in RESERVED:
@@ -51,7 +53,7 @@ class PriorPlan:
 
     def inputs(self, recording: str, name: str) -> dict[str, str]:
         plan = self.plan
-        files = plan.analysis(recording) | plan.skulls(recording, name)
+        files = plan.analysis(recording) | plan.skulls(recording, name) | self.learned.model(recording, name)
         files |= dict(zip(["context"], self._context_files(recording, name)))
         for number, earlier in enumerate(self.earlier(recording, name)):
             stages = [stage for stage in ("recording", "lead_field", "noise", "skulls") if stage in files]

@@ -9,6 +9,11 @@ from eegloc.summaries.estimates import other_maps
 from eegloc.summaries.maps import PER_SI_UNIT, SourceMap
 
 MOST_DRAWS, MOST_CONFIGURATIONS = 6, 40
+SAMPLED = {
+    "posterior_mean": "Posterior mean",
+    "lower90": "90% interval, lower end",
+    "upper90": "90% interval, upper end",
+}
 
 
 def _estimate_layers(source_map: SourceMap) -> list[Layer]:
@@ -26,6 +31,9 @@ def _other_layer(name: str, values: Array, unit: str) -> Layer:
     if name == "sd":
         note = "How far the current at each vertex may be from its estimate."
         return Layer("Posterior SD", unit, values * PER_SI_UNIT[unit], note, "spread")
+    if name in SAMPLED:
+        note = "At the strongest moment, on the sampler's coarser cortex. Outward is positive."
+        return Layer(SAMPLED[name], unit, values * PER_SI_UNIT[unit], note)
     if name == "log_likelihood":
         return Layer("Likelihood", "of its maximum", np.exp(values), "How well a source at each vertex fits.")
     return Layer(name.replace("_", " ").capitalize(), unit, values, "How likely a source is at each vertex.")

@@ -21,6 +21,11 @@ RULES = {
     "cross_validation": "generalised cross-validation",
 }
 
+SAMPLERS = {
+    "nuts": ", without reweighting and with its posterior drawn by the No-U-Turn sampler (Hoffman and Gelman 2014)",
+    "langevin": ", without reweighting and with its posterior drawn by the Metropolis-adjusted Langevin algorithm",
+}
+
 
 def _joined(parts: list[str]) -> str:
     if len(parts) > 8:
@@ -125,6 +130,7 @@ def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, soluti
         prior.method
         + f" ({prior.citation})" * bool(prior.citation)
         + _knowledge(prior)
+        + SAMPLERS.get(getattr(prior, "sampler", ""), "")
         + _regularisation(solution)
         + f", allowing for conductivity ratios of {low:g} to {high:g}" * skulls
     )

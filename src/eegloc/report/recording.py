@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from eegloc.analysis import Analysis, Solution
 from eegloc.comparison import CAVEAT
 from eegloc.config.recording import RecordingSettings
@@ -13,7 +15,7 @@ from eegloc.report.layers import configurations_of, layers_of
 from eegloc.report.page import Listing, Page
 from eegloc.report.point_spread import PointSpreads
 from eegloc.report.sensors import SensorData, cap_spec
-from eegloc.report.viewer import Case, Shown, Viewer, name_of
+from eegloc.report.viewer import Case, Layer, Shown, Viewer, name_of
 from eegloc.summaries.maps import SourceMap, source_maps
 from eegloc.summaries.peaks import peaks_of
 from eegloc.summaries.results import KEY
@@ -48,6 +50,9 @@ def _cases(run: Run) -> Iterator[dict[str, SourceMap]]:
 
 
 def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) -> Shown:
+    if source_map.declined:
+        nothing = Layer("No answer", "n/a", np.zeros(len(source_map.problem.space)))
+        return Shown([nothing], empty=f"n/a: {source_map.declined}.")
     peaks, estimate = peaks_of(source_map), source_map.estimate
     shown = Shown(layers_of(source_map), peaks)
     if peaks and all(peak.above_noise is None for peak in peaks):

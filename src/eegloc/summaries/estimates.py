@@ -36,6 +36,7 @@ def other_maps(source_map: SourceMap) -> dict[str, tuple[Array, str]]:
         return {}
     maps = {
         "sd": (estimate.sd, "nAm"),
+        **{name: (values, "nAm") for name, values in estimate.sampled.items()},
         "probability": (estimate.probability, "probability"),
         "log_likelihood": (estimate.log_likelihood, "log likelihood"),
     }

@@ -15,6 +15,9 @@ from eegloc.summaries.peaks import peaks_of
 MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
 LABELS = {
     "sd": "posterior SD, nAm",
+    "posterior_mean": "posterior mean at the strongest moment, nAm",
+    "lower90": "lower end of the 90% interval, nAm",
+    "upper90": "upper end of the 90% interval, nAm",
     "probability": "probability of a source at each vertex",
     "log_likelihood": "likelihood, as a share of its maximum",
 }
@@ -48,7 +51,7 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
     # MNE's .stc holds two hemispheres or one volume.
     ftype = "stc" if space.kind == "surface" or space.part.max() == 0 else "h5"
     count = 0
-    for count, source_map in enumerate(source_maps(analysis, solution), 1):
+    for count, source_map in enumerate((each for each in source_maps(analysis, solution) if not each.declined), 1):
         stem = folder / stem_of(analysis, source_map)
         map_stc(source_map, analysis.recording.sfreq).save(stem, ftype)
         static = {stem: source_map.summary}

@@ -27,6 +27,7 @@ class SourceMap:
     above_noise: Callable[[int], bool | None]  # whether noise alone would rarely give such a peak at a source
     observation: Observation | None = None  # None, like `estimate`, for a comparison of two estimates
     estimate: Estimate | None = None
+    declined: str | None = None  # as in Estimate; then the values are NaN
 
     @property
     def key(self) -> dict[str, str | None]:
@@ -96,7 +97,9 @@ def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> A
 def observation_map(problem: Problem, observation: Observation, estimate: Estimate) -> SourceMap:
     unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, estimate)
     test = partial(significance.peak_above_noise, problem, observation, estimate)
-    return SourceMap(observation.name, problem, observation.n_trials, unit, compute, test, observation, estimate)
+    return SourceMap(
+        observation.name, problem, observation.n_trials, unit, compute, test, observation, estimate, estimate.declined
+    )
 
 
 def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
@@ -130,4 +133,12 @@ def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
                 )
             else:
                 test = partial(significance.magnitude_differs, problem, pair)
-                yield SourceMap(name, problem, n_trials, pair[0][1].unit, partial(_magnitude_difference, n, pair), test)
+                yield SourceMap(
+                    name,
+                    problem,
+                    n_trials,
+                    pair[0][1].unit,
+                    partial(_magnitude_difference, n, pair),
+                    test,
+                    declined=pair[0][1].declined or pair[1][1].declined,
+                )

@@ -49,6 +49,8 @@ set-resources:
   other_skulls: { mem_mb: 2500 * attempt }
   invert: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
   held_out: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
+  train_for_recording: { mem_mb: 3000 * attempt, runtime: 30 * attempt }
+  train_diffusion: { mem_mb: 2000 * attempt, runtime: 30 * attempt }
   contribution: { mem_mb: 3000 * attempt }
   signals: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
   group_tests:

@@ -20,6 +20,8 @@ KINDS = {
     "hierarchical": "Hierarchical",
     "total_variation": "TotalVariation",
     "kalman": "Kalman",
+    "diffusion": "Diffusion",
+    "amortized": "Amortized",
 }
 
 

@@ -18,6 +18,7 @@ from eegloc.inverse.weighting import Oriented
 
 if TYPE_CHECKING:
     from eegloc.inverse.mixed_norm import Optimum
+    from eegloc.learned.mcmc.convex import Convex
 
 TOLERANCE = 1e-4
 MARGIN = 3.5  # SDs by which noise must stand out at some source to pass the penalty
@@ -35,9 +36,11 @@ class Sparse(Penalised, Oriented):
     )
 
     @model_validator(mode="after")
-    def _positive_is_possible(self) -> Self:
+    def _options_go_together(self) -> Self:
         if self.positive and self.basis == "wavelet":
             raise ValueError("`basis: wavelet` can't honour `positive`, since wavelets swing both ways. Drop one.")
+        if self.sampler and self.basis == "wavelet":
+            raise ValueError("`sampler` can't honour `basis: wavelet`. Drop one.")
         if self.positive and self.orientation not in (None, "fixed"):
             raise ValueError("`positive` keeps currents along the normal. Leave out `orientation`.")
         return self
@@ -45,12 +48,31 @@ class Sparse(Penalised, Oriented):
     def orientation_in(self, problem: Problem) -> str:
         return "fixed" if self.positive and problem.space.kind == "surface" else super().orientation_in(problem)
 
-    def solver(self, problem: Problem) -> Solver:
+    def _fields(self, problem: Problem) -> Array:
         sds = np.sqrt(self.component_variances(problem))
-        fields = (problem.lead_field[..., : len(sds)] * sds).transpose(1, 2, 0).astype(np.float32, order="C")
+        return (problem.lead_field[..., : len(sds)] * sds).transpose(1, 2, 0).astype(np.float32, order="C")
+
+    def _weighted(self, problem: Problem, fields: Array) -> tuple[Array, Array]:
+        """The fields with depth offset, and the (sources, components) A m that a coefficient of 1 stands for."""
+        norms = np.sqrt(np.einsum("vor,vor->v", fields, fields))
+        norms = np.maximum(norms, 1e-6 * norms.max())
+        scales = (norms.max() / norms) ** self.depth
+        scales = scales / (scales * norms).max() * (problem.space.cortical | ~problem.space.cortical.any())
+        fields *= scales[:, None, None]
+        return fields, np.outer(scales, np.sqrt(self.component_variances(problem)))
+
+    def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
+        from eegloc.learned.mcmc.convex import Convex
+
+        (fields, to_currents), space = self._weighted(problem, data.fields(self._fields(problem))), problem.space
+        return Convex(
+            fields.transpose(2, 0, 1), _alpha(data, strength), space.positions, np.arange(len(space)), to_currents
+        )
+
+    def solver(self, problem: Problem) -> Solver:
         assert problem.temporal_noise is not None
         basis = wavelet_basis(problem.temporal_noise) if self.basis == "wavelet" else None
-        return partial(self._solve, problem, fields, basis)
+        return partial(self._solve, problem, self._fields(problem), basis)
 
     def _solve(
         self,
@@ -61,14 +83,9 @@ class Sparse(Penalised, Oriented):
         observation: Observation,
         strength: Array,
     ) -> tuple[Estimate, Array]:
-        fields, noise = data.fields(fields), np.sqrt(observation.variance)
-        norms = np.sqrt(np.einsum("vor,vor->v", fields, fields))
-        norms = np.maximum(norms, 1e-6 * norms.max())
-        scales = (norms.max() / norms) ** self.depth
-        scales = scales / (scales * norms).max() * (problem.space.cortical | ~problem.space.cortical.any())
-        fields *= scales[:, None, None]
+        (fields, to_currents), noise = self._weighted(problem, data.fields(fields)), np.sqrt(observation.variance)
         if basis is None:
-            found, weights = self._reweighted(fields, data.data, strength * (np.sqrt(data.data.shape[1]) + MARGIN), 0)
+            found, weights = self._reweighted(fields, data.data, _alpha(data, strength), 0)
         else:
             total, coefficients = WAVELET_THRESHOLD + MARGIN, data.full @ basis[0] / noise
             found, weights = self._reweighted(fields, coefficients, strength * total, WAVELET_THRESHOLD / total)
@@ -80,11 +97,12 @@ class Sparse(Penalised, Oriented):
             temporal = sds[:, None] * data.amplitudes(columns, self.positive)
         else:
             temporal = noise * _few_wavelets(fields[found.support], coefficients) @ basis[1]
-        to_currents = np.outer(scales[found.support], np.sqrt(self.component_variances(problem)))
         groups = clusters(problem.space.positions[found.support], sizes)
         by_source = columns.reshape(len(columns), n, c)
         listed = data.supported([by_source[:, group].reshape(len(columns), -1) for group in groups])
-        return _estimate(problem, found, [groups[k] for k in listed], to_currents.reshape(-1, 1) * temporal), columns
+        return _estimate(
+            problem, found, [groups[k] for k in listed], to_currents[found.support].reshape(-1, 1) * temporal
+        ), columns
 
     def _reweighted(self, fields: Array, data: Array, alpha: Array, share: float) -> tuple["Optimum", Array]:
         """Each step minimises a tangent of the penalty alpha² log(1 + |x| / alpha)."""
@@ -96,6 +114,10 @@ class Sparse(Penalised, Oriented):
             weights[found.support] /= 1 + np.sqrt((found.currents**2).sum(axis=(1, 2))) / alpha[found.support]
             found = minimise(fields, data, Penalty(weights, share, self.positive), TOLERANCE, found)
         return found, weights
+
+
+def _alpha(data: Condensed, strength: Array) -> Array:
+    return strength * (np.sqrt(data.data.shape[1]) + MARGIN)
 
 
 def _few_wavelets(fields: Array, coefficients: Array) -> Array:

@@ -1,11 +1,17 @@
 """Patches with edges: the MAP estimate of normal currents that are sparse in their gradient along the cortex."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from eegloc.inverse.penalised import Penalised, Solver
+from eegloc.arrays import Array
+from eegloc.inverse.condensed import Condensed
+from eegloc.inverse.penalised import Penalised
 from eegloc.inverse.problem import Problem
+
+if TYPE_CHECKING:
+    from eegloc.inverse.patches import PatchFinder
+    from eegloc.learned.mcmc.convex import Convex
 
 
 class TotalVariation(Penalised):
@@ -18,7 +24,10 @@ class TotalVariation(Penalised):
         5, ge=1, le=200, description="A patch costs its outline plus its area over this: more gives larger patches."
     )
 
-    def solver(self, problem: Problem) -> Solver:
+    def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
+        return self.solver(problem).convex(data, strength)
+
+    def solver(self, problem: Problem) -> "PatchFinder":
         from eegloc.inverse.patches import PatchFinder
 
         return PatchFinder(problem, self.depth, self.extent_mm / 1000, self.reweightings, self.positive)

@@ -4,15 +4,14 @@ from typing import Any
 
 from eegloc import storage
 from eegloc.comparison import COLUMNS, comparison_rows, held_out, model_average
-from eegloc.config.priors import make_prior
-from eegloc.pipeline.stages.inverse import load_analysis, load_earlier, write_solution
+from eegloc.pipeline.stages.inverse import load_analysis, load_earlier, load_prior, write_solution
 from eegloc.tables import write_table
 
 
 def predict(job: Any) -> None:
     told = job.params.job
     analysis = load_analysis(job.input, told["seed"])
-    storage.save(job.output[0], held_out(analysis, make_prior(told["prior"]), load_earlier(job)))
+    storage.save(job.output[0], held_out(analysis, load_prior(job), load_earlier(job)))
 
 
 def compare(job: Any) -> None:

@@ -8,7 +8,9 @@ from eegloc.analysis import Analysis, Solution
 from eegloc.comparison import evidence_of
 from eegloc.config.priors import make_prior
 from eegloc.head.lead_field import LeadField
+from eegloc.inverse.prior import Prior
 from eegloc.inverse.problem import Skulls
+from eegloc.learned.prior import Learned
 from eegloc.pipeline.jobs import log
 from eegloc.summaries.results import COLUMNS, tables_of
 from eegloc.tables import write_table
@@ -32,10 +34,15 @@ def load_earlier(job: Any) -> list[Analysis]:
     return [load_analysis({name: job.input.get(f"{name}_{number}") for name in names}) for number in numbers]
 
 
+def load_prior(job: Any) -> Prior:
+    prior = make_prior(job.params.job["prior"])
+    return prior.with_model(storage.load(job.input.model)) if isinstance(prior, Learned) else prior
+
+
 def invert(job: Any) -> None:
     told = job.params.job
     analysis = load_analysis(job.input, told["seed"])
-    solution = analysis.solve(make_prior(told["prior"]), told["optional"], load_earlier(job))
+    solution = analysis.solve(load_prior(job), told["optional"], load_earlier(job))
     storage.save(job.output.evidence, evidence_of(analysis, solution))
     write_solution(job, analysis, solution)
 

@@ -1,0 +1,162 @@
+"""The figures of docs/learned-priors.md: `python benchmarks/learned.py [section ...]`.
+
+Trained models are kept in results/_benchmarks, so that sections can be run one at a time. Delete it to train anew.
+"""
+
+import sys
+import time
+from dataclasses import replace
+from functools import cache
+
+import mne
+import numpy as np
+from accuracy import prepared_suite, scored
+from priors import ROOT, each_alone, overlaps, sample, table
+from scipy.sparse.csgraph import dijkstra
+from scipy.stats import kstest
+from setups import DATA
+
+from eegloc import storage
+from eegloc.config.priors import make_prior
+from eegloc.inverse.head_error import head_error
+from eegloc.learned.amortized.calibration import STATISTICS, ranks
+from eegloc.simulation.cases import NoiseSource
+from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.sources import Patches, time_course
+
+SUITE = DATA / "truth" / "own_head"
+FIGURES = ["mean_mm", "mean_mm_k1", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
+
+
+@cache
+def own_head():
+    return prepared_suite(SUITE)
+
+
+def model(kind, prepared, **options):
+    name = kind if kind == "diffusion" else f"{kind}-{len(prepared.analysis.lead_field.channels)}"
+    file = ROOT / "results" / "_benchmarks" / f"{name}.npz"
+    if not file.exists():
+        start = time.process_time()
+        storage.save(
+            file, make_prior({"kind": kind, **options}).train(prepared.analysis.problems, file.with_suffix(".progress"))
+        )
+        print(f"Training {name} took {time.process_time() - start:.0f} s of processor time.")
+    return storage.load(file)
+
+
+def trained(kind, prepared, **options):
+    if kind not in ("diffusion", "amortized"):
+        return make_prior(kind)
+    return make_prior(kind).with_model(model(kind, prepared, **options))
+
+
+def _accuracy(kind):
+    tables = own_head().localize(trained(kind, own_head())).tables
+    score, declined = scored(tables.sources, SUITE / "truth.tsv"), sum(bool(row.get("declined")) for row in tables.fit)
+    table("own_head", ["kind", *FIGURES, "declined"], [[kind, *(score.get(name) for name in FIGURES), declined]])
+
+
+def dipoles():
+    _accuracy("dipoles")
+
+
+def amortized():
+    _accuracy("amortized")
+
+
+def diffusion():
+    _accuracy("diffusion")
+
+
+def speed(n_cases=18):
+    """What is done once for a recording is left out, for every kind."""
+    problem, rows = own_head().analysis.problems[0], []
+    for kind in ("dipoles", "amortized", "diffusion"):
+        prior, seconds = trained(kind, own_head()), []
+        cases = problem.observations[:n_cases][: 3 if kind == "diffusion" else None] * (
+            10 if kind == "amortized" else 1
+        )
+        for more in [], [], cases:
+            start = time.process_time()
+            prior.infer(replace(problem, observations=cases[:1] + more))
+            seconds.append(time.process_time() - start)
+        rows.append([kind, (seconds[2] - seconds[1]) / len(cases)])
+    cells = [[kind, f"{1000 * each:.1f}", f"{rows[0][1] / each:.2f}"] for kind, each in rows]
+    table("Processor time for one more condition", ["kind", "ms", "times faster than dipoles"], cells)
+
+
+def calibration(n_cases=1000):
+    posterior = make_prior("amortized").posterior(own_head().analysis.problems[0], model("amortized", own_head()))
+    tests = [kstest(column, "uniform") for column in ranks(posterior, n_cases, np.random.default_rng(21)).T]
+    rows = [[name, f"{test.statistic:.3f}", f"{test.pvalue:.2f}"] for name, test in zip(STATISTICS, tests)]
+    table("Ranks of the truth against the uniform distribution", ["statistic", "Kolmogorov distance", "p"], rows)
+
+
+def _strip(patches, random, length=0.05, half_width=0.007):
+    """The cortex along the shortest path between two places, where the training patches are discs."""
+    reach, before = dijkstra(patches.graph, False, patches.centres(1, random)[0], True, limit=length)
+    path = [random.choice(np.flatnonzero(np.isfinite(reach) & (reach > 0.9 * length)))]
+    while before[path[-1]] >= 0:
+        path.append(before[path[-1]])
+    near = np.isfinite(dijkstra(patches.graph, False, path, limit=half_width, min_only=True))
+    return np.flatnonzero(near & patches.space.cortical)
+
+
+def strips(n_cases=20, snr=3, seed=22):
+    prepared, random, error = sample(), np.random.default_rng(seed), head_error(True, True, True)
+    analysis, problem = prepared.analysis, prepared.analysis.problems[0]
+    space, noise, patches = problem.space, NoiseSource(analysis, prepared.trials, problem), Patches(problem.space)
+    heads, truths = (
+        TrueHeads(analysis.lead_field, None, (1, 1), error),
+        [_strip(patches, random) for _ in range(n_cases)],
+    )
+    size, observations = snr * np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance), []
+    for number, inside in enumerate(truths):
+        field = heads.draw(random)(inside, space.frames[inside, 0] * space.areas[inside, None])
+        signal = size * np.outer(problem.whitener @ field / field.std(), time_course(len(problem.times), random))
+        observations.append(replace(noise.like, name=f"case{number}", data=signal + noise.draw(random)))
+    problem, rows = replace(problem, observations=observations, head_error=error), []
+    for kind in ("diffusion", "smooth", "sparse", "total_variation"):
+        fits = zip(each_alone(trained(kind, prepared), problem), truths)
+        dice = np.array([overlaps(problem, estimate, inside)[0] for estimate, inside in fits])
+        best = dice[:, dice.mean(axis=0).argmax()]
+        rows.append([kind, f"{best.mean():.2f} ± {best.std() / np.sqrt(n_cases):.2f}"])
+    table("Strips of 50 by 14 mm, at each kind's best threshold", ["kind", "Dice overlap"], rows)
+
+
+def visual():
+    prepared, rows = sample((0.07, 0.2)), []
+    for kind, options in {"diffusion": {}, "amortized": {"examples": 5000}}.items():
+        tables = prepared.localize(trained(kind, prepared, **options)).tables
+        rows += [[kind, row["condition"], row["declined"], "", ""] for row in tables.fit if row.get("declined")]
+        for row in (row for row in tables.sources if row["above_noise"]):
+            place = ", ".join(f"{row[axis]:.0f}" for axis in "xyz")
+            rows.append([kind, row["condition"], f"{row['region']} ({place})", row["probability"], row["radius90_mm"]])
+    table("The sample, 70 to 200 ms", ["kind", "condition", "source", "probability", "radius, mm"], rows)
+
+
+def samplers():
+    problem, rows = sample((0.07, 0.13)).analysis.problems[0], []
+    problem = replace(problem, observations=problem.observations[1:2])
+    for options in ({"kind": "sparse"}, {"kind": "total_variation"}, {"kind": "sparse", "positive": True}):
+        for sampler in ("nuts", "langevin"):
+            start = time.process_time()
+            fit = make_prior(options | {"sampler": sampler}).infer(problem)[0].details
+            figures = (
+                f"{fit['r_hat']:.2f}",
+                f"{fit['ess']:.0f}",
+                fit["divergences"],
+                f"{time.process_time() - start:.0f}",
+            )
+            rows.append([options, sampler, *figures])
+    table("The sample's visual_left", ["prior", "sampler", "R-hat", "ESS", "divergences", "s, with compiling"], rows)
+
+
+if __name__ == "__main__":
+    mne.set_log_level("ERROR")
+    sections = {
+        each.__name__: each for each in (dipoles, amortized, diffusion, speed, calibration, strips, visual, samplers)
+    }
+    for name in sys.argv[1:] or sections:
+        sections[name]()

@@ -1,0 +1,38 @@
+"""A neural posterior over source places, trained on simulations of the recording. See docs/learned-priors.md."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from eegloc.inverse.knowledge import in_regions, restricted
+from eegloc.inverse.problem import Problem
+from eegloc.learned.prior import Learned
+
+if TYPE_CHECKING:
+    from eegloc.learned.amortized.model import Model
+    from eegloc.learned.amortized.posterior import NeuralPosterior
+
+
+class Amortized(Learned):
+    method: ClassVar[str] = (
+        "a neural posterior over the number and places of sources, trained on simulations of this head, cap and noise"
+    )
+    citation: ClassVar[str] = "Papamakarios and Murray 2016"
+    uses_skulls: ClassVar[bool] = True
+
+    examples: int = Field(20_000, ge=200, le=200_000, description="How many simulated averages it is trained on.")
+
+    def train(self, problems: list[Problem], progress: Path | None = None) -> "Model":
+        from eegloc.learned.amortized.fitting import train
+
+        if self.within:
+            keep = np.flatnonzero(in_regions(problems[0].space, self.within, "within"))
+            problems = [restricted(problem, keep) for problem in problems]
+        return train(problems, self.examples, progress)
+
+    def posterior(self, problem: Problem, model: "Model") -> "NeuralPosterior":
+        from eegloc.learned.amortized.posterior import NeuralPosterior
+
+        return NeuralPosterior(problem, model)

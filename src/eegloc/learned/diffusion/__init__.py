@@ -1,0 +1,1 @@
+"""A diffusion model of where the cortex is active, and its posterior."""

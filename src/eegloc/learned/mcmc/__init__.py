@@ -1,0 +1,1 @@
+"""The whole posterior under a convex penalty, by gradient-based Markov chains."""
