@@ -1,7 +1,9 @@
 """`dipoles` over the varied heads, caps and noise of setups.py. Prints the table of docs/dipoles.md.
 
-python benchmarks/calibration.py
+python benchmarks/calibration.py [only the set-ups with this in their name]
 """
+
+import sys
 
 import mne
 from setups import Setup, simulated
@@ -27,10 +29,10 @@ COLUMNS = ["mean_mm", "mean_radius_mm", "coverage90", "right_count", "false_sour
 
 def main() -> None:
     mne.set_log_level("ERROR")
-    outcomes: dict[str, list] = {name: [] for name in SETUPS}
+    outcomes: dict[str, list] = {name: [] for name in SETUPS if " ".join(sys.argv[1:]) in name}
     for head in HEADS:
-        for name, setup in SETUPS.items():
-            problem, places = simulated(setup, head, CASES)
+        for name in outcomes:
+            problem, places = simulated(SETUPS[name], head, CASES)
             for true, observation, estimate in zip(places, problem.observations, make_prior("dipoles").infer(problem)):
                 outcomes[name].append(outcome(true, peaks_of(observation_map(problem, observation, estimate))))
     print("| set-up |", " | ".join(COLUMNS), "|\n| --- |" + " --- |" * len(COLUMNS))

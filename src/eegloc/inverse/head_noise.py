@@ -9,6 +9,7 @@ GRADIENT_LENGTH = 0.05  # m, over which scalp maps are smooth
 # Set on benchmarks/setups.py. Electrodes also err together, by WARP times as much as each does alone, and a
 # skull of another thickness scales the map locally, by LOCAL times HeadError.gain.
 WARP, LOCAL = 1.5, 3
+DENSE = 56  # electrodes
 
 
 class HeadNoise:
@@ -27,7 +28,8 @@ class HeadNoise:
         slope = -5 / 12 / GRADIENT_LENGTH**2 * (1 + apart) * np.exp(-apart) * (places.T[..., None] - places.T[:, None])
         outward = unit(places - fit_sphere(places)[0]).T[..., None]
         along_scalp = slope - outward * (outward * slope).sum(axis=0)
-        self.gradient = along_scalp @ np.linalg.inv(self.smooth + 1e-4 * np.eye(len(places)))
+        aliasing = max(1, DENSE / len(places)) ** 0.5  # a sparse cap misses the steepest slopes
+        self.gradient = aliasing * along_scalp @ np.linalg.inv(self.smooth + 1e-4 * np.eye(len(places)))
 
     def covariance(self, column: Array) -> Array:
         """(rank, rank), for one whitened topography with unit noise."""

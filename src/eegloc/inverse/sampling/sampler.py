@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from eegloc.arrays import Array, fit_sphere
+from eegloc.inverse.head_noise import DENSE
 from eegloc.inverse.problem import Problem
 from eegloc.inverse.sampling.chain import NEIGHBOURHOODS, State, Target, advance, empty_state
 from eegloc.inverse.sampling.likelihood import Reduced
@@ -26,6 +27,8 @@ class Sampler:
     def __init__(self, problem: Problem, prior: Array, components: int, slots: int) -> None:
         """`prior` is each source's weight. With three components, orientations are along the MRI's axes."""
         self.slots, self.prior, space = slots, prior / prior.sum(), problem.space
+        # On a sparse cap a true source gains little evidence, and missing it misplaces the others.
+        self.density = min(1, len(problem.electrodes) / DENSE) ** 2
         self.skulls = problem.skulls and problem.skulls()
         terms = np.array([problem.gain] if self.skulls is None else self.skulls.gains)[..., :components]
         if self.skulls is not None:
@@ -49,7 +52,7 @@ class Sampler:
     def target(self, reduced: Reduced) -> Target:
         gains = self.gains.reshape(-1, self.gains.shape[-1]) @ reduced.rotation.T.astype(np.float32)
         data, weights = (np.ascontiguousarray(each, np.float32) for each in (reduced.data, reduced.weights))
-        cumulative, odds = np.cumsum(self.prior), ODDS * WARINESS**reduced.head_share
+        cumulative, odds = np.cumsum(self.prior), ODDS * WARINESS ** (reduced.head_share * self.density)
         return Target(
             gains.reshape(self.gains.shape),
             data,
