@@ -32,7 +32,7 @@ def init(folder: Path) -> int:
 
 def run(options: list[str]) -> int:
     snakefile = project_folder() / "Snakefile"
-    return subprocess.call([sys.executable, "-m", "snakemake", *options, "--snakefile", str(snakefile)])
+    return subprocess.call([sys.executable, "-m", "snakemake", "--snakefile", str(snakefile), *options])
 
 
 def simulate(given: argparse.Namespace) -> int:
