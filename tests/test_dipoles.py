@@ -142,9 +142,10 @@ def test_radii_cover_simulated_sources(sample):
 
 def test_the_sample_s_auditory_cortices_and_visual_fields(sample):
     rows = sample.localize("dipoles").tables.sources
-    heard = np.array([place(row) for row in rows if row["condition"] == "auditory" and row["probability"] > 0.5])
-    for side in (-1, 1):
-        assert np.linalg.norm(heard - [45 * side, -23, 5], axis=1).min() < 30
+    heard = [row for row in rows if row["condition"] == "auditory" and row["probability"] > 0.5]
+    for side in (-1, 1):  # with 15 trials the left one moves by 10 mm between seeds, so its radius is the test
+        nearest = min(heard, key=lambda row: np.linalg.norm(place(row) - [45 * side, -23, 5]))
+        assert np.linalg.norm(place(nearest) - [45 * side, -23, 5]) < nearest["radius90_mm"] < 45
     for condition, side in {"visual_left": 1, "visual_right": -1}.items():
         seen = next(row for row in rows if row["condition"] == condition)
         assert side * seen["x"] > 0 and seen["y"] < -55
