@@ -75,7 +75,7 @@ def peer_head(folder: Path) -> tuple[mne.bem.ConductorModel, mne.SourceSpaces, l
 
 def peer_recording(folder: Path, bem: mne.bem.ConductorModel, sources: mne.SourceSpaces, labels: list) -> float:
     """It is given the coregistration and the bad channel, which eegloc has to find."""
-    trans = mne.read_forward_solution(folder / "results/s0/leadfield-fwd.fif")["mri_head_t"]
+    trans = mne.transforms.Transform("head", "mri", storage.load(folder / "results/s0/_stages/lead_field.npz").to_mri)
     start = time.process_time()
     raw = mne.io.read_raw_fif(SAMPLE, preload=True)
     events = mne.find_events(raw)
@@ -83,7 +83,6 @@ def peer_recording(folder: Path, bem: mne.bem.ConductorModel, sources: mne.Sourc
     epochs = mne.Epochs(raw, events, [1, 2, 3, 4], *KEYS["epoch"], preload=True)
     covariance = mne.compute_covariance(epochs, tmax=0, method="empirical")
     forward = mne.make_forward_solution(raw.info, trans, sources, bem, meg=False)
-    mne.write_forward_solution(folder / "peer-fwd.fif", forward, overwrite=True)
     inverse = mne.minimum_norm.make_inverse_operator(raw.info, forward, covariance)
     for codes in KEYS["events"].values():
         evoked = epochs[[str(code) for code in codes]].average().crop(*KEYS["window"])
