@@ -102,6 +102,17 @@ def test_equal_to_mne(head, request):
         assert np.linalg.norm(ours.reshape(theirs.shape) - theirs) < 1e-5 * np.linalg.norm(theirs)
 
 
+@pytest.mark.parametrize("count", [1, 2, 701, 5000])
+def test_stand_in_charges_give_the_sum_over_all_nodes(count):
+    anatomy, random = head_model(None).anatomy, np.random.default_rng(count)
+    sources = random.permutation(anatomy.space.positions)[:count]
+    transfer = random.standard_normal((4, len(anatomy.nodes)))
+    offsets = anatomy.nodes - sources[:200, None]
+    exact = np.tensordot(transfer, offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3, (1, 1)) / (4 * np.pi)
+    error = dipole_fields.lead_field(transfer, anatomy.nodes, sources)[:, :200] - exact
+    assert np.linalg.norm(error) < 5e-6 * np.linalg.norm(exact)
+
+
 def test_other_skulls_interpolate_to_any_ratio(sample):
     from eegloc.head.modelled import gain_for
 
