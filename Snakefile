@@ -1,7 +1,7 @@
 import os
 import sys
 
-from eegloc.pipeline import lock
+from eegloc.pipeline import lock, scheduling
 from eegloc.pipeline.closing import finish
 from eegloc.pipeline.group_plan import GROUP_TABLES, GroupPlan
 from eegloc.pipeline.plan import TABLES, plan_or_exit, refusals
@@ -13,12 +13,6 @@ if not workflow.overwrite_configfiles:
 
     configfile: "config/config.yaml"
 
-
-# While Snakemake limits the rate of jobs, each finished job leaves a timer that runs its scheduler again every
-# second, so a study's time would grow with the square of its size. Any limit but the default is kept.
-limit = workflow.scheduling_settings and workflow.scheduling_settings.max_jobs_per_timespan
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
 
 plan = plan_or_exit(config, workflow.configfiles)
 OUTPUT = plan.output
@@ -55,6 +49,7 @@ rule all:
 
 onstart:
     lock.hold(OUTPUT)
+    scheduling.drop_default_rate_limit(workflow.scheduler)
 
 
 onsuccess:

@@ -42,7 +42,7 @@ def unbroken(tmp_path_factory, small_forward):
         simulated_epochs(small_forward, (2, 1), (12, 30), seed).save(workspace.folder / "data" / f"s{seed}-epo.fif")
     workspace.configure(**CONFIG)
     start = time.monotonic()
-    workspace.printed = workspace.run(*TARGETS, "--cores", 1)
+    workspace.printed = workspace.run(*TARGETS, "--cores", 1, "--verbose")
     workspace.seconds = time.monotonic() - start
     return workspace
 
@@ -58,6 +58,11 @@ def fresh(unbroken, tmp_path):
 def done(unbroken, tmp_path):
     shutil.copytree(unbroken.folder, tmp_path, dirs_exist_ok=True)
     return Workspace(tmp_path)
+
+
+def test_the_scheduler_wakes_only_when_a_job_ends(unbroken):
+    """Anything more makes a study's time grow with the square of its size."""
+    assert 0 < unbroken.printed.count("Resources before job selection") <= 12  # for 11 jobs
 
 
 def test_a_group_has_its_tables_maps_and_report(done):

@@ -43,7 +43,7 @@ rule lead_field:
 
 rule forward_file:
     input:
-        unpack(lambda w: plan.bem(w.recording, [])),
+        unpack(lambda w: plan.anatomy(w.recording)),
         lead_field=plan.stage("{recording}", "lead_field"),
     output:
         f"{OUTPUT}/{{recording}}/leadfield-fwd.fif",

@@ -126,6 +126,13 @@ class Plan:
         settings = self.settings(recording)
         return self.user_files([settings.head.trans, settings.head.forward, *dict(settings.atlas or {}).values()])
 
+    def anatomy(self, recording: str) -> dict[str, str]:
+        return (
+            {}
+            if self.settings(recording).head.forward
+            else {"anatomy": self.head_file(self.head_of(recording), "anatomy")}
+        )
+
     def bem(self, recording: str, ratios: Iterable[float]) -> dict[str, Any]:
         head = self.head_of(recording)
         files: dict[str, Any] = {name: self.head_file(head, name) for name in ("anatomy", "geometry")}
