@@ -1,5 +1,6 @@
 """Running a stage as a Snakemake job: its log, and errors without a traceback."""
 
+import atexit
 import gc
 import logging
 import os
@@ -14,6 +15,8 @@ from eegloc.errors import InputError
 
 ERROR_MARK = "Error: "
 log = logging.getLogger("eegloc")
+# A script imports this first. At the usual threshold, searching its other imports for garbage takes a tenth of a job.
+gc.set_threshold(50_000)
 
 
 def _memory() -> str:
@@ -27,7 +30,7 @@ def _memory() -> str:
 
 def run(stage: Callable[[Any], None], job: Any) -> None:
     """`job` is the `snakemake` object of a script."""
-    gc.freeze()  # searching the imported libraries for garbage would add 0.15 s to every job
+    atexit.register(gc.freeze)  # nor is there any point in a last search
     log_file = Path(job.log[0])
     logging.basicConfig(filename=log_file, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(True)

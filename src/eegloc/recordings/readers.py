@@ -3,6 +3,7 @@
 import json
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,9 +29,9 @@ def _cut_short(path: Path, evidence: str) -> InputError:
 
 
 def _read_fif(path: Path) -> Data:
+    with suppress(ValueError):  # mne.what would import most of MNE
+        return mne.io.read_raw_fif(path)
     match mne.what(path):
-        case "raw":
-            return mne.io.read_raw_fif(path)
         case "epochs":
             return mne.read_epochs(path, proj=False)
         case "evoked":

@@ -5,7 +5,6 @@ from typing import Any
 
 from eegloc import storage
 from eegloc.config.recording import RecordingSettings
-from eegloc.head.forward_files import read_forward
 from eegloc.pipeline.jobs import log
 from eegloc.recordings.opening import open_dataset
 from eegloc.recordings.prepare import prepare
@@ -16,7 +15,11 @@ CLEANING_COLUMNS = ["condition", "window", "band", "step", "item", "action", "re
 
 def recording(job: Any) -> None:
     settings = RecordingSettings.model_validate(job.params.job["settings"])
-    forward = settings.head.forward and read_forward(settings.head.forward)
+    forward = None
+    if settings.head.forward:
+        from eegloc.head.forward_files import read_forward  # slow to import
+
+        forward = read_forward(settings.head.forward)
     cleaned, trials = prepare(open_dataset(settings), settings, forward)
     for change in cleaned.changes:
         log.info("%s %s: %s", " ".join(filter(None, [change.condition, change.item])), change.action, change.reason)
