@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from eegloc.arrays import Array, distances, square_root, unit
-from eegloc.inverse.head_noise import LOCAL, HeadNoise
+from eegloc.inverse.head_noise import LOCAL, WARP, HeadNoise
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.sampling.likelihood import TEMPORAL_RIDGE
 from eegloc.learned.amortized.cells import Cells
@@ -29,7 +29,7 @@ OWN_TILT, OWN_SHIFT = 20, 0.002
 LEVEL_ERROR, SHAPE_ERROR = 0.15, 0.6
 # Background EEG comes in bursts, which look like weak sources. An example has this many on average, or the
 # second number where Problem.mode_excess already accounts for some. Set on benchmarks/setups.py.
-BURSTS, BURST_ENERGIES = (0.8, 0.1), (15, 200)
+BURSTS, BURST_ENERGIES = (3, 2), (15, 200)
 
 
 def _log_uniform(low: float, high: float, random: np.random.Generator) -> float:
@@ -40,7 +40,8 @@ class Simulator:
     def __init__(self, problem: Problem, cells: Cells, n_patches: int, random: np.random.Generator) -> None:
         self.problem, self.cells, space = problem, cells, problem.space
         self.head, self.skulls = HeadNoise(problem), problem.skulls and problem.skulls()
-        self.local, self.tree = square_root(self.head.local), KDTree(space.positions[cells.sources])
+        self.local, self.smooth = square_root(self.head.local), square_root(self.head.smooth)
+        self.tree = KDTree(space.positions[cells.sources])
         areas, patches = space.areas[cells.sources], Patches(space)
         self.centres = random.choice(cells.sources, n_patches, p=areas / areas.sum())
         self.fields = np.array([self._fields(*patches.around(int(centre), random)) for centre in self.centres])
@@ -88,6 +89,7 @@ class Simulator:
         fields = np.einsum("psco,s,po->cp", self.fields[patches], mix, np.column_stack([np.ones(n), tilts]))
         fields = unit((fields - fields.mean(axis=0)).T).T
         moves = misplaced(electrodes, self.middle, error, random) - electrodes
+        moves += WARP * error.electrode * self.smooth @ random.standard_normal((self.smooth.shape[1], 3))
         fields += np.einsum("xcp,cx->cp", self.head.gradient @ fields, moves)
         thickness = LOCAL * self.local @ random.standard_normal((self.local.shape[1], 1))
         return fields + error.gain * (thickness * fields + random.standard_normal(fields.shape) / np.sqrt(len(fields)))
