@@ -29,7 +29,7 @@ OWN_TILT, OWN_SHIFT = 20, 0.002
 LEVEL_ERROR, SHAPE_ERROR = 0.15, 0.6
 # Background EEG comes in bursts, which look like weak sources. An example has this many on average, or the
 # second number where Problem.mode_excess already accounts for some. Set on benchmarks/setups.py.
-BURSTS, BURST_ENERGIES = (3, 2), (15, 200)
+BURSTS, BURST_ENERGIES = (3, 2), (15, 120)
 
 
 def _log_uniform(low: float, high: float, random: np.random.Generator) -> float:
