@@ -10,11 +10,10 @@ from scipy.spatial import ConvexHull, KDTree
 from eegloc.arrays import Array
 from eegloc.errors import InputError
 from eegloc.head.anatomy import Cortex
-from eegloc.head.atlas import desikan_killiany
 from eegloc.head.lead_field import LeadField
 from eegloc.head.surface import Surface
-from eegloc.head.template import PER_HEMISPHERE, cortex_like_template, joined, template_surfaces
-from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.head.template import PER_HEMISPHERE, cortex_like_template, joined, template_space, template_surfaces
+from eegloc.inverse.space import SourceSpace
 
 # Tests run on the first so many vertices of each hemisphere, which lie 6 mm apart: far finer than EEG resolves.
 TESTED_PER_HEMISPHERE = 2562
@@ -44,21 +43,8 @@ def _mesh(sphere: Array, cortical: Array) -> tuple[Array, Array, Array]:
 
 @cache
 def template(tested_per_hemisphere: int = TESTED_PER_HEMISPHERE) -> Template:
-    white, (region, names), n = joined(*template_surfaces("white")), desikan_killiany(), PER_HEMISPHERE
-    space = SourceSpace(
-        kind="surface",
-        positions=white.points,
-        frames=frames_around(white.normals),
-        areas=white.areas,
-        triangles=white.triangles,
-        part=np.repeat([0, 1], n),
-        vertex=np.tile(np.arange(n), 2),
-        region=region,
-        region_names=names,
-        cortical=region >= 0,
-        mni=1000 * white.points,
-        subject="fsaverage",
-    )
+    white, n = joined(*template_surfaces("white")), PER_HEMISPHERE
+    space = template_space(white, white.areas)
     left, right = (
         _mesh(sphere.points, cortical[:tested_per_hemisphere])
         for sphere, cortical in zip(template_surfaces("sphere"), np.split(space.cortical, 2))

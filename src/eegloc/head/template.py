@@ -67,16 +67,14 @@ def _layers(skin: Surface) -> list[Surface]:
     return [Surface(centre + rays * radius[:, None], sphere.triangles) for radius in radii]
 
 
-def template_anatomy() -> Anatomy:
-    skin = read_fif_surface(FSAVERAGE / "fsaverage-head.fif")
-    layers, hemispheres = _layers(skin), template_surfaces("white")
-    white = joined(*hemispheres)
+def template_space(white: Surface, areas: Array) -> SourceSpace:
+    """Every vertex of fsaverage5."""
     region, names = desikan_killiany()
-    space = SourceSpace(
+    return SourceSpace(
         kind="surface",
         positions=white.points,
         frames=frames_around(white.normals),
-        areas=np.concatenate(_fsaverage5("area")).astype(float) * 1e-6,
+        areas=areas,
         triangles=white.triangles,
         part=np.repeat([0, 1], PER_HEMISPHERE),
         vertex=np.tile(np.arange(PER_HEMISPHERE), 2),
@@ -86,6 +84,12 @@ def template_anatomy() -> Anatomy:
         mni=1000 * white.points,
         subject="fsaverage",
     )
-    space, source = clear_of_skull(space, layers[-1])
+
+
+def template_anatomy() -> Anatomy:
+    skin = read_fif_surface(FSAVERAGE / "fsaverage-head.fif")
+    layers, hemispheres = _layers(skin), template_surfaces("white")
+    white, areas = joined(*hemispheres), np.concatenate(_fsaverage5("area")).astype(float) * 1e-6
+    space, source = clear_of_skull(template_space(white, areas), layers[-1])
     cortex = cortex_like_template(white.points, source)
     return Anatomy(True, layers, skin, template_landmarks(), np.eye(4), hemispheres, space, cortex)
