@@ -109,6 +109,103 @@ def test_a_persons_name_and_birth_date_reach_no_job():
     assert "data/01.edf" in told and "Lovelace" not in told and "1815" not in told
 
 
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("Lovelace,data/01.edf\nHopper,data/02.edf", ["01", "02"]),
+        ("run1,data/01.edf\nrun2,data/02.edf", ["run1", "run2"]),
+        ("rest,rest/eeg.edf\ntask,task/eeg.edf", ["rest", "task"]),
+    ],
+)
+def test_a_column_of_names_is_used_only_if_they_are_not_peoples(rows, names):
+    Path("table.csv").write_text(f"name,path\n{rows}\n")
+    assert list(load_project({"recordings_table": "table.csv"}).recordings) == names
+
+
+@pytest.mark.parametrize("spelled", ["1 2 3", "sub-01 sub-02 SUB-03", "001 002 003"])
+def test_a_row_finds_its_subject_however_a_spreadsheet_spells_it(spelled):
+    Path("table.csv").write_text("participant_id,Age (y)\n{},20\n{},30\n{},20\n".format(*spelled.split()))
+    groups = {"young": {"where": {"Age (y)": 20}}, "one": {"where": {"participant_id": "02"}}}
+    project = planned(recordings=PATTERN, recordings_table="table.csv", groups=groups).project
+    assert project.subjects("young") == {"01": ["rest_01"], "03": ["rest_03"]}
+    assert project.members("one") == ["rest_02"]
+
+
+@pytest.mark.parametrize("source", ["pattern", "bids"])
+@pytest.mark.parametrize(
+    ("rows", "bads"),
+    [("1,a,T7\n1,b,Cz\n", [["T7"], ["Cz"]]), ("1,b,Cz\n", [[], ["Cz"]]), ("1,,Cz\n", [["Cz"], ["Cz"]])],
+)
+def test_a_row_with_a_session_adds_to_that_session_alone(source, rows, bads):
+    path = "bids/sub-{subject}/ses-{session}/eeg/sub-{subject}_ses-{session}_task-rest_eeg.edf"
+    touch("bids/dataset_description.json", *(path.format(subject="01", session=each) for each in "ab"))
+    Path("table.csv").write_text(f"subject,session,bads\n{rows}")
+    config = {"bids": {"root": "bids"}} if source == "bids" else {"recordings": {"r": path}}
+    assert [each.bads for each in load_project(config | {"recordings_table": "table.csv"}).recordings.values()] == bads
+
+
+@pytest.mark.parametrize(
+    "config", [{"recordings": PATTERN | {"rest_02": {"subject": "01"}}}, {"recordings_table": "table.csv"}]
+)
+def test_a_recording_given_to_another_subject_keeps_its_file(config):
+    Path("table.csv").write_text("recording,subject\nrest_02,01\n")
+    moved = load_project({"recordings": PATTERN} | config).recordings["rest_02"]
+    assert (moved.subject, moved.path) == ("01", [Path("data/02.edf")])
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"recordings": {"r": "runs/{participant}-{run}.edf"}},
+        {"recordings": {"r": "runs/{sub}-{run}.edf"}},
+        {"recordings": {"r": "runs/{who}-{run}.edf"}, "defaults": {"subject": "{who}"}},
+        {"recordings": {"one": "runs/a-1.edf", "two": "runs/a-2.edf"}, "defaults": {"subject": "a"}},
+    ],
+)
+def test_one_persons_runs_are_not_counted_as_subjects(config):
+    touch("runs/a-1.edf", "runs/a-2.edf")
+    assert list(load_project(config | {"groups": {"all": "*"}}).subjects("all")) == ["a"]
+
+
+def test_a_suffix_in_capitals_is_not_left_out_in_silence():
+    touch("data/04.EDF")
+    assert load_project({"recordings": PATTERN}).recordings["rest_04"].subject == "04"
+    if not Path("data/04.edf").exists():  # on some disks it is the same file
+        with pytest.raises(InputError, match="data/04.edf doesn't exist"):
+            planned(recordings=PATTERN)
+
+
+def test_a_wildcard_for_subjects_does_not_take_in_a_whole_entry():
+    touch("erp/p01.edf", "erp/c01.edf")
+    recordings = {"p300": "erp/{subject}.edf", "{subject}": "data/{subject}.edf"}
+    with pytest.raises(InputError, match="also other subjects' recordings, such as p300_c01"):
+        planned(recordings=recordings, groups={"patients": "p*"})
+    project = planned(recordings=recordings, groups={"patients": "p0*", "erp": "p300_*", "all": "*"}).project
+    assert [len(project.members(group)) for group in project.groups] == [1, 2, 5]
+
+
+def test_bids_runs_are_neither_doubled_nor_dropped():
+    run = "bids/sub-{0}/eeg/sub-{0}_task-rest_eeg.{1}".format
+    touch("bids/dataset_description.json", *(run(1, end) for end in ("edf", "vhdr", "vmrk", "eeg", "json")))
+    assert load_project({"bids": {"root": "bids"}}).recordings["sub-1"].path == [Path(run(1, "vhdr"))]
+    touch(run(2, "eeg"))
+    with pytest.raises(InputError, match="sub-2_task-rest_eeg.vhdr doesn't exist"):
+        planned(bids={"root": "bids"})
+    assert list(load_project({"bids": {"root": "bids"}, "exclude": "sub-2"}).recordings) == ["sub-1"]
+
+
+def test_the_table_corrects_participants_tsv():
+    touch("bids/dataset_description.json", *(f"bids/sub-{s}/eeg/sub-{s}_task-rest_eeg.edf" for s in "123"))
+    people = "participant_id\tarm\nsub-1\tdrug\nsub-2\tn/a\nsub-3\tdrug\n"
+    Path("bids/participants.tsv").write_text(people)
+    Path("table.csv").write_text("subject,arm\nsub-1,placebo\nsub-2,drug\nsub-3,\n")
+    config = {"bids": {"root": "bids"}, "recordings_table": "table.csv", "groups": {"g": {"where": {"arm": "drug"}}}}
+    assert load_project(config).members("g") == ["sub-2", "sub-3"]
+    Path("bids/participants.tsv").write_text(f"{people}sub-3\tplacebo\n")
+    with pytest.raises(InputError, match="two different rows for sub-3"):
+        load_project(config)
+
+
 def test_bids_groups_come_from_participants_tsv():
     files = [f"bids/sub-{s}/ses-{n}/eeg/sub-{s}_ses-{n}_task-rest_eeg.edf" for s in "12" for n in "ab"]
     touch("bids/dataset_description.json", *files)
@@ -153,6 +250,10 @@ def test_mistakes_are_named(config, message):
     [
         ("subject,path\n01,data/01.edf\n,data/02.edf\n", "line 3 names no subject"),
         ("subject,path\n01,data/01.edf\n01,data/01.edf\n", "more than one row"),
+        ("subject,path\n01,data/01.edf\n02,\n", "line 3: '02' has no path"),
+        ("subject,session,path\n01,a,data/01.edf\n1,b,data/02.edf\n", "'01' and '1' look like one"),
+        ("subject,path,path.open\n01,data/01.edf,data/02.edf\n", "both a path and path.open"),
+        ("subject,path,Event shift (ms)\n01,data/01.edf,20\n", "in seconds"),
     ],
 )
 def test_faulty_rows_are_named(text, message):

@@ -1,6 +1,7 @@
 """Finding the recordings of a BIDS dataset from file names alone."""
 
 import re
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,15 @@ def bids_recordings(bids: Bids) -> dict[str, dict[str, Any]]:
     if not (bids.root / "dataset_description.json").exists():
         raise InputError(f"bids > root: {bids.root} has no dataset_description.json. Give the dataset's top folder.")
     files = sorted([*bids.root.glob("sub-*/eeg/*_eeg.*"), *bids.root.glob("sub-*/ses-*/eeg/*_eeg.*")])
-    matches = [(path, match) for path in files if (match := DATA.fullmatch(path.name))]
-    tasks = sorted({match["task"] for _, match in matches})
+    tasks = sorted({match["task"] for path in files if (match := DATA.fullmatch(path.name))})
     task = tasks[0] if bids.task is None and len(tasks) == 1 else bids.task
     if task not in tasks:
         raise InputError(f"bids > task: {bids.root} has no EEG of the task '{task}'. {choices(task, tasks)}")
     recordings: dict[str, dict[str, Any]] = {}
-    for path, match in matches:
-        if match["task"] == task:
-            recordings.setdefault(match["who"], {"path": []})["path"].append(path)
+    for stem, paths in groupby(files, lambda path: path.with_name(path.name.partition(".")[0])):
+        match, data = DATA.fullmatch(f"{stem.name}.vhdr"), [path for path in paths if path.suffix != ".json"]
+        if match and match["task"] == task and data:
+            # A run in two formats is read once. One in none that BIDS allows is missed by name, not left out.
+            readable = [path for path in data if DATA.fullmatch(path.name)] or [stem.with_suffix(".vhdr")]
+            recordings.setdefault(match["who"], {"path": []})["path"].append(readable[-1])
     return recordings

@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from eegloc.config.base import Names, Settings, listed, one_of
 from eegloc.config.entries import Entry
-from eegloc.errors import InputError, choices
+from eegloc.config.recordings_table import TITLES, column_of
+from eegloc.errors import InputError, choices, listing
 
 
 def _words(given: Any) -> list[Any]:
@@ -41,6 +42,17 @@ class Statistics(Settings):
 Group = Annotated[Where | list[str], one_of(mapping=Where, other=Names)]
 
 
+def _check_one_meaning(pattern: str, found: dict[str, Entry], where: str) -> None:
+    """`p*`, meant for the patients, also fits everyone's recordings of an entry `p300`."""
+    subjects = {name: entry.subject(name) for name, entry in found.items() if entry.family}
+    meant = sorted({subject for subject in subjects.values() if fnmatchcase(subject, pattern)})
+    if meant and (others := [name for name, subject in subjects.items() if not fnmatchcase(subject, pattern)]):
+        raise InputError(
+            f"{where}: '{pattern}' fits the subjects {listing(meant, 3)}, but also other subjects' recordings, "
+            f"such as {others[0]}. Narrow it, or list the names."
+        )
+
+
 def named(patterns: list[str], entries: dict[str, Entry], where: str) -> list[str]:
     """The recordings whose own name, subject or entry under `recordings` matches."""
     aliases = {name: {name, entry.subject(name), entry.family or name} for name, entry in entries.items()}
@@ -53,7 +65,10 @@ def named(patterns: list[str], entries: dict[str, Entry], where: str) -> list[st
         matching = [pattern] if pattern in owners else [word for word in owners if fnmatchcase(word, pattern)]
         if not matching:
             raise InputError(f"{where}: no recording or subject is '{pattern}'. {choices(pattern, owners)}")
-        chosen |= {name for word in matching for name in owners[word]}
+        found = {name for word in matching for name in owners[word]}
+        if pattern not in owners:
+            _check_one_meaning(pattern, {name: entries[name] for name in sorted(found)}, where)
+        chosen |= found
     return [name for name in entries if name in chosen]
 
 
@@ -71,7 +86,8 @@ def members(group: Where | list[str], entries: dict[str, Entry], where: str) -> 
     facts = {name: entry.facts | {"subject": entry.subject(name)} for name, entry in entries.items()}
     chosen, columns = list(entries), sorted({column for row in facts.values() for column in row})
     for title, values in group.where.items():
-        column = "_".join(title.lower().replace("-", " ").split())
+        column = column_of(title)
+        column = column if column in columns else next((k for k, same in TITLES.items() if column in same), column)
         if column not in columns:
             raise InputError(f"{where}: no column or placeholder is '{title}'. {choices(title, columns)}")
         held = sorted({row[column] for row in facts.values() if row.get(column)})

@@ -43,8 +43,14 @@ def _matches(pattern: str) -> Iterator[Facts]:
     parts = PLACEHOLDER.split(Path(pattern).expanduser().as_posix())
     texts, names = parts[::2], [name.lower() for name in parts[1::2]]
     groups = [f"(?P=_{name})" if name in names[:i] else f"(?P<_{name}>[^/]+)" for i, name in enumerate(names)]
-    regex = re.compile("".join(re.escape(text) + group for text, group in zip(texts, [*groups, ""])))
-    for path in glob.glob("*".join(map(glob.escape, texts))):  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    # Among .edf files, an .EDF is found too: it is then missed by name, and not left out in silence.
+    texts[-1], suffix, _ = re.split(r"(\.[A-Za-z]+|)$", texts[-1], maxsplit=1)
+    any_case = re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", suffix.lower())
+    regex = re.compile(
+        "".join(re.escape(text) + group for text, group in zip(texts, [*groups, f"(?i:{re.escape(suffix)})"]))
+    )
+    wildcards = "*".join(map(glob.escape, texts)) + any_case
+    for path in glob.glob(wildcards):  # noqa: PTH207 (Path.glob takes no absolute pattern)
         if match := regex.fullmatch(Path(path).as_posix()):
             yield {name: match[f"_{name}"] for name in names}
 

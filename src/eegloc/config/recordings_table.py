@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,12 +27,30 @@ HEAD_COLUMNS = {
 FILE_LISTS = ("path", "events_file")
 FILES = ("electrodes", "noise", "atlas")
 NUMBERS = ("notch", "event_shift", "segment", "skull_ratio")
+TIMES = ("event_shift", "segment", "epoch", "window", "baseline", "crop")
+
+
+@dataclass(frozen=True)
+class TableRow:
+    name: str  # of the recording that it would make
+    keys: dict[str, Any]  # with a head's own columns under `head_keys`
+    facts: Facts  # all its cells
+    place: str  # the file and line
+
+
+def folded(label: str) -> str:
+    """A subject or session, however it is spelled: spreadsheets drop leading zeros, and people BIDS's prefixes."""
+    return re.sub(r"^(sub|ses)-|(?<![\d.])0+(?=\d)", "", label.casefold())
+
+
+def column_of(title: str) -> str:
+    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", title).strip(" #").lower())
 
 
 def read_facts(path: Path) -> Table:
     """With the columns of TITLES under those names, wherever the table has them."""
     table = read_table(path, {"_any": [title for titles in TITLES.values() for title in titles]})
-    first = re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", table.titles["_any"]).strip(" #").lower())
+    first = column_of(table.titles["_any"])
     keys = {key: first if key == "_any" else key for key in table.titles if key}
     for name, titles in TITLES.items():
         best = next((title for title in titles if title in keys.values()), None)
@@ -65,8 +84,14 @@ def _keys(table: Table, row: Facts, line: int) -> dict[str, Any]:
     for column, cell in row.items():
         if cell and column in HEAD_COLUMNS:
             keys.setdefault("head_keys", {})[HEAD_COLUMNS[column]] = cell.replace("\\", "/")
-        elif cell and column.startswith("path.") and "path" not in row:
+        elif cell and column.startswith("path."):
+            if row.get("path"):
+                raise InputError(f"{table.path}, line {line} has both a path and {table.titles[column]}. Empty one.")
             keys.setdefault("path", {})[table.titles[column].partition(".")[2].strip()] = _files(cell)
+        elif cell and column in TIMES and re.search(r"(?i)\b(ms|msec|millisec\w*)\b", table.titles[column]):
+            raise InputError(
+                f"{table.path}: give '{table.titles[column]}' in seconds, and take the unit off its title."
+            )
         elif cell and column in (*RecordingSettings.model_fields, "priors"):
             try:
                 keys[column] = _value(column, cell)
@@ -78,13 +103,17 @@ def _keys(table: Table, row: Facts, line: int) -> dict[str, Any]:
 
 
 def _names(table: Table) -> list[str]:
-    """A column `name` may hold people's names, so it is used only where it can't."""
+    """A column `name` may hold people's names, so it is used only where it can't: where one subject has several,
+    or where each has a digit or is part of its path."""
     subjects, names = table.texts("subject"), table.texts("name")
     if "recording" in table.titles:
         return table.texts("recording")
     if all(subjects) and len(set(subjects)) == len(subjects):
         return subjects
-    if len(set(names)) == len(names) and all(re.fullmatch(r"\S+", name) for name in names):
+    coded = all(
+        re.search(r"\d", name) or name.lower() in path.lower() for name, path in zip(names, table.texts("path"))
+    )
+    if (coded or any(subjects)) and len(set(names)) == len(names) and all(re.fullmatch(r"\S+", name) for name in names):
         return names
     stems = [PurePosixPath(next(iter(_files(cell)), "")).stem for cell in table.texts("path")]
     if "subject" not in table.titles:
@@ -93,8 +122,17 @@ def _names(table: Table) -> list[str]:
     return [subject and "_".join(filter(None, [subject, part])) for subject, part in zip(subjects, parts)]
 
 
-def table_recordings(path: Path) -> dict[str, tuple[dict[str, Any], Facts]]:
-    """Each recording's keys, with a head's own columns under `head_keys`, and its whole row."""
+def _check_spelling(table: Table) -> None:
+    spellings: dict[str, str] = {}
+    for subject, line in zip(table.texts("subject"), table.lines):
+        if (earlier := spellings.setdefault(folded(subject), subject)) != subject:
+            raise InputError(
+                f"{table.path}, line {line}: the subjects '{earlier}' and '{subject}' look like one. "
+                "Spell them alike, or more differently."
+            )
+
+
+def table_rows(path: Path) -> list[TableRow]:
     if not path.is_file():
         raise InputError(f"recordings_table: {path} doesn't exist. Paths start from {Path.cwd()}.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
@@ -110,4 +148,6 @@ def table_recordings(path: Path) -> dict[str, tuple[dict[str, Any], Facts]]:
                 f"{path}, line {line}: more than one row makes the recording '{name}'. "
                 "Give each its own name in a column `recording`."
             )
-    return {name: (_keys(table, row, line), row) for name, row, line in zip(names, table.rows, table.lines)}
+    _check_spelling(table)
+    rows = zip(names, table.rows, table.lines)
+    return [TableRow(name, _keys(table, row, line), row, f"{path}, line {line}") for name, row, line in rows]
