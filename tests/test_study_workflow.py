@@ -81,6 +81,13 @@ def test_a_failed_recording_stops_its_group_until_it_is_excluded(done):
     assert status == {"s0": "included", "s1": "included", "s2": "excluded"}
 
 
+def test_a_change_of_members_is_never_answered_with_the_old_result(done):
+    done.configure(**CONFIG | {"groups": {"all": "s0"}})
+    assert "sloreta is out of date" in done.run("results/s0/noise-cov.fif")
+    assert "out of date" not in done.run(*TARGETS)
+    assert {row["recording"] for row in done.table("groups/all/sloreta/regions.tsv")} == {"s0"}
+
+
 def test_killed_on_two_cores_and_resumed_it_ends_the_same(unbroken, fresh):
     """EEGLOC_KILLS=20 is the long version. A study that gets to its end starts again."""
     moments, kills = random.Random(0), int(os.environ.get("EEGLOC_KILLS", 3))

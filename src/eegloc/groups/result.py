@@ -12,6 +12,10 @@ from eegloc.groups.permutation import ClusterTest
 LEVEL = 0.05
 
 
+def worded(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 @dataclass(frozen=True)
 class Tested:
     test: ClusterTest
