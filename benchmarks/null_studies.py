@@ -32,6 +32,7 @@ from eegloc.recordings.recording import Average, Contrast, Rhythm, Trials
 SAMPLE = Path(__file__).parents[1] / "config" / "data" / "sample_audvis_raw.fif"
 PER_HEMISPHERE, TIMES, WINDOW, BASELINE = 162, np.arange(-20, 11) / 100, (25, 31), (0, 20)
 COURSE = np.exp(-0.5 * ((TIMES - 0.075) / 0.02) ** 2)
+SENSORS = 0.1  # their noise's variance, next to the background's
 CONTRASTS = {"wave": Contrast("a", "b", False), "strength": Contrast("a", "b", True)}
 
 
@@ -40,7 +41,8 @@ class Arm:
     """A condition or a group."""
 
     trials: int = 24
-    noise: float = 1
+    noise: float = 1  # of the brain's background and the sensors alike
+    sensors: float = 1  # of the sensors' noise alone
     strength: float = 1
 
 
@@ -48,12 +50,14 @@ DESIGNS = {
     "alike": (Arm(), Arm()),
     "10 and 50 trials": (Arm(trials=10), Arm(trials=50)),
     "noise 2.5 to 1": (Arm(noise=2.5), Arm()),
+    "sensor noise 4 to 1": (Arm(sensors=4), Arm()),
+    "opposite signs, 10 and 50": (Arm(trials=10, strength=-1), Arm(trials=50)),
     "true effect, 2 to 1": (Arm(strength=2), Arm()),
 }
 
 
 class Simulator:
-    def __init__(self, prepared: Analysis, prior: str = "sloreta", seed: int = 0) -> None:
+    def __init__(self, prepared: Analysis, prior: str | dict = "sloreta", seed: int = 0) -> None:
         whole, head = template(PER_HEMISPHERE), prepared.lead_field
         keep = head.cortex.source[whole.tested]
         head = replace(head, gain=head.gain[:, keep], space=head.space.subset(keep))
@@ -70,7 +74,7 @@ class Simulator:
     @cached_property
     def mixing(self) -> np.ndarray:
         basis = self.base.recording.basis
-        return square_root(self.fields @ self.fields.T / self.fields.shape[1] + 0.1 * basis.T @ basis)
+        return square_root(self.fields @ self.fields.T / self.fields.shape[1] + SENSORS * basis.T @ basis)
 
     def topography(self) -> np.ndarray:
         places = self.template.space.mni
@@ -80,7 +84,12 @@ class Simulator:
 
     def noise(self, arm: Arm, n_times: int) -> np.ndarray:
         white = self.random.standard_normal((arm.trials, self.mixing.shape[1], n_times), np.float32)
-        return self.mixing.astype(np.float32) @ white * (arm.noise * self.random.lognormal(0, 0.2, (arm.trials, 1, 1)))
+        noise = self.mixing.astype(np.float32) @ white
+        if arm.sensors > 1:  # what is added differs between electrodes
+            basis = self.base.recording.basis
+            sizes = np.sqrt(SENSORS * (arm.sensors**2 - 1)) * self.random.lognormal(-0.09, 0.3, basis.shape[1])
+            noise = noise + (basis.T @ basis * sizes) @ self.random.standard_normal(noise.shape)
+        return noise * (arm.noise * self.random.lognormal(0, 0.2, (arm.trials, 1, 1)))
 
     def evoked(self, arms: dict[str, Arm], with_trials: bool):
         signal, level, trials = np.outer(self.topography(), COURSE), self.random.lognormal(0, 0.2), {}
@@ -132,7 +141,10 @@ class Simulator:
     def within(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
         """Whether each contrast of 10 subjects has a cluster, corrected on its own."""
         cohorts = [self.cohort("all", 10, data, {"a": first, "b": second})]
-        tests = self.study(cohorts).tests(common_maps(cohorts))
+        maps = common_maps(cohorts)
+        if first.strength < 0:  # then the difference wave is real
+            maps = {key: part for key, part in maps.items() if part.kind != "wave"}
+        tests = self.study(cohorts).tests(maps)
         return {f"{key[0]}, from {data}": bool((each.p_map < 0.05).any()) for key, each in tests.items()}
 
     def between(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
@@ -142,13 +154,32 @@ class Simulator:
         tests = [each for way in ways for each in self.study(cohorts, way).tests(common_maps(cohorts)).values()]
         return {f"groups' {each.quantity}": bool((each.p < 0.05).any()) for each in tests}
 
+    def paired(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
+        """Whether two sessions of 10 subjects differ in power."""
+        made = [self.contribution(data, {"a": first, "b": second}) for _ in range(10)]
+
+        def session(name: str) -> Cohort:
+            own = [replace(each, parts={("a", "w", None): each.parts[name, "w", None]}) for each in made]
+            return Cohort(name, {f"s{i}": [lambda each=each: each] for i, each in enumerate(own)})
+
+        cohorts = [session("a"), session("b")]
+        (test,) = self.study(cohorts, "power").tests(common_maps(cohorts)).values()
+        return {"paired power": bool((test.p < 0.05).any())}
+
+
+def layouts(design: str) -> list[tuple[str, str]]:
+    """The methods of Simulator that a design is run with, each with its kind of data."""
+    bands = [("within", "bands"), ("between", "bands")]
+    contrasts = [("within", "trials"), ("within", "averages")]
+    everything = [*contrasts, ("between", "trials"), ("paired", "trials"), *bands]
+    return {"sensor": bands, "opposite": contrasts}.get(design.split()[0], everything)
+
 
 def counts(simulator: Simulator, design: str, studies: int) -> dict[str, int]:
-    arms, found = DESIGNS[design], dict[str, int]()
-    kinds = ["trials"] if design.startswith("noise") else ["trials", "bands"]  # more noise is more band power
-    for _ in range(studies):
-        results = [simulator.within(data, *arms) for data in [*kinds, "averages"]]
-        for result in results + [simulator.between(data, *arms) for data in kinds]:
+    found = dict[str, int]()
+    for layout, data in layouts(design):
+        for _ in range(studies):
+            result = getattr(simulator, layout)(data, *DESIGNS[design])
             found |= {name: found.get(name, 0) + hit for name, hit in result.items()}
     return found
 
@@ -162,7 +193,7 @@ def main() -> None:
     for design in DESIGNS:
         n = studies // 10 if design.startswith("true") else studies
         for test, count in counts(simulator, design, n).items():
-            print(f"{design:22}{test:26}{count:4} of {n}", flush=True)
+            print(f"{design:28}{test:26}{count:4} of {n}", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,10 @@ from eegloc.errors import InputError
 from eegloc.groups import permutation
 from eegloc.groups.contribution import linear_contribution, posterior_contribution
 from eegloc.groups.operator import Operator, group_operator
+from eegloc.groups.parts import Contribution, Part
+from eegloc.groups.sensor_noise import sensor_noise
 from eegloc.groups.study import Study
-from eegloc.groups.subjects import Cohort
+from eegloc.groups.subjects import Cohort, common_maps
 from eegloc.groups.tables import cluster_rows, region_rows, source_rows
 from eegloc.groups.template import carried, template, turn_to_template
 from eegloc.groups.unbiased import band_power
@@ -158,6 +160,102 @@ def test_groups_of_the_same_subjects_are_paired_by_name(strong):
     assert result.n_subjects == 6 and result.maps[0].tested.p.min() == 1 / 32
 
 
+def test_a_paired_test_of_power_is_symmetric_when_one_side_is_noisier():
+    """A plain difference of the two powers has a mean of zero here, but is skewed."""
+    random, key, seen = np.random.default_rng(0), ("a", "w", None), []
+
+    def session(noise):
+        odd, even = 1 + noise * random.standard_normal((2, 20_000, 1, 3))
+        power, currents = (odd * even).sum(axis=-1), (odd + even) / 2
+        part = Part("response", "nAm", 10, np.zeros(1), power, power, currents, half_gap=(odd - even) / 2)
+        return [Contribution("r", {key: part}, [], {}, {}, {}, 60, True)]
+
+    class Watched(permutation.Tester):
+        def against_zero(self, data):
+            seen.append(data)
+            return on_a_line(2).against_zero(data[:, :2])
+
+    cohorts = [cohort(name, {s: session(noise) for s in "xyz"}) for name, noise in (("pre", 2), ("post", 0.2))]
+    Study(cohorts, template(), Watched(None, Statistics(compare="power"), 0)).tests(common_maps(cohorts))
+    assert (seen[0] > 0).mean() == pytest.approx(0.5, abs=0.01) and abs(stats.skew(seen[0], axis=None)) < 0.1
+
+
+def test_a_copied_recording_is_not_counted_as_a_subject_in_silence(strong):
+    copy = [replace(strong["s0"][0], recording="copy")]
+    checks = result_of(cohort("g", {"x": strong["s0"], "y": strong["s1"], "z": copy})).checks
+    assert [(check.verdict, "copy as r0." in check.detail) for check in checks if check.name == "Copies"] == [
+        ("bad", True)
+    ]
+    assert "Copies" not in [each.name for each in result_of(cohort("g", {"x": strong["s0"] + copy})).checks]
+
+
+def test_band_power_has_no_effect_where_the_prior_allows_no_source(sample):
+    simulator = null_studies.Simulator(sample.analysis, {"kind": "sloreta", "within": ["superiortemporal-lh"]})
+    outside = ~simulator.operator.kernel.any(axis=(1, 2))
+    few, many = null_studies.DESIGNS["10 and 50 trials"]
+    cohorts = [simulator.cohort(name, 4, "bands", {"a": a, "b": many}) for name, a in (("x", few), ("y", many))]
+    assert outside.mean() > 0.9
+    for study in (simulator.study(cohorts[:1]), simulator.study(cohorts)):
+        models = common_maps(study.cohorts)
+        for key, tested in study.tests(models).items():
+            assert not tested.test.t[outside].any() and not study.mean_map(key, models[key]).values[outside].any()
+
+
+def test_the_sensors_noise_is_taken_off_band_power_exactly(prepare):
+    analysis = prepare().analysis
+    operator, basis = group_operator(analysis, make_prior("eloreta")), analysis.recording.basis
+    variances = np.random.default_rng(0).lognormal(size=basis.shape[1])
+    noise, fields = (
+        (basis.T @ basis * variances) @ basis.T @ basis,
+        np.tensordot(basis.T @ basis, analysis.lead_field.gain, 1),
+    )
+    brain = np.einsum("cvo,dvo->cd", fields, fields) / (fields**2).sum() * len(basis)
+    assert sensor_noise(analysis, operator).power(brain + noise) == pytest.approx(operator.power(noise), rel=1e-3)
+
+
+@pytest.mark.parametrize("design", ["sensor noise 4 to 1", "opposite signs, 10 and 50"])
+def test_noise_that_looks_like_a_difference_in_power_gives_no_cluster(sample, design):
+    """Band power, and strengths from averages. Taken at face value, every such study has a cluster."""
+    simulator = null_studies.Simulator(sample.analysis)
+    assert max(null_studies.counts(simulator, design, 8).values()) <= 2
+    assert simulator.within(
+        "bands" if "sensor" in design else "averages", *null_studies.DESIGNS["true effect, 2 to 1"]
+    ).popitem()[1]
+
+
+def test_two_tests_agree_only_where_their_signs_do():
+    data = np.random.default_rng(0).normal(5, 1, (7, 9, 1))
+    test, tester = on_a_line(9).against_zero(data), on_a_line(9)
+    both = permutation.in_both(test, tester.against_zero(data * np.repeat([1, -1, 1], 3)[:, None]))
+    assert both.label[:, 0].tolist() == [0, 0, 0, -1, -1, -1, 1, 1, 1]
+    assert both.masses == pytest.approx([test.t[:3].sum(), test.t[6:].sum()])
+    assert not len(permutation.in_both(test, tester.against_zero(-data)).masses)
+
+
+def test_band_power_in_other_windows_is_refused(prepare):
+    def made(start):
+        return [contribution(prepare(bands={"b": [15, 40]}, window={"w": [start, start + 0.15]}, contrasts={}))]
+
+    with pytest.raises(InputError, match="not the same map"):
+        common_maps([cohort("g", {"x": made(-0.15), "y": made(0)})])
+
+
+def test_resting_recordings_do_not_change_how_responses_are_compared(strong, weak, prepare):
+    rest = contribution(prepare(bands={"b": [15, 40]}, window=[0, 0.15], contrasts={}))
+    cohorts = [cohort(name, {name: [*made, rest]}) for name, made in (("x", strong["s0"]), ("y", weak["w0"]))]
+    assert Study(cohorts, template(), on_a_line(1)).by_power
+
+
+@pytest.mark.parametrize("condition", ["a", "wave"])
+def test_a_map_that_its_prior_declined_is_refused(prepare, condition):
+    fit = prepare().localize("sloreta")
+    own = fit.solution.estimates[0]
+    declined = replace(own[condition], temporal=np.nan * own[condition].temporal, declined="the data is unfamiliar")
+    solution = replace(fit.solution, estimates=[own | {condition: declined}])
+    with pytest.raises(InputError, match=f"needs the map '{condition}, 80 to 120 ms'.*unfamiliar.*`exclude`"):
+        posterior_contribution("r", fit.analysis, solution, template())
+
+
 def test_a_subject_counts_once_however_many_recordings(strong, weak):
     once = result_of(cohort("g", {"x": strong["s0"], "y": weak["w0"]}))
     thrice = cohort("g", {"x": 3 * strong["s0"], "y": weak["w0"]})
@@ -201,7 +299,7 @@ def test_a_forward_of_an_unknown_head_is_refused(prepare):
 def test_null_studies_with_unequal_trials_rarely_have_a_cluster(sample):
     """benchmarks/null_studies.py runs 200 of each. Without the corrections, nearly all would have one."""
     found = null_studies.counts(null_studies.Simulator(sample.analysis), "10 and 50 trials", 12)
-    assert len(found) == 8 and max(found.values()) <= 3 and sum(found.values()) <= 10
+    assert len(found) == 9 and max(found.values()) <= 3 and sum(found.values()) <= 10
 
 
 def test_closing_the_eyes_raises_alpha_at_the_back_of_the_head(data):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eegloc.checks import Check, graded
+from eegloc.errors import listing
 from eegloc.groups.parts import Key, Part
 from eegloc.groups.subjects import Cohort
 
@@ -23,6 +24,19 @@ def _channels(cohorts: list[Cohort]) -> Check:
     return graded("Channels", gap, 0.05, 0.25, f"On average {detail}.{warning}")
 
 
+def _copies(cohorts: list[Cohort]) -> list[Check]:
+    """A copied file, or a path in two rows of a table, would count as one more subject."""
+    first: dict[tuple[Key, bytes], tuple[tuple[str, str], str]] = {}
+    pairs = []
+    for cohort in cohorts:
+        for subject, each in cohort.outlines:
+            for key, values in each.region_values.items():
+                owner, original = first.setdefault((key, values.tobytes()), ((cohort.name, subject), each.recording))
+                pairs += [f"{each.recording} as {original}"] * bool(owner != (cohort.name, subject) and values.any())
+    detail = f"The same data is counted twice: {listing(dict.fromkeys(pairs), 5)}. Mend `path`, or `exclude` the copy."
+    return [Check("Copies", "bad", detail)] if pairs else []
+
+
 def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> list[Check]:
     for each in (each for cohort in cohorts for _, each in cohort.outlines):
         if each.skipped:
@@ -32,5 +46,5 @@ def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> l
             "Not tested. A non-linear prior finds more in cleaner data, so its maps differ with trial counts and "
             "noise alone. Read the tests under a linear prior, such as eloreta."
         )
-        return [_size(cohorts, True), Check("Tests", "caution", detail)]
-    return [_size(cohorts, enough), _channels(cohorts)]
+        return [_size(cohorts, True), *_copies(cohorts), Check("Tests", "caution", detail)]
+    return [_size(cohorts, enough), *_copies(cohorts), _channels(cohorts)]

@@ -10,6 +10,8 @@ from eegloc.arrays import Array
 from eegloc.errors import InputError
 from eegloc.groups.operator import Operator, squared
 from eegloc.groups.parts import Contribution, Key, Part, steps
+from eegloc.groups.sensor_noise import sensor_noise
+from eegloc.groups.subjects import described
 from eegloc.groups.template import Template, carried, turn_to_template
 from eegloc.groups.unbiased import Split, band_power, evoked_maps, split_trials
 from eegloc.recordings.recording import Trials
@@ -25,36 +27,44 @@ def _evoked(analysis: Analysis, split: Split | None, operator: Operator, points:
     for window, span in recording.windows.items():
         times = recording.times[slice(*span)] @ steps(recording.times[slice(*span)])
         for each in evoked_maps(analysis, split, window, operator):
-            currents = None if each.average is None else on_points(each.average).transpose(0, 2, 1)
+            currents, half_gap = (
+                None if data is None else on_points(data).transpose(0, 2, 1) for data in (each.average, each.half_gap)
+            )
+            rival = None if each.rival is None else each.rival[points]
             n_trials = analysis.noise.levels[each.name, window, None].n_trials
             part = Part(each.kind, operator.unit, n_trials, times, each.power, each.tested[points], currents)
-            yield (each.name, window, None), part
+            yield (each.name, window, None), replace(part, rival=rival, half_gap=half_gap)
 
 
 def _rhythmic(analysis: Analysis, operator: Operator, points: Array) -> Parts:
-    recording = analysis.recording
+    """A rival is made of the power that is left without the sensors' noise. That can be negative, so has no log."""
+    recording, noise = analysis.recording, sensor_noise(analysis, operator)
     for problem in analysis.problems:
-        where, logs, counts = (problem.window, problem.band), {}, {}
+        where, logs, counts, left = (problem.window, problem.band), {}, {}, {}
         for rhythm in (each for each in recording.rhythms if (each.window, each.band) == where):
             name = rhythm.condition
             (power, logs[name]), counts[name] = band_power(rhythm, operator), int(rhythm.sizes.sum())
-            yield (name, *where), Part("power", squared(operator.unit), counts[name], None, power, logs[name][points])
+            left[name], unit = (power - noise.power(rhythm.covariance))[points], squared(operator.unit)
+            yield (name, *where), Part("power", unit, counts[name], None, power, logs[name][points], rival=left[name])
         for name, contrast in recording.contrasts.items():
             ratio = logs[contrast.first] - logs[contrast.second]
             n_trials = 1 / (1 / counts[contrast.first] + 1 / counts[contrast.second])
-            yield (name, *where), Part("ratio", "log10 ratio", n_trials, None, ratio, ratio[points])
+            a, b = left[contrast.first], left[contrast.second]
+            rival = (a - b) / (np.abs(a) + np.abs(b) + 1e-30)
+            yield (name, *where), Part("ratio", "log10 ratio", n_trials, None, ratio, ratio[points], rival=rival)
 
 
 def _posteriors(analysis: Analysis, solution: Solution) -> Parts:
     for each in source_maps(analysis, solution):
+        key = each.condition, each.problem.window, each.problem.band
         if each.declined:
             raise InputError(
-                f"'{each.condition}' has no map for its group: {each.declined}. Or `exclude` the recording."
+                f"Its group needs the map '{described(key)}', and this prior gives none: {each.declined}. "
+                "Use another prior for the group, or `exclude` the recording."
             )
         values, times = each.values if each.is_comparison else np.abs(each.values), each.problem.times
         if times is not None:
             values, times = values @ steps(times), times @ steps(times)
-        key = each.condition, each.problem.window, each.problem.band
         yield key, Part("posterior", each.unit, each.n_trials, times, values)
 
 
@@ -68,7 +78,8 @@ def _gathered(name: str, analysis: Analysis, own: Parts, template: Template, sou
         contrast = recording.contrasts.get(key[0])
         parts[key] = replace(part, values=values, compared=(contrast.first, contrast.second) if contrast else None)
     names = space.region_names or template.space.region_names
-    return Contribution(name, parts, names, regions, recording.bands, len(analysis.lead_field.channels), False)
+    windows = {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()}
+    return Contribution(name, parts, names, regions, recording.bands, windows, len(analysis.lead_field.channels), False)
 
 
 def linear_contribution(

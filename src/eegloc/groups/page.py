@@ -9,7 +9,7 @@ from eegloc.config.groups import Statistics
 from eegloc.errors import listing
 from eegloc.groups.map_files import statistic_maps
 from eegloc.groups.operator import SNR
-from eegloc.groups.result import LEVEL, GroupMap, GroupResult
+from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
 from eegloc.groups.tables import cluster_rows, peaks_of
 from eegloc.groups.template import Template
 from eegloc.inverse.prior import Prior
@@ -43,7 +43,7 @@ def _sureness(each: GroupMap, peak: Peak, template: Template) -> str:
     if each.tested is None:
         return "Not tested" if each.above_noise is None else "p < 0.05"
     clusters = each.tested.test.label[template.nearest[peak.index]]
-    return f"p = {np.append(each.tested.p, 1)[clusters].min():.3f}" if peak.above_noise else ""
+    return worded(np.append(each.tested.p, 1)[clusters].min()) if peak.above_noise else ""
 
 
 def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
@@ -102,6 +102,11 @@ def _methods(priors: list[UnderPrior], options: Statistics) -> str:
             "Points "
             f"joined a cluster at p < {options.cluster_threshold:g}, and clusters were corrected over space, time "
             f"and maps at p < {LEVEL:g}."
+        )
+    if "log power" in quantities:
+        sentences.append(
+            "Clusters of band power were kept where they also held after subtracting a least-squares estimate of "
+            "each electrode's own noise; noise that several electrodes share counts as power."
         )
     return " ".join([*sentences, software()])
 

@@ -1,6 +1,6 @@
 """What one recording brings to a group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,16 @@ class Part:
     tested: Array | None = None  # (points, steps)
     currents: Array | None = None  # (points, steps, 3) signed, along MNI's axes
     compared: tuple[str, str] | None = None  # a contrast's conditions
+    rival: Array | None = None  # (points, steps): `tested` with more noise taken off. A cluster must hold in both
+    half_gap: Array | None = None  # like `currents`: half of the odd trials' less the even trials'
+
+    @property
+    def outline(self) -> "Part":
+        return replace(self, values=np.empty(0), tested=None, currents=None, rival=None, half_gap=None)
+
+    @property
+    def rival_or_tested(self) -> Array | None:
+        return self.tested if self.rival is None else self.rival
 
 
 @dataclass(frozen=True)
@@ -35,9 +45,15 @@ class Contribution:
     regions: list[str]
     region_values: dict[Key, Array]  # (regions,) like Part.values, over the whole window
     bands: dict[str, tuple[float, float]]
+    windows: dict[str, tuple[float, float]]  # s
     n_channels: int
     has_trials: bool
     skipped: str | None = None  # why a default prior doesn't apply
+
+    @property
+    def is_averaged(self) -> bool:
+        """Whether it has responses, and too few single trials to tell their power from noise."""
+        return not self.has_trials and any(part.kind == "response" for part in self.parts.values())
 
 
 def steps(times: Array) -> Array:

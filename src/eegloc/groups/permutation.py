@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mne
 import numpy as np
@@ -28,6 +28,16 @@ class ClusterTest:
 def p_values(masses: Array, nulls: Array) -> Array:
     """By whichever way of shuffling is least favourable. A shuffle that restores the data ties with it."""
     return (nulls[..., None] >= masses * (1 - 1e-4)).mean(axis=1).max(axis=0)
+
+
+def in_both(test: ClusterTest, rival: ClusterTest) -> ClusterTest:
+    """The overlaps of two tests' clusters of one sign, with the first's effects. An overlap weighs no more than
+    either of its clusters and is held against the larger of both nulls, so its p is valid if either test's is."""
+    shared = (test.label >= 0) & (rival.label >= 0) & (test.t * rival.t > 0)
+    pairs, label = test.label.astype(np.int64) * len(rival.masses) + rival.label, np.full_like(test.label, -1)
+    label[shared] = np.unique(pairs[shared], return_inverse=True)[1]
+    masses = np.minimum(*(np.bincount(label[shared], np.abs(each.t[shared])) for each in (test, rival)))
+    return replace(test, label=label, masses=masses, nulls=np.maximum(test.nulls, rival.nulls))
 
 
 def along_main_axis(currents: Array, centre: bool) -> Array:

@@ -11,7 +11,7 @@ from eegloc.errors import InputError, listing
 from eegloc.groups.checks import checks_of
 from eegloc.groups.operator import squared
 from eegloc.groups.parts import Key, Part, shown
-from eegloc.groups.permutation import ClusterTest, Tester, along_main_axis, p_values
+from eegloc.groups.permutation import ClusterTest, Tester, along_main_axis, in_both, p_values
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested
 from eegloc.groups.spreading import spread
 from eegloc.groups.subjects import Cohort, common_maps
@@ -33,19 +33,22 @@ class Study:
         return len(self.cohorts) == 2 and self.cohorts[0].subjects.keys() == self.cohorts[1].subjects.keys()
 
     @cached_property
+    def averaged(self) -> list[str]:
+        return [each.recording for cohort in self.cohorts for _, each in cohort.outlines if each.is_averaged]
+
+    @cached_property
     def by_power(self) -> bool:
         """Power is the more sensitive, as a source's direction varies between people. But only single trials
         tell it from noise well enough for a test."""
         asked = self.tester.options.compare
         if len(self.cohorts) == 1 or asked == "currents":
             return False
-        bare = [each.recording for cohort in self.cohorts for _, each in cohort.outlines if not each.has_trials]
-        if asked == "power" and bare:
+        if asked == "power" and self.averaged:
             raise InputError(
-                f"statistics > compare: `power` needs three single trials a condition, which {listing(bare, 5)} "
-                "lack. Give raw data or epochs, or compare `currents`."
+                "statistics > compare: `power` needs three single trials a condition, which "
+                f"{listing(self.averaged, 5)} lack. Give raw data or epochs, or compare `currents`."
             )
-        return asked == "power" or not (bare or self.paired)
+        return asked == "power" or not (self.averaged or self.paired)
 
     def _mean(self, cohort: Cohort, key: Key, model: Part) -> Array:
         if model.kind == "strength" and model.compared:
@@ -67,11 +70,30 @@ class Study:
         """With subjects in the order of their names, so that neither pairs nor shuffles depend on the config's."""
         return [Cohort(c.name, dict(sorted(c.subjects.items()))).stacked(key, model, field) for c in self.cohorts]
 
-    def _values_test(self, key: Key, model: Part) -> ClusterTest:
-        samples = self._samples(key, model, "tested")
+    def _test(self, samples: list[Array]) -> ClusterTest:
         if len(samples) == 2 and not self.paired:
             return self.tester.between(*samples)
         return self.tester.against_zero(samples[0] - samples[1] if self.paired else samples[0])
+
+    def _paired_power_test(self, key: Key, model: Part) -> ClusterTest:
+        """A difference of two powers is skewed where one is noisier. The added term has a mean of zero, and makes
+        it (a + b) of the odd trials times (a - b) of the even ones, which is symmetric."""
+        (first, second), (a, b), (a_gap, b_gap) = (
+            self._samples(key, model, field) for field in ("tested", "currents", "half_gap")
+        )
+        return self.tester.against_zero(first - second + 2 * (a * b_gap - b * a_gap).sum(axis=-1))
+
+    def _values_test(self, key: Key, model: Part) -> ClusterTest:
+        if model.kind in ("response", "wave") and self.paired:
+            return self._paired_power_test(key, model)
+        samples = self._samples(key, model, "tested")
+        if not (model.times is None or self.averaged):
+            return self._test(samples)
+        rivals = self._samples(key, model, "rival_or_tested")
+        if model.kind == "power":  # as the log does, but through zero; the scale is the same however they are shuffled
+            typical = 10 ** np.concatenate(samples).mean(axis=0)
+            rivals = [np.arcsinh(2 * each / typical) for each in rivals]
+        return in_both(self._test(samples), self._test(rivals))
 
     def _currents_test(self, key: Key, model: Part, tester: Tester) -> ClusterTest:
         """Signed currents are linear in the data, so noise adds nothing to their mean. Signs are then set so

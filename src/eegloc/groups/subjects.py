@@ -25,10 +25,19 @@ def _on_times(values: Array, part: Part, model: Part) -> Array:
     return np.moveaxis(np.moveaxis(values, 1, -1) @ weights, -1, 1)
 
 
-def _agree(part: Part, model: Part) -> bool:
-    if (part.kind, part.unit, part.compared) != (model.kind, model.unit, model.compared):
-        return False
-    return part.times is None or model.times is None or np.abs(part.times[[0, -1]] - model.times[[0, -1]]).max() < SLACK
+def _meaning(each: Contribution, key: Key) -> tuple:
+    part = each.parts[key]
+    return part.kind, part.unit, part.compared, each.bands.get(key[2] or "")
+
+
+def _ends(each: Contribution, key: Key) -> Array:
+    times = each.parts[key].times
+    return np.array(each.windows.get(key[1] or "", (0, 0))) if times is None else times[[0, -1]]
+
+
+def _agree(first: Contribution, second: Contribution, key: Key) -> bool:
+    gap = np.abs(_ends(first, key) - _ends(second, key)).max()
+    return _meaning(first, key) == _meaning(second, key) and gap < SLACK
 
 
 @dataclass(frozen=True)
@@ -41,12 +50,11 @@ class Cohort:
 
     @cached_property
     def outlines(self) -> list[tuple[str, Contribution]]:
-        """The contributions without their arrays."""
-        outlines = []
-        for subject, each in self.contributions():
-            parts = {k: replace(p, values=np.empty(0), tested=None, currents=None) for k, p in each.parts.items()}
-            outlines.append((subject, replace(each, parts=parts, region_values={})))
-        return outlines
+        """The contributions without their maps."""
+        return [
+            (subject, replace(each, parts={key: part.outline for key, part in each.parts.items()}))
+            for subject, each in self.contributions()
+        ]
 
     def each(self, key: Key, model: Part, field: str) -> Iterator[Array]:
         """One array of Part for each subject, at the times of `model`."""
@@ -66,9 +74,9 @@ def common_maps(cohorts: list[Cohort]) -> dict[Key, Part]:
     outlines = [pair for cohort in cohorts for pair in cohort.outlines]
     first: dict[Key, Contribution] = {}
     for _, each in outlines:
-        for key, part in each.parts.items():
+        for key in each.parts:
             model = first.setdefault(key, each)
-            if not _agree(part, model.parts[key]) or each.bands.get(key[2] or "") != model.bands.get(key[2] or ""):
+            if not _agree(each, model, key):
                 raise InputError(
                     f"'{described(key)}' is not the same map in {model.recording} and {each.recording}. "
                     "Give them the same `window`, `bands` and `contrasts`."

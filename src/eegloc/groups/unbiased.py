@@ -12,7 +12,8 @@ from eegloc.groups.parts import Kind, steps
 from eegloc.recordings.recording import Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8
-MOST_NOISE = 25  # times the modelled power; a difference wave past that is not noise. Set on benchmarks/null_studies.py
+# Bounds on an average's noise, in multiples of its modelled power. The upper is set on benchmarks/null_studies.py.
+LEAST_NOISE, MOST_NOISE = 0.5, 25
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Evoked:
     power: Array  # (sources, steps); for a strength, the first condition's less the second's
     tested: Array  # the same quantity, as a test takes it
     average: Array | None = None  # (channels, steps) V
+    half_gap: Array | None = None  # (channels, steps) V; this and `rival` are as in Part
+    rival: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -60,61 +63,74 @@ def _noisiness(recording: Recording) -> dict[str, float]:
     return {name: float(size / np.mean(list(sizes.values()))) for name, size in sizes.items()} if usable else {}
 
 
-def _from_halves(recording: Recording, halves: dict[str, Array], operator: Operator) -> dict[str, Array]:
-    powers = {name: operator.product(*pair) for name, pair in halves.items()}
+def _from_trials(recording: Recording, split: Split, window: str, operator: Operator) -> Iterator[Evoked]:
+    span = slice(*recording.windows[window])
+    means = steps(recording.times[span])
+    data = {name: average.data[:, span] @ means for name, average in recording.averages.items()}
+    halves, powers = {name: pair[..., span] @ means for name, pair in split.halves.items()}, {}
+
+    def response(name: str, kind: Kind, average: Array, pair: Array) -> Evoked:
+        powers[name] = operator.product(*pair)
+        return Evoked(name, kind, powers[name], powers[name], average, (pair[0] - pair[1]) / 2)
+
+    for name in data:
+        yield response(name, "response", data[name], halves[name])
     for name, contrast in recording.contrasts.items():
         a, b = contrast.first, contrast.second
-        powers[name] = powers[a] - powers[b] if contrast.magnitude else operator.product(*(halves[a] - halves[b]))
-    return powers
+        if contrast.magnitude:
+            # a² - b² as (a + b)(a - b), each from trials of its own. Unlike the difference of two powers, that
+            # is symmetric about zero when only the noise differs, as a test that flips signs needs.
+            first, second = (split.thirds[each][..., span] @ means for each in (a, b))
+            tested = operator.product(first[0] + second[0], first[1] - second[1])
+            yield Evoked(name, "strength", powers[a] - powers[b], tested)
+        else:
+            yield response(name, "wave", data[a] - data[b], halves[a] - halves[b])
 
 
-def _from_averages(analysis: Analysis, window: str, data: dict[str, Array], operator: Operator) -> dict[str, Array]:
-    """With no trials, the modelled noise is taken off. A model is too rough for a test of strengths, so there
-    the noise is read from the difference wave, which needs only the ratio of the conditions' noise."""
+def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Iterator[Evoked]:
+    """With no trials, the modelled noise is taken off. A model is too rough for a test of strengths. The
+    difference wave shows the noise exactly where the conditions have the same sources, and too much of it
+    elsewhere. So the test is given what is left with the least noise that there can be, and with the most."""
     recording, noise = analysis.recording, analysis.noise
-    means, noisiness = steps(recording.times[slice(*recording.windows[window])]), _noisiness(recording)
+    span = slice(*recording.windows[window])
+    means, noisiness = steps(recording.times[span]), _noisiness(recording)
+    data = {name: average.data[:, span] @ means for name, average in recording.averages.items()}
     floor = operator.power(noise.covariance) * np.diag(means.T @ noise.temporal[window] @ means).astype(np.float32)
     variance = {name: noise.levels[name, window, None].variance * noisiness.get(name, 1) for name in data}
     plain = {name: operator.product(average, average) for name, average in data.items()}
     powers = {name: plain[name] - variance[name] * floor for name in data}
+    for name in data:
+        yield Evoked(name, "response", powers[name], powers[name], data[name])
     for name, contrast in recording.contrasts.items():
         a, b = contrast.first, contrast.second
         wave, both = operator.product(data[a] - data[b], data[a] - data[b]), variance[a] + variance[b]
-        surplus = (variance[a] - variance[b]) * np.minimum(wave / both, MOST_NOISE * floor)
-        powers[name] = plain[a] - plain[b] - surplus if contrast.magnitude else wave - both * floor
-    return powers
+        if contrast.magnitude:
+            least, most = (
+                plain[a] - plain[b] - (variance[a] - variance[b]) * np.minimum(wave / both, bound * floor)
+                for bound in (LEAST_NOISE, MOST_NOISE)
+            )
+            yield Evoked(name, "strength", powers[a] - powers[b], least, rival=most)
+        else:
+            power = wave - both * floor
+            yield Evoked(name, "wave", power, power, data[a] - data[b])
 
 
 def evoked_maps(analysis: Analysis, split: Split | None, window: str, operator: Operator) -> Iterator[Evoked]:
-    recording = analysis.recording
-    span = slice(*recording.windows[window])
-    means = steps(recording.times[span])
-    data = {name: average.data[:, span] @ means for name, average in recording.averages.items()}
     if split:
-        powers = _from_halves(recording, {n: pair[..., span] @ means for n, pair in split.halves.items()}, operator)
-    else:
-        powers = _from_averages(analysis, window, data, operator)
-    for name, average in data.items():
-        yield Evoked(name, "response", powers[name], powers[name], average)
-    for name, contrast in recording.contrasts.items():
-        if not contrast.magnitude:
-            yield Evoked(name, "wave", powers[name], powers[name], data[contrast.first] - data[contrast.second])
-        elif not split:
-            yield Evoked(name, "strength", powers[name], powers[name])
-        else:
-            # a² - b² as (a + b)(a - b), each from trials of its own. Unlike the difference of two powers, that
-            # is symmetric about zero when only the noise differs, as a test that flips signs needs.
-            a, b = (split.thirds[each][..., span] @ means for each in (contrast.first, contrast.second))
-            yield Evoked(name, "strength", powers[name], operator.product(a[0] + b[0], a[1] - b[1]))
+        return _from_trials(analysis.recording, split, window, operator)
+    return _from_averages(analysis, window, operator)
 
 
 def band_power(rhythm: Rhythm, operator: Operator) -> tuple[Array, Array]:
-    """(sources, 1) power, and its log10. The log of a mean of few pieces is too low; the jackknife mends that."""
+    """(sources, 1) power, and its log10. The log of a mean of few pieces is too low; the jackknife mends that.
+    Where the prior allows no source, both are 0."""
     parts = np.array_split(np.arange(len(rhythm.sizes)), min(JACKKNIFE_PARTS, len(rhythm.sizes)))
     sums = np.hstack([operator.power(np.tensordot(rhythm.sizes[i], rhythm.blocks[i], 1)) for i in parts]).astype(float)
-    sums, sizes, n = np.maximum(sums, 1e-30), np.array([rhythm.sizes[i].sum() for i in parts]), rhythm.sizes.sum()
+    reached, sizes = sums.any(axis=1, keepdims=True), np.array([rhythm.sizes[i].sum() for i in parts])
+    sums, n = np.maximum(sums, 1e-30), sizes.sum()
     power = sums.sum(axis=1, keepdims=True) / n
-    if len(parts) == 1:
-        return power, np.log10(power)
-    without = np.log10(sums @ (1 - np.eye(len(parts))) / (n - sizes))
-    return power, len(parts) * np.log10(power) - without @ (1 - sizes / n)[:, None]
+    log = np.log10(power)
+    if len(parts) > 1:
+        without = np.log10(sums @ (1 - np.eye(len(parts))) / (n - sizes))
+        log = len(parts) * log - without @ (1 - sizes / n)[:, None]
+    return np.where(reached, power, 0), np.where(reached, log, 0)

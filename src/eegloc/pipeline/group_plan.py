@@ -77,7 +77,11 @@ class GroupPlan:
 
     def contribution_job(self, recording: str, prior: str) -> Job:
         return self.plan.job(
-            ("groups",), [], prior=self.plan.prior_job(recording, prior)["prior"], seed=self.project.seed
+            ("groups",),
+            [],
+            prior=self.plan.prior_job(recording, prior)["prior"],
+            seed=self.project.seed,
+            half_gaps=self.project.statistics.compare == "power",
         )
 
     def group_job(self, group: str, prior: str) -> Job:

@@ -1,6 +1,6 @@
 """A recording's share of its groups, and each group's results."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,8 @@ def contribution(job: Any) -> None:
         made = linear_contribution(name, analysis, storage.load(job.input.trials), operator, template())
     else:
         made = posterior_contribution(name, analysis, solution, template())
+    if not told["half_gaps"]:  # they are large, and only a paired test of power reads them
+        made = replace(made, parts={key: replace(part, half_gap=None) for key, part in made.parts.items()})
     storage.save(job.output[0], made)
 
 

@@ -1,0 +1,39 @@
+"""The share of band power that is noise of single electrodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.analysis import Analysis
+from eegloc.arrays import Array
+from eegloc.groups.operator import Operator
+
+RIDGE = 0.01  # of the mean eigenvalue of the lead field's Gram matrix. On eegbci, a tenth of it changes little
+
+
+@dataclass(frozen=True)
+class SensorNoise:
+    weights: Array  # (channels, channels): large for the patterns that sources give least
+    brain: Array  # (channels, channels): the covariance of independent sources, seen through `weights` twice
+    solver: Array  # (channels, channels + 1) from a covariance's products with those to each electrode's variance
+    reach: Array  # (sources, channels): the power that unit variance at an electrode gives
+
+    def power(self, covariance: Array) -> Array:
+        """(sources, 1). It is linear in the covariance and exact for noise that is independent between
+        electrodes, so on average what it leaves is the same however much of that there is."""
+        products = np.append(np.diag(self.weights @ covariance @ self.weights), (self.brain * covariance).sum())
+        return self.reach @ (self.solver @ products)[:, None]
+
+
+def sensor_noise(analysis: Analysis, operator: Operator) -> SensorNoise:
+    """A weighted least-squares fit of a variance for each electrode, and one for all sources."""
+    basis, gain = analysis.recording.basis, analysis.lead_field.gain
+    fields = basis @ gain.reshape(len(gain), -1)
+    gram = fields @ fields.T
+    gram *= len(gram) / np.trace(gram)
+    weights = basis.T @ np.linalg.solve(gram + RIDGE * np.eye(len(gram)), basis)
+    sources = basis.T @ gram @ basis
+    brain = weights @ sources @ weights
+    normal = np.block([[weights**2, np.diag(brain)[:, None]], [np.diag(brain), (brain * sources).sum()]])
+    reach = np.einsum("voc,voc->vc", operator.kernel, operator.kernel, dtype=float)
+    return SensorNoise(weights, brain, np.linalg.pinv(normal, hermitian=True)[:-1], reach)
