@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 
@@ -115,7 +116,27 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.tsv", "old")]
 
 
-@pytest.mark.parametrize(("row", "message"), [("#REF!,spike", "not a plain number"), ("2,Spike.", "Spell them alike")])
+@pytest.mark.parametrize("delimiter", "\t;,|")
+@pytest.mark.parametrize("title", ["Onset (s)", "onset [s, from the start]", "onset (s) in file"])
+def test_a_unit_in_a_title_hides_no_column(tmp_path, title, delimiter):
+    with (tmp_path / "a.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([[title, "label (text)", "note"], [1, "spike", "two\nlines"]])
+    assert read_table(tmp_path / "a.csv", {"onset": ["onset"]}).rows == [
+        {"onset": "1", "label": "spike", "note": "two\nlines"}
+    ]
+
+
+@pytest.mark.parametrize("rows", ['1,"spike\n2,spike\n3,spike', '1,"spike\n2,"spike\n3,spike'])
+def test_an_open_quote_hides_no_row(tmp_path, rows):
+    (tmp_path / "a.csv").write_text(f"onset,label\n{rows}")
+    with pytest.raises(InputError, match="quote before 'spike' isn't closed"):
+        read_table(tmp_path / "a.csv", {"onset": ["onset"]})
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("#REF!,spike", "not a plain number"), ("2,Spike.", "Spell them alike"), ("#2,spike", "label or the start of a")],
+)
 def test_no_row_of_an_events_table_is_lost_silently(tmp_path, row, message):
     (tmp_path / "a.csv").write_text(f"onset,label\n# a comment\n1,spike\n{row}")
     with pytest.raises(InputError, match=f"line 4.*{message}"):

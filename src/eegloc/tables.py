@@ -58,9 +58,10 @@ def split_lines(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     return [(number, cells) for number, cells in lines if any(cells)]
 
 
-def _bare(title: str) -> str:
-    """A title without its case, spacing or unit in brackets."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", title).strip(" #").lower())
+def column_of(title: str) -> str:
+    """A title without its case, spacing or unit in brackets. A line of several titles is none of them."""
+    bare = re.sub(r"\(\)[^\t;,|]*$", "", re.sub(r"\(.*?\)|\[.*?\]", "()", title, flags=re.DOTALL))
+    return re.sub(r"[\s_-]+", "_", bare.strip(" #").lower())
 
 
 def read_table(path: Path, needed: Mapping[str, Sequence[str]]) -> Table:
@@ -70,14 +71,30 @@ def read_table(path: Path, needed: Mapping[str, Sequence[str]]) -> Table:
     for delimiter in "\t;,| ":
         lines = split_lines(text, delimiter)
         for at, (_, header) in enumerate(lines[:30]):
-            keys = [_bare(title) for title in header]
+            keys = [column_of(title) for title in header]
             found = {key: next((t for t in titles if t in keys), None) for key, titles in needed.items()}
             if all(found.values()):
                 renamed = {title: key for key, title in found.items()}
                 keys = [renamed.get(key, f"other_{key}" if key in needed else key) for key in keys]
+                _check_no_row_is_lost(path, lines[at + 1 :], delimiter, len(header))
                 return _table(path, keys, header, lines[at + 1 :])
     wanted = "; ".join(" or ".join(titles[:3]) for titles in needed.values())
     raise InputError(f"{path} has no header line with these columns: {wanted}.")
+
+
+def _check_no_row_is_lost(path: Path, lines: list[tuple[int, list[str]]], delimiter: str, columns: int) -> None:
+    for number, cells in lines:
+        for first, *later in (cell.split("\n") for cell in cells):
+            if any(line.count(delimiter) >= columns - 1 for line in later):
+                raise InputError(
+                    f"{path}: a quote before '{first[:30]}' isn't closed, and hides the lines up to {number}. "
+                    "Close it or remove it."
+                )
+        if re.fullmatch(r"#\d+", cells[0]) and any(cells[1:]):
+            raise InputError(
+                f"{path}, line {number}: '{cells[0]}' may be a label or the start of a comment. "
+                "Remove the #, or put a space after it to skip the line."
+            )
 
 
 def _table(path: Path, keys: list[str], header: list[str], lines: list[tuple[int, list[str]]]) -> Table:

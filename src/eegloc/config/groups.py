@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field
 
 from eegloc.config.base import Names, Settings, listed, one_of
 from eegloc.config.entries import Entry
-from eegloc.config.recordings_table import TITLES, column_of
+from eegloc.config.recordings_table import TITLES
 from eegloc.errors import InputError, choices, listing
+from eegloc.tables import column_of
 
 
 def _words(given: Any) -> list[Any]:

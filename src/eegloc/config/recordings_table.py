@@ -11,7 +11,7 @@ import yaml
 from eegloc.config.patterns import Facts
 from eegloc.config.recording import RecordingSettings
 from eegloc.errors import InputError
-from eegloc.tables import MISSING, Table, read_table
+from eegloc.tables import MISSING, Table, column_of, read_table
 
 TITLES = {
     "path": ("path", "file", "filename", "file_name", "file_path", "filepath"),
@@ -41,10 +41,6 @@ class TableRow:
 def folded(label: str) -> str:
     """A subject or session, however it is spelled: spreadsheets drop leading zeros, and people BIDS's prefixes."""
     return re.sub(r"^(sub|ses)-|(?<![\d.])0+(?=\d)", "", label.casefold())
-
-
-def column_of(title: str) -> str:
-    return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", title).strip(" #").lower())
 
 
 def read_facts(path: Path) -> Table:

@@ -129,6 +129,7 @@ def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, soluti
     return (
         prior.method
         + f" ({prior.citation})" * bool(prior.citation)
+        + ", trained on maps supplied by the user" * bool(getattr(prior, "maps", None))
         + _knowledge(prior)
         + SAMPLERS.get(getattr(prior, "sampler", ""), "")
         + _regularisation(solution)
@@ -139,7 +140,7 @@ def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, soluti
 def _inversion(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> list[str]:
     recording = analysis.recording
     windows = _joined([_interval(recording, span) for span in recording.windows.values()])
-    methods = [f"with {_prior(analysis, settings, prior, solution)}" for prior, solution in fits]
+    methods = list(dict.fromkeys(f"with {_prior(analysis, settings, prior, solution)}" for prior, solution in fits))
     listed = "; and ".join(filter(None, ["; ".join(methods[:-1]), *methods[-1:]]))
     sentences = [f"Sources{f' at {windows}' * bool(windows)} were estimated {listed}."] * bool(fits)
     return sentences + [
