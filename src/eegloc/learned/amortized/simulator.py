@@ -28,8 +28,9 @@ OWN_TILT, OWN_SHIFT = 20, 0.002
 # A noise model is an estimate. Its level errs by this SD in the logarithm, and its shape by up to this share.
 LEVEL_ERROR, SHAPE_ERROR = 0.15, 0.6
 # Background EEG comes in bursts, which look like weak sources. An example has this many on average, or the
-# second number where Problem.mode_excess already accounts for some. Set on benchmarks/setups.py.
-BURSTS, BURST_ENERGIES = (3, 2), (15, 120)
+# second number where Problem.mode_excess already accounts for some. Their energy is per temporal mode, as a longer
+# or wider-band window holds more of it. Set on benchmarks/setups.py.
+BURSTS, BURST_ENERGIES = (3, 2), (0.7, 6)
 
 
 def _log_uniform(low: float, high: float, random: np.random.Generator) -> float:
@@ -49,6 +50,8 @@ class Simulator:
         scalp = self.fields[:, 0, :, 0]
         seen = unit(scalp - scalp.mean(axis=1, keepdims=True)) @ problem.whitener.T
         self.typical = float(np.median(np.linalg.norm(seen, axis=1)))
+        variances, modes = problem.temporal_modes
+        self.n_modes = (variances / (variances + TEMPORAL_RIDGE * variances.sum() / len(modes))).sum()
         self.mode_roots = None if problem.mode_excess is None else self._mode_roots(problem.mode_excess)
 
     def _fields(self, sources: Array, moments: Array) -> Array:
@@ -74,7 +77,7 @@ class Simulator:
         for _ in range(random.poisson(BURSTS[self.mode_roots is not None])):
             field = unit(self.problem.whitener @ self.fields[random.integers(len(self.fields)), 0, :, 0])
             course = unit(random.standard_normal(len(variances)) * np.sqrt(variances))
-            noise += np.sqrt(_log_uniform(*BURST_ENERGIES, random)) * np.outer(field, course)
+            noise += np.sqrt(self.n_modes * _log_uniform(*BURST_ENERGIES, random)) * np.outer(field, course)
         return np.exp(LEVEL_ERROR * random.standard_normal()) * noise * np.sqrt(variances) @ modes.T
 
     def _topographies(self, patches: list[int], random: np.random.Generator) -> Array:
