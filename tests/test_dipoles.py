@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 from support import place, planted
 
-from eegloc.arrays import unit
+from eegloc.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.inverse.head_error import EXACT, head_error
 from eegloc.inverse.sampling import chain, posterior, sampler
@@ -17,7 +17,7 @@ from eegloc.simulation.scoring import summary
 from eegloc.simulation.study import outcomes
 
 
-def toy_target(n, terms, components, seed):
+def toy_target(n, terms, components, seed, empty=0.0):
     random, rank = np.random.default_rng(seed), 10
     gains = random.standard_normal((n, terms, components, rank)) * 0.5 ** np.arange(terms)[:, None, None]
     data = random.standard_normal((2, rank)) + np.array([[1.2, 0.5], [0, 0.9]]) @ gains[:2, 0, 0]
@@ -29,7 +29,7 @@ def toy_target(n, terms, components, seed):
     arrays = [each.astype(np.float32) for each in (gains, data, random.uniform(0.5, 1, (2, rank)))]
     reach = np.take_along_axis(apart, neighbours, 1)
     return chain.Target(
-        *arrays, np.array([15.0, 8]), prior, np.cumsum(prior), neighbours.copy(), reach, 0.8, places, 2.0
+        *arrays, np.array([15.0, 8]), prior, np.cumsum(prior), neighbours.copy(), reach, 0.8, empty, places, 2.0
     )
 
 
@@ -50,6 +50,7 @@ def dense_log_density(target, vertices, directions, skull):
         for a, b in itertools.combinations(target.places[vertices], 2)
         if abs(a[0] - b[0]) > 3 * chain.MIRROR_SD
     )
+    total += target.empty * (len(vertices) == 0)
     return total + np.log(target.odds * target.prior[vertices]).sum() + np.log1p(target.mirrored * pairs)
 
 
@@ -60,8 +61,9 @@ def sampled(target, slots):
     return draws
 
 
-def test_the_sampler_matches_the_enumerated_posterior():
-    target, skulls = toy_target(10, 2, 1, seed=3), np.linspace(-1, 1, 11)[:-1] + 0.1
+@pytest.mark.parametrize("empty", [-3.0, 6.0])
+def test_the_sampler_matches_the_enumerated_posterior(empty):
+    target, skulls = toy_target(10, 2, 1, 3, empty), np.linspace(-1, 1, 11)[:-1] + 0.1
     sets = [list(each) for count in range(4) for each in itertools.product(range(10), repeat=count)]
     logs = np.array([[dense_log_density(target, each, np.ones((len(each), 1)), s) for s in skulls] for each in sets])
     exact = np.exp(logs - logsumexp(logs))
@@ -130,6 +132,28 @@ def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
     assert hasty.sources[0].radius90 > settled.sources[0].radius90
 
 
+@pytest.mark.parametrize("size", [3, 10, 100])
+def test_a_large_response_that_dipoles_can_t_fit_is_neither_missed_nor_trusted(sample, size):
+    problem = planted(replace(sample.analysis.problems[0], skulls=None), [], snr=0)
+    noise, pattern = problem.observations[0], np.random.default_rng(size).standard_normal((len(problem.whitener), 1))
+    loud = replace(noise, name="loud", data=noise.data + size * pattern * np.sqrt(noise.variance))
+    silent, unfitted = make_prior("dipoles").fit_all(replace(problem, observations=[noise, loud]))
+    assert silent.count_probability[0] > 0.9 and silent.caveat is None
+    assert "poor fit" in unfitted.caveat and unfitted.checks[0].verdict == "bad"
+    assert unfitted.count_probability is None and unfitted.sources
+    assert all(source.probability is None and source.radius90 is None for source in unfitted.sources)
+
+
+def test_of_certain_sources_the_one_that_explains_most_is_first(sample):
+    problem = replace(sample.analysis.problems[0], skulls=None, head_error=EXACT)
+    for strong, weak in (5000, 15000), (15000, 5000):
+        both = planted(problem, [strong, weak], snr=1).observations[0]
+        more = planted(problem, [strong], snr=4).observations[0].data - planted(problem, [], 0).observations[0].data
+        sources = make_prior("dipoles").fit(problem, replace(both, data=both.data + more)).sources
+        assert [source.probability > 0.975 for source in sources[:2]] == [True, True]
+        assert np.linalg.norm(problem.space.positions[sources[0].index] - problem.space.positions[strong]) < 0.01
+
+
 def test_radii_cover_simulated_sources(sample):
     lead_field = sample.analysis.lead_field
     heads = TrueHeads(lead_field, None, (35, 35), lead_field.error)
@@ -140,12 +164,18 @@ def test_radii_cover_simulated_sources(sample):
     assert found["right_count"] >= 0.75
 
 
-def test_the_sample_s_auditory_cortices_and_visual_fields(sample):
+def test_the_sample_s_auditory_cortices(sample):
+    """With 15 trials the left one has two modes, and the occasional seed reports the upper."""
+    problem, misses = sample.analysis.problems[0], []
+    for seed in range(5):
+        sources = make_prior("dipoles").fit(replace(problem, seed=seed), problem.observations[0]).sources
+        likely = problem.space.mni[[source.index for source in sources if source.probability > 0.5]]
+        misses.append(distances(np.array([[-45, -23, 5], [45, -23, 5]]), likely).min(axis=1))
+    assert (np.median(misses, axis=0) < 30).all()
+
+
+def test_the_sample_s_visual_fields(sample):
     rows = sample.localize("dipoles").tables.sources
-    heard = [row for row in rows if row["condition"] == "auditory" and row["probability"] > 0.5]
-    for side in (-1, 1):  # with 15 trials the left one moves by 10 mm between seeds, so its radius is the test
-        nearest = min(heard, key=lambda row: np.linalg.norm(place(row) - [45 * side, -23, 5]))
-        assert np.linalg.norm(place(nearest) - [45 * side, -23, 5]) < nearest["radius90_mm"] < 45
     for condition, side in {"visual_left": 1, "visual_right": -1}.items():
         seen = next(row for row in rows if row["condition"] == condition)
         assert side * seen["x"] > 0 and seen["y"] < -55

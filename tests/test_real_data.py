@@ -42,9 +42,18 @@ def test_a_fist_lowers_the_rhythm_of_the_opposite_hand_area(data):
     assert np.linalg.norm(place(top(result, "right_fist")) - [-46, -10, 50]) < 30
 
 
-def test_the_n170_is_right_posterior(data):
-    result = eegloc.localize(data / "n170" / "binary-avfaces.vhdr", window=[0.15, 0.18])
-    assert np.linalg.norm(place(result.tables.sources[0]) - [34, -77, 18]) < 30
+@pytest.mark.parametrize("prior", ["eloreta", "dipoles"])
+def test_the_n170_is_right_posterior(data, prior):
+    found = eegloc.prepare(data / "n170" / "binary-avfaces.vhdr", window=[0.15, 0.18]).localize(prior).tables.sources[0]
+    assert np.linalg.norm(place(found) - [34, -77, 18]) < 30 and found["above_noise"]
+
+
+def test_the_doubtful_sources_of_a_p300_say_so(data):
+    prepared = eegloc.prepare(data / "eeglab" / "eeglab_data.set", events=["square"], window=[0.3, 0.45])
+    dipole = prepared.localize("dipoles").tables.sources[0]
+    assert "poor fit" in dipole["caveat"] and dipole["radius90_mm"] is None
+    peaks = prepared.localize("eloreta").tables.sources
+    assert {(row["y"] > 50, "cleaning" in row.get("caveat", "")) for row in peaks} == {(True, True), (False, False)}
 
 
 def signals_of(folder, path, **keys):

@@ -52,6 +52,7 @@ class Estimate:
     log_likelihood: Array | None = None  # (sources,) less its maximum
     sampled: dict[str, Array] = field(default_factory=dict)  # (sources,) A m each: a sampler's mean and interval
     declined: str | None = None  # why the method gives no answer for this data; then `temporal` is NaN
+    caveat: str | None = None  # why its sources are in doubt; shown beside each
     curve: Curve | None = None
     details: Details = field(default_factory=dict)  # more columns of fit.tsv
     checks: list[Check] = field(default_factory=list)

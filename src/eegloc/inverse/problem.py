@@ -69,6 +69,11 @@ class Problem:
         return self.whitened(self.gain)
 
     @cached_property
+    def unwhitener(self) -> Array:
+        """(channels, rank): back to volts, without what the reference and cleaning took."""
+        return np.linalg.pinv(self.whitener)
+
+    @cached_property
     def temporal_modes(self) -> tuple[Array, Array]:
         """The noise's variances (m,) along orthonormal time courses (times, m)."""
         assert self.temporal_noise is not None

@@ -9,8 +9,9 @@ from eegloc.pipeline import reports
 from eegloc.pipeline.group_closing import group_lines
 from eegloc.pipeline.jobs import failure
 from eegloc.pipeline.learned_plan import MODELS, shared_name
-from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.plan import TABLES, Plan
 from eegloc.report.index import Entry
+from eegloc.summaries.peaks import NO_INCREASE
 from eegloc.tables import read_results
 
 MOST_MAPS, MOST_RECORDINGS, MOST_SOURCES = 8, 6, 3
@@ -63,9 +64,10 @@ def _described(row: dict[str, str]) -> str:
     sure = (
         ""
         if row["radius90_mm"] == "n/a"
-        else f" within {float(row['radius90_mm']):.0f} mm, p = {float(row['probability']):.2f}"
+        else f" within {float(row['radius90_mm']):.0f} mm, {float(row['probability']):.0%} likely"
     )
-    return f"{region}({place}){sure}"
+    caveat = "" if row.get("caveat", "n/a") == "n/a" else f" [{row['caveat']}]"
+    return f"{region}({place}){sure}{caveat}"
 
 
 def _source_lines(folder: Path) -> list[str]:
@@ -76,6 +78,9 @@ def _source_lines(folder: Path) -> list[str]:
     found = {key: [] if declined == "n/a" else [f"n/a, as {declined}"] for key, declined in fits.items()}
     for key, rows in groupby(read_results(folder / "sources.tsv"), name):
         found[key] = [_described(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
+    for key in map(name, read_results(folder / "regions.tsv")):
+        if key not in fits and not found.get(key):  # a comparison of two maps
+            found[key] = [NO_INCREASE]
     lines = [f"    {key}: {'; '.join(sources) or 'no source above the noise'}" for key, sources in found.items()]
     more = [f"    and {len(lines) - MOST_MAPS} more in sources.tsv"] * (len(lines) > MOST_MAPS)
     return lines[:MOST_MAPS] + more or ["    skipped: it needs time courses, and this recording gives band power"]
@@ -91,7 +96,7 @@ def finish(plan: Plan) -> str:
             folder = Path(plan.result(recording, prior, ""))
             if prior not in plan.priors(recording):
                 lines.append(f"  {recording}, {prior}: skipped, as it needs time courses and `bands` gives power")
-            elif (folder / "sources.tsv").exists() and (folder / "fit.tsv").exists():
+            elif all((folder / f"{table}.tsv").exists() for table in TABLES):
                 pictures = f"; pictures in {folder / 'maps'}" if (folder / "maps").exists() else ""
                 lines += [
                     f"  {recording}, {prior}: {folder / 'sources.tsv'}{pictures}",

@@ -17,7 +17,7 @@ from eegloc.report.point_spread import PointSpreads
 from eegloc.report.sensors import SensorData, cap_spec
 from eegloc.report.viewer import Case, Layer, Shown, Viewer, name_of
 from eegloc.summaries.maps import SourceMap, source_maps
-from eegloc.summaries.peaks import peaks_of
+from eegloc.summaries.peaks import NO_INCREASE, peaks_of
 from eegloc.summaries.results import KEY
 
 FIGURES = {"log_evidence": "log evidence", "model_probability": "model probability", "heldout_error": "held-out error"}
@@ -55,6 +55,8 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
         return Shown([nothing], empty=f"n/a: {source_map.declined}.")
     peaks, estimate = peaks_of(source_map), source_map.estimate
     shown = Shown(layers_of(source_map), peaks)
+    if source_map.is_comparison:
+        shown = replace(shown, empty=f"There is {NO_INCREASE}.")
     if peaks and all(peak.above_noise is None for peak in peaks):
         shown = replace(shown, empty="There is too little data to tell any source from the noise.")
     if estimate is None:

@@ -163,7 +163,7 @@ class Viewer:
             "prior": prior,
             "layers": [self._layer(layer, frames) for layer in layers],
             "sources": [
-                self._source(peak, case.times, frames) | {"rank": rank, "remark": remark}
+                self._source(peak, case.times, frames) | {"rank": rank, "remark": remark, "caveat": peak.caveat}
                 for rank, (peak, remark) in enumerate(zip(shown.peaks, remarks), 1)
                 if peak.above_noise
             ],

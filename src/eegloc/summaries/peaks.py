@@ -11,6 +11,8 @@ from eegloc.summaries.maps import PER_SI_UNIT, SourceMap
 MOST_PEAKS = 5
 SEPARATION = 0.02  # m
 LIKELY = 0.5
+NO_INCREASE = "no increase above the noise; swap the contrast's two conditions to see decreases"
+MOST_HIDDEN = 0.5  # of the energy of a source's fields
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Peak:
     radius90: float | None = None  # m
     is_comparison: bool = False
     area: float | None = None  # m², of a patch
+    caveat: str | None = None
 
     @property
     def moment(self) -> int:
@@ -43,6 +46,17 @@ def local_maxima(space: SourceSpace, values: Array) -> list[int]:
     return peaks
 
 
+def _caveat(source_map: SourceMap, index: int) -> str | None:
+    """With the blinks' topography projected out, little is left of a source behind the eyes, and that little can
+    resemble the side lobes of any other."""
+    if source_map.estimate is not None and source_map.estimate.caveat:
+        return source_map.estimate.caveat
+    fields, whitener = source_map.problem.gain[:, index].astype(float), source_map.problem.whitener
+    fields -= fields.mean(axis=0)
+    hidden = ((fields - source_map.problem.unwhitener @ (whitener @ fields)) ** 2).sum()
+    return "uncertain, as cleaning removed most of its signal" if hidden > MOST_HIDDEN * (fields**2).sum() else None
+
+
 def peaks_of(source_map: SourceMap) -> list[Peak]:
     space, estimate = source_map.problem.space, source_map.estimate
     factor = PER_SI_UNIT.get(source_map.unit, 1)
@@ -57,6 +71,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
                 source.probability,
                 source.radius90,
                 area=source.area,
+                caveat=_caveat(source_map, source.index),
             )
             for source in estimate.sources
         ]
@@ -68,6 +83,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
             None,
             source_map.above_noise(index),
             is_comparison=source_map.is_comparison,
+            caveat=_caveat(source_map, index),
         )
         for index in local_maxima(space, source_map.summary)
     ]

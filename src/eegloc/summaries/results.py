@@ -78,6 +78,7 @@ def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
         "radius90_mm": None if peak.radius90 is None else round(1000 * peak.radius90, 1),
         "above_noise": peak.above_noise,
         **({} if peak.area is None else {"area_cm2": round(1e4 * peak.area, 1)}),
+        **({} if peak.caveat is None else {"caveat": peak.caveat}),
     }
 
 

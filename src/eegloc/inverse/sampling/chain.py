@@ -24,6 +24,7 @@ class Target(NamedTuple):
     neighbours: Array  # (sources, most) nearest first
     reach: Array  # (sources, most) distance to each
     odds: float  # prior odds of one more source
+    empty: float  # added to the log likelihood of no source at all
     places: Array  # (sources, 3) m, with x = 0 between the hemispheres
     mirrored: float  # how much likelier a pair is at mirror-image places
 
@@ -133,7 +134,7 @@ def advance(
 ) -> None:
     """Fill `draws` from the coldest chain, with `moves` moves of every chain before each. `rung` says which
     chain is at each inverse temperature, and is updated like `state`."""
-    gains, data, weights, amplitude, prior, cumulative, neighbours, reach, odds, places, mirrored = target
+    gains, data, weights, amplitude, prior, cumulative, neighbours, reach, odds, empty, places, mirrored = target
     counts, vertices, directions, skulls = state
     (chains, slots, components), (courses, rank) = directions.shape, data.shape
     all_fields = np.zeros((chains, slots, rank), np.float32)
@@ -147,7 +148,7 @@ def advance(
         for k in range(counts[c]):
             fields, products = all_fields[c], all_products[c]
             _set_slot(gains, data, weights, vertices[c, k], directions[c, k], skulls[c], k, k + 1, fields, products)
-        logs[c] = _log_likelihood(all_products[c], amplitude, counts[c], -1, rank, work)
+        logs[c] = _log_likelihood(all_products[c], amplitude, counts[c], -1, rank, work) + empty * (counts[c] == 0)
 
     for draw in range(len(draws.counts)):
         for level in range(chains):
@@ -169,7 +170,7 @@ def advance(
                     )
                 if kind < 0.06:  # death
                     if count:
-                        new = _log_likelihood(products, amplitude, count, slot, rank, work)
+                        new = _log_likelihood(products, amplitude, count, slot, rank, work) + empty * (count == 1)
                         if beta * (new - logs[c]) - math.log(odds) > bar:
                             logs[c], counts[c], last = new, count - 1, count - 1
                             vertices[c, slot] = vertices[c, last]
@@ -221,7 +222,7 @@ def advance(
                         _set_slot(
                             gains, data, weights, vertices[c, k], directions[c, k], skull, k, count, fields, products
                         )
-                new = _log_likelihood(products, amplitude, count, -1, rank, work)
+                new = _log_likelihood(products, amplitude, count, -1, rank, work) + empty * (count == 0)
                 if beta * (new - logs[c]) > bar:
                     logs[c], counts[c], skulls[c], vertices[c, slot] = new, count, skull, vertex
                     for axis in range(components):

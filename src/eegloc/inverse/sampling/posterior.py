@@ -12,6 +12,7 @@ from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.sampling.chain import State
 from eegloc.inverse.sampling.labels import geometric_median, labelled
 from eegloc.inverse.sampling.likelihood import Reduced, reduced
+from eegloc.inverse.sampling.misfit import judged
 from eegloc.inverse.sampling.placement import Placement
 from eegloc.inverse.sampling.sampler import LADDERS, Sampler
 
@@ -80,16 +81,21 @@ class DipolePosterior:
             fits, variances = [], []
             for i in range(0, len(signs), 1 + len(signs) // 40):
                 draw, slot = source.draws[i], source.slots[i]
-                count, terms = draws.counts[draw], self.sampler.gains.shape[1]
-                gains = self.sampler.gains[draws.vertices[draw, :count]] * np.float64(self.sampler.unit)
-                mix = draws.skull[draw] ** np.arange(terms)
-                fields = root @ np.einsum("ktor,t,ko->rk", gains, mix, draws.directions[draw, :count])
+                fields = root @ self.sampler.fields(draws, draw)
                 gram = fields.T @ fields
                 row = np.linalg.solve(gram + np.diag(np.diag(gram)) / data.amplitude.max(), fields.T)[slot]
                 fits.append(signs[i] * row @ measured)
                 variances.append(((row @ root) ** 2).sum() * noise)
             courses.append((np.mean(fits, axis=0), np.sqrt(np.var(fits, axis=0) + np.mean(variances, axis=0)), signs))
         return courses
+
+    def _worth(self, data: Reduced, draws: State, source: _Found) -> float:
+        """The energy that it explains beyond the others."""
+        gains, some = [], slice(None, None, 1 + len(source.draws) // 20)
+        for draw, slot in zip(source.draws[some], source.slots[some]):
+            fields = data.rotation @ self.sampler.fields(draws, draw)
+            gains.append(data.left_by(np.delete(fields, slot, axis=1)).sum() - data.left_by(fields).sum())
+        return float(np.median(gains))
 
     def _mean_currents(
         self, observation: Observation, draws: State, likely: list[tuple[_Found, Array]]
@@ -131,11 +137,13 @@ class DipolePosterior:
             radius = source.radius + source.place_gap * any(source is other for other in unsettled)
             sources.append(Source(index, offsets[index], course, sd, len(source.draws) / n, radius))
             configurations[source.draws, k] = random.choice(len(source.density), len(source.draws), p=source.density)
-        order = sorted(range(len(found)), key=lambda k: (-round(20 * len(found[k].draws) / n), found[k].radius))
+        order = sorted(
+            range(len(found)), key=lambda k: (-round(20 * len(found[k].draws) / n), -self._worth(data, draws, found[k]))
+        )
         likely = [(source, course[2]) for source, course in zip(found, courses) if len(source.draws) >= n / 2]
         counts = np.bincount(draws.counts, minlength=self.sampler.slots + 1) / n
         ratios = self.sampler.ratio(draws.skull)
-        return Estimate(
+        estimate = Estimate(
             *self._mean_currents(observation, draws, likely),
             sources=[sources[k] for k in order],
             probability=sum((s.density * len(s.draws) / n for s in found), np.zeros(len(problem.space))).astype("f4"),
@@ -148,6 +156,7 @@ class DipolePosterior:
             },
             checks=_checks(observation.name, moves, bool(unsettled), counts),
         )
+        return judged(estimate, observation.name, data, [self.sampler.fields(draws, i) for i in range(0, n, n // 30)])
 
 
 def _checks(name: str, moves: int, unsettled: bool, counts: Array) -> list[Check]:

@@ -49,6 +49,12 @@ class Sampler:
     def ratio(self, skull: Array) -> Array | None:
         return None if self.skulls is None else np.exp(np.interp(skull, [-1, 1], np.log(self.skulls.ratios[[0, -1]])))
 
+    def fields(self, draws: State, draw: int) -> Array:
+        """(rank, dipoles) whitened, per A m."""
+        count, mix = draws.counts[draw], draws.skull[draw] ** np.arange(self.gains.shape[1])
+        gains = self.gains[draws.vertices[draw, :count]] * np.float64(self.unit)
+        return np.einsum("ktor,t,ko->rk", gains, mix, draws.directions[draw, :count])
+
     def target(self, reduced: Reduced) -> Target:
         gains = self.gains.reshape(-1, self.gains.shape[-1]) @ reduced.rotation.T.astype(np.float32)
         data, weights = (np.ascontiguousarray(each, np.float32) for each in (reduced.data, reduced.weights))
@@ -63,6 +69,7 @@ class Sampler:
             self.neighbours,
             self.reach,
             odds,
+            reduced.log_silence,
             self.places,
             MIRRORED / (odds * MIRROR_SHARE),
         )

@@ -94,7 +94,7 @@ class Scanner:
         typical = 100 * unit((problem.whitener @ problem.gain[:, :: 1 + len(problem.space) // 60, 0]).T)
         errors, axes = np.linalg.eigh(np.mean([head.covariance(column) for column in typical], axis=0) / 100**2)
         self.errors, self.rotation = np.maximum(errors, 0), axes.T
-        to_volts = self.rotation @ np.linalg.pinv(problem.whitener).T
+        to_volts = self.rotation @ problem.unwhitener.T
         # Scaled so that it shortens the whitened fields of few sources.
         self.to_volts = to_volts / np.quantile(np.linalg.norm(typical @ axes @ to_volts, axis=1) / 100, 0.25)
         fields = cells.gains(problem) @ (self.rotation @ problem.whitener).T

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from eegloc.arrays import Array, distances, square_root, unit
 from eegloc.inverse.head_noise import LOCAL, WARP, HeadNoise
 from eegloc.inverse.problem import Observation, Problem
-from eegloc.inverse.sampling.likelihood import TEMPORAL_RIDGE
+from eegloc.inverse.sampling.likelihood import mode_noise
 from eegloc.learned.amortized.cells import Cells
 from eegloc.learned.amortized.scan import SLOTS
 from eegloc.simulation.heads import misplaced
@@ -50,8 +50,7 @@ class Simulator:
         scalp = self.fields[:, 0, :, 0]
         seen = unit(scalp - scalp.mean(axis=1, keepdims=True)) @ problem.whitener.T
         self.typical = float(np.median(np.linalg.norm(seen, axis=1)))
-        variances, modes = problem.temporal_modes
-        self.n_modes = (variances / (variances + TEMPORAL_RIDGE * variances.sum() / len(modes))).sum()
+        self.n_modes = mode_noise(problem).sum()
         self.mode_roots = None if problem.mode_excess is None else self._mode_roots(problem.mode_excess)
 
     def _fields(self, sources: Array, moments: Array) -> Array:
@@ -102,7 +101,7 @@ class Simulator:
         courses = np.array([time_course(len(modes), random) for _ in range(count)])
         if count > 1 and random.random() < SYNCHRONOUS:
             courses[1] = courses[0]
-        energies = (courses @ modes) ** 2 @ (1 / (variances + TEMPORAL_RIDGE * variances.sum() / len(modes)))
+        energies = (courses @ modes) ** 2 @ (mode_noise(self.problem) / variances)
         wanted = _log_uniform(*ENERGIES, random) * UNEQUAL ** random.uniform(-1, 1, count)
         return courses * np.sqrt(wanted / (energies + 1e-12))[:, None] / self.typical
 

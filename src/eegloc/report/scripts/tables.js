@@ -17,7 +17,7 @@ function row(brain, source, timed, go) {
     [html("button", { type: "button", "aria-label": `Go to source ${source.rank}` }, source.rank)],
     region ? [region, html("small", {}, place(source.place))] : [place(source.place)],
     ...(timed ? [[source.time === null ? "n/a" : milliseconds(source.time)]] : []),
-    sureness(source),
+    [...sureness(source), ...(source.caveat ? [html("small", { class: "caveat" }, source.caveat)] : [])],
   ];
   const line = html("tr", { "data-source": source.index }, ...cells.map((content) => html("td", {}, ...content)));
   line.addEventListener("click", () => go(source));
