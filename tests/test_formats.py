@@ -132,7 +132,7 @@ def test_neuroscan_without_a_sample_width(data):
 
 def test_a_brainvision_average_keeps_its_time_zero_and_trial_count(data):
     recording = cleaned(data / "n170/binary-avfaces.vhdr")[0]
-    assert (recording.times[0], recording.averages["binary-avfaces"].n_trials) == (pytest.approx(-0.2), 40)
+    assert (recording.times[0], recording.averages["average"].n_trials) == (pytest.approx(-0.2), 40)
 
 
 def test_bids_gives_bad_channels_electrodes_and_events(data):

@@ -4,6 +4,7 @@ import argparse
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from eegloc.errors import InputError
@@ -58,6 +59,7 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments[:1] == ["run"]:
         return run(arguments[1:])
     parser = argparse.ArgumentParser(prog="eegloc", description="Turn scalp EEG into brain sources.")
+    parser.add_argument("--version", action="version", version=version("eegloc"))
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("init", help="write a working config into a folder").add_argument("folder", type=Path)
     commands.add_parser("run", help="run the workflow here; all further options go to Snakemake")

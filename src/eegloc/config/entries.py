@@ -107,7 +107,9 @@ def _written(given: Any) -> dict[str, dict[str, Any]]:
         raise InputError(f"recordings: give each a name, {example}.")
     for name, keys in given.items():
         if not isinstance(keys, str | dict | None):
-            raise InputError(f"recordings > {name}: give its keys, {example}.")
+            raise InputError(
+                f"recordings > {name}: give its keys, {example}. If `{name}` is a recording's key, indent it further."
+            )
     return {str(name): {"path": keys} if isinstance(keys, str) else keys or {} for name, keys in given.items()}
 
 

@@ -28,6 +28,8 @@ def prior_options(prior: Prior) -> dict[str, Any]:
 
 def _named(given: Any) -> Any:
     if not isinstance(given, dict):
+        if any(isinstance(kind, dict) for kind in listed(given)):
+            raise ValueError("list kinds alone, like [sloreta], or give each a name, like {sharp: {kind: sloreta}}")
         return {str(kind).rpartition(":")[2]: kind for kind in listed(given)}
     return {
         name: {"kind": name, **(options or {})} if isinstance(options, dict | None) else options

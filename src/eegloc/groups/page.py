@@ -41,9 +41,9 @@ class UnderPrior:
 
 def _sureness(each: GroupMap, peak: Peak, template: Template) -> str:
     if each.tested is None:
-        return "Not tested" if each.above_noise is None else "p < 0.05"
+        return "Not tested" if each.above_noise is None else "in a cluster with p < 0.05"
     clusters = each.tested.test.label[template.nearest[peak.index]]
-    return worded(np.append(each.tested.p, 1)[clusters].min()) if peak.above_noise else ""
+    return f"in a cluster with {worded(np.append(each.tested.p, 1)[clusters].min())}" if peak.above_noise else ""
 
 
 def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:

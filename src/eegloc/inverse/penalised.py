@@ -44,7 +44,7 @@ class Penalised(Focal):
     )
     reweightings: int = Field(5, ge=0, le=50, description="Each moves the penalty towards L0. With 0 it is convex.")
     sampler: Literal["nuts", "langevin"] | None = Field(
-        None, description="Also sample the convex penalty's posterior, for its mean and intervals."
+        None, description="`nuts` or `langevin` also samples the convex penalty's posterior."
     )
 
     @model_validator(mode="before")

@@ -34,7 +34,9 @@ class Prior(Settings):
     honours: ClassVar[tuple[str, ...]] = ("within", "after")
 
     within: Names | None = Field(None, min_length=1, description="Sources lie in these regions and nowhere else.")
-    context: Context | None = Field(None, description="Where sources are likely. The evidence sets its weight.")
+    context: Context | None = Field(
+        None, description="Where sources are likely: `{map: fmri.nii.gz}` or `{regions: [precentral]}`."
+    )
     positive: bool = Field(False, description="Current flows out of the cortex, never in.")
     after: str | None = Field(None, description="A recording whose posterior is the prior, condition by condition.")
 

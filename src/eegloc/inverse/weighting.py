@@ -15,7 +15,7 @@ DEPTH_LIMIT = 100  # no source is lifted by more than this in power, as in MNE
 
 class Oriented(Prior):
     orientation: Literal["free", "loose", "fixed"] | None = Field(
-        None, description="How closely currents follow the cortex's normal. Default: `loose` on a cortex."
+        None, description="`fixed` to the cortex's normal, `loose` or `free`. Default: `loose` on a cortex."
     )
 
     def orientation_in(self, problem: Problem) -> str:

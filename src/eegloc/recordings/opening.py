@@ -20,4 +20,12 @@ def dataset_of(files: list[tuple[str | None, Data]], settings: RecordingSettings
 
 
 def open_dataset(settings: RecordingSettings) -> Dataset:
-    return dataset_of([(label, read_data(path)) for label, path in settings.files], settings)
+    files = [(label, read_data(path)) for label, path in settings.files]
+    if (
+        len(files) == 1
+        and isinstance(data := files[0][1], list)
+        and len(data) == 1
+        and data[0].comment == settings.files[0][1].stem
+    ):
+        data[0].comment = "average"  # it was named after its file, and that is often after a person
+    return dataset_of(files, settings)

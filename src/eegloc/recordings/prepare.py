@@ -63,7 +63,9 @@ def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> l
     used, offered = sum(map(len, kept.values())), sum(dataset.counts.values())
     lost = 1 - len(kept[worst]) / dataset.counts[worst]
     noun = {"continuous": "Segments", "trials": "Trials", "averages": "Averages"}[dataset.kind]
-    detail = f"{used} of {offered} were kept." + (f" {worst} lost most: {lost:.0%}." if lost else "")
+    detail = f"{used} of {offered} were kept." + (
+        f" The worst condition, {worst}, lost {lost:.0%}." if lost and len(kept) > 1 else ""
+    )
     checks = [channels, graded(noun, lost, 0.25, 0.5, detail)]
     if sensors.amplitude and not 1e-9 < sensors.amplitude < 2e-3:
         detail = f"The median channel has {sensors.amplitude:.2g} V. The file's unit is wrong, and so are strengths."

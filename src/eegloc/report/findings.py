@@ -149,7 +149,7 @@ def findings_of(analysis: Analysis, solutions: dict[str, Solution]) -> list[Find
     for prior, solution in solutions.items():
         checks, charts = prior_checks(solution), _curves(analysis, solution)
         if checks:
-            caption = "The dot is the regularisation that was used." if charts else ""
+            caption = "The dot is the chosen SNR, before any allowance for error in the head." if charts else ""
             title = f"{checks[0].name if len(checks) == 1 else 'Fit'}: {prior}"
             findings.append(Finding(title, checks, charts, caption=caption))
     return findings
