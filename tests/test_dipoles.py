@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import logsumexp
-from support import place, planted
+from support import planted
 
 from eegloc.arrays import distances, unit
 from eegloc.config.priors import make_prior

@@ -58,13 +58,17 @@ def _where_to_look(plan: Plan, entries: list[Entry]) -> str:
     return f"Open the index of all recordings in a browser: {Path(reports.index_file(plan)).resolve()}"
 
 
+def _percent(probability: float) -> str:
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
 def _described(row: dict[str, str]) -> str:
     place = ", ".join(f"{float(row[axis if row[axis] != 'n/a' else f'{axis}_native']):.0f}" for axis in "xyz")
     region = "" if row["region"] == "n/a" else f"{row['region']} "
     sure = (
         ""
         if row["radius90_mm"] == "n/a"
-        else f" within {float(row['radius90_mm']):.0f} mm, {float(row['probability']):.0%} likely"
+        else f" within {float(row['radius90_mm']):.0f} mm, {_percent(float(row['probability']))} likely"
     )
     caveat = "" if row.get("caveat", "n/a") == "n/a" else f" [{row['caveat']}]"
     return f"{region}({place}){sure}{caveat}"

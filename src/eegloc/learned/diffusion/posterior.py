@@ -1,6 +1,8 @@
 """Maps drawn from the posterior, and the currents that they give."""
 
+from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +22,7 @@ from eegloc.learned.diffusion.smc import twisted_smc
 from eegloc.learned.layers import Weights
 
 CURRENT_DRAWS, KEPT_DRAWS = 32, 8
+Share = TypeVar("Share", float, Array)
 
 
 @partial(jax.jit, static_argnames=("runs", "particles", "steps"))
@@ -54,6 +57,7 @@ class DiffusionPosterior:
         self.placement = blobs.placement_for(problem, use_normals=len(set(sds)) > 1)
         fixed = model.weights, BCSR.from_scipy_sparse(self.nodes.blur), model.usual_on(problem.space, self.nodes)
         arrays = jax.device_put((*fixed, self.likelihood.covariances))
+        self.runs = runs
         self.draw = partial(_maps, *arrays, runs=runs, particles=particles, steps=steps)
 
     def _blobs(self, seen: Seen, heights: Array, covariance: Array, temporal: Array) -> list[blobs.Blob]:
@@ -98,6 +102,11 @@ class DiffusionPosterior:
         solved = np.linalg.solve(covariances[which], left.T[..., None])[..., 0] @ seen.mixing
         return self.likelihood.currents(prior + variances * np.tensordot(fields, solved.astype(np.float32), (2, 1)))
 
+    def _hedged(self, share: Share, outcomes: int) -> Share:
+        """A run is worth about one draw, and a few draws that agree don't make a thing certain. So one more run is
+        spread evenly over the outcomes."""
+        return (self.runs * share + 1 / outcomes) / (self.runs + 1)
+
     def estimate(self, observation: Observation) -> Estimate:
         problem, random = self.problem, self.problem.random(observation)
         data = condensed(problem, observation, self.head)
@@ -111,13 +120,14 @@ class DiffusionPosterior:
         deviations = self._draws(seen, variances, covariances, at_peak, random) - (spatial @ at_peak)[..., None]
         sd = np.sqrt((deviations**2).sum(axis=1).mean(axis=1))
         kept = deviations[..., :: CURRENT_DRAWS // KEPT_DRAWS].transpose(2, 0, 1) / (sd[:, None] + 1e-30)
+        counts = np.append(np.bincount([len(each) for each in found]), 0) / len(found)
         return Estimate(
             np.ascontiguousarray(spatial),
             temporal,
             sd=sd.astype(np.float32),
             deviations=kept.astype(np.float16),
-            sources=sources,
+            sources=[replace(each, probability=self._hedged(each.probability or 0, 2)) for each in sources],
             probability=expected.astype(np.float32),
-            count_probability=np.bincount([len(each) for each in found]) / len(found),
+            count_probability=self._hedged(counts, len(counts)),
             details={"distinct_draws": len(np.unique(maps, axis=0))},
         )
