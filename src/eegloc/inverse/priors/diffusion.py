@@ -28,7 +28,7 @@ class Diffusion(Learned, Oriented):
         None, description="A folder of NIfTI volumes in MNI152 space to train on. Default: simulated patches."
     )
     training_steps: int = Field(5000, ge=20, le=1_000_000, description="Each is a batch of 16 maps.")
-    runs: int = Field(8, ge=2, le=64, description="Independent runs of the sampler, which are pooled.")
+    runs: int = Field(16, ge=2, le=64, description="Independent runs of the sampler, which are pooled.")
     particles: int = Field(2, ge=1, le=64, description="In each run. More come closer to the exact posterior.")
     steps: int = Field(100, ge=10, le=5000, description="Of the reverse diffusion.")
 
