@@ -8,6 +8,7 @@ import numpy as np
 
 from eegloc.arrays import Array
 from eegloc.errors import InputError
+from eegloc.recordings import fir
 from eegloc.recordings.events import BAD, BREAK, annotation_samples
 
 CHUNK_VALUES = 8_000_000
@@ -15,7 +16,7 @@ CHUNK_VALUES = 8_000_000
 
 @dataclass(frozen=True)
 class Filter:
-    """MNE's zero-phase FIR filters."""
+    """Zero-phase FIR filters, as MNE's defaults."""
 
     sfreq: float
     low: float | None
@@ -28,16 +29,19 @@ class Filter:
                 raise InputError(f"filter: {edge:g} Hz is past half the sampling rate of {self.sfreq:g} Hz.")
 
     @cached_property
+    def taps(self) -> Array:
+        return fir.design(self.sfreq, self.low, self.high)
+
+    @property
     def reach(self) -> int:
         """How many samples on each side affect one sample."""
-        taps = len(mne.filter.create_filter(None, self.sfreq, self.low, self.high)) if self.low or self.high else 0
-        return taps // 2 + (round(3.4 * self.sfreq) if self.notch else 0)
+        return len(self.taps) // 2 + (round(3.4 * self.sfreq) if self.notch else 0)
 
     def __call__(self, data: Array) -> Array:
         if self.low or self.high:
             # An amplifier's offset can be a thousand times the EEG, and would leak through the stop band.
             data = data - data.mean(axis=-1, keepdims=True) if self.low else data
-            data = mne.filter.filter_data(data, self.sfreq, self.low, self.high)
+            data = fir.convolved(data, self.taps)
         if self.notch:
             harmonics = np.arange(self.notch, min(self.sfreq / 2 - 3, 2 * (self.high or np.inf), 500), self.notch)
             data = mne.filter.notch_filter(data, self.sfreq, harmonics) if len(harmonics) else data

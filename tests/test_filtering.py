@@ -1,0 +1,30 @@
+import mne
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from scipy.signal import find_peaks
+
+from eegloc.recordings import blinks, fir
+from eegloc.recordings.survey import band_passed
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([100, 128, 150.15, 160, 250, 512, 600.615, 1000, 2048]),
+    st.sampled_from([None, 0.1, 0.3, 0.5, 1, 3, 8, 13, 30]),
+    st.sampled_from([None, 4, 13, 30, 40, 48, 70, 200]),
+    st.sampled_from([3, 10, 77, 500, 4000, 30000]),
+)
+def test_the_filter_is_mne_s(sfreq, low, high, n):
+    assume((low or high) and (low or 0) < (high or 49) < sfreq / 2)
+    data = np.random.default_rng(n).standard_normal((2, n)).cumsum(axis=1)
+    ours = fir.convolved(data, fir.design(sfreq, low, high))
+    assert np.allclose(ours, mne.filter.filter_data(data, sfreq, low, high), rtol=0, atol=1e-10)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([100, 125, 150.15, 160]))
+def test_blinks_peaks_are_scipy_s(seed, sfreq):
+    signal = band_passed(np.random.default_rng(seed).standard_normal((1, 4000)).cumsum(axis=1), sfreq, 0.5, 15)[0]
+    size, width = signal.std(), sfreq * np.array(blinks.WIDTH)
+    expected = find_peaks(signal, size, prominence=size, width=width, wlen=sfreq)[0]
+    assert len(expected) and blinks._peaks(signal, sfreq, size) == expected.tolist()
