@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import given
@@ -106,6 +107,17 @@ def test_a_thousands_separator_is_not_guessed_at(tmp_path):
     (tmp_path / "a.csv").write_text("onset;label\n1,234;a\n12.5;b")
     with pytest.raises(InputError, match="line 2: '1,234'"):
         read_table(tmp_path / "a.csv", {"onset": ["onset"]}).numbers("onset")
+
+
+@pytest.mark.parametrize("name", ["a.npz", f"a-34.6{storage.MAPPED}"])
+def test_what_is_stored_comes_back_and_can_be_changed_in_memory_alone(tmp_path, name):
+    matrix = np.asfortranarray(np.arange(6.0).reshape(2, 3))
+    storage.save(tmp_path / name, {"old": np.zeros(2), "older": np.ones(2)})
+    storage.save(tmp_path / name, {"matrix": matrix, "names": ("a", 1)})
+    storage.load(tmp_path / name)["matrix"][:] = 0
+    loaded = storage.load(tmp_path / name)
+    assert np.array_equal(loaded["matrix"], matrix) and loaded["matrix"].flags.f_contiguous
+    assert loaded.keys() == {"matrix", "names"} and loaded["names"] == ("a", 1)
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

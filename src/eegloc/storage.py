@@ -15,6 +15,8 @@ import numpy as np
 
 from eegloc.arrays import Array
 
+MAPPED = ".arrays"
+
 
 @contextmanager
 def whole(path: str | Path) -> Iterator[Path]:
@@ -34,7 +36,8 @@ def whole(path: str | Path) -> Iterator[Path]:
 
 
 def save(path: str | Path, value: Any) -> None:
-    """Store arrays, lists, dicts and eegloc's dataclasses. An array used twice is stored once."""
+    """Store arrays, lists, dicts and eegloc's dataclasses. An array used twice is stored once. A path that ends
+    in MAPPED becomes a folder, whose arrays are read only where they are used."""
     arrays: dict[int, tuple[str, Array]] = {}
 
     def encode(item: Any) -> Any:
@@ -55,13 +58,26 @@ def save(path: str | Path, value: Any) -> None:
         return item.item() if isinstance(item, np.generic) else item
 
     layout = np.frombuffer(json.dumps(encode(value)).encode(), np.uint8)
-    with whole(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, layout=layout, **dict(arrays.values()))
+    named = {"layout": layout, **dict(arrays.values())}
+    with whole(path) as scratch:
+        if scratch.suffix == MAPPED:
+            scratch.mkdir()
+            for name, array in named.items():
+                np.save(scratch / name, array, allow_pickle=False)
+        else:
+            with scratch.open("wb") as file:
+                np.savez(file, allow_pickle=False, **named)
+
+
+def _arrays(path: Path) -> dict[str, Array]:
+    if path.suffix == MAPPED:  # copy on write: LAPACK's wrapper changes the pivots while it runs
+        return {file.stem: np.asarray(np.load(file, mmap_mode="c")) for file in path.glob("*.npy")}
+    with np.load(path) as archive:
+        return dict(archive)
 
 
 def load(path: str | Path) -> Any:
-    with np.load(path) as archive:
-        arrays = dict(archive)
+    arrays = _arrays(Path(path))
 
     def decode(item: Any) -> Any:
         match item:

@@ -3,7 +3,7 @@ rule head:
         lambda w: plan.subject_files(w.head),
     output:
         anatomy=plan.head_file("{head}", "anatomy"),
-        geometry=plan.head_file("{head}", "geometry"),
+        geometry=directory(plan.head_file("{head}", "geometry")),
         coupling=plan.head_file("{head}", "coupling"),
     log:
         plan.log("_{head}", "head"),
@@ -19,7 +19,7 @@ rule skull:
         geometry=plan.head_file("{head}", "geometry"),
         coupling=plan.head_file("{head}", "coupling"),
     output:
-        plan.head_file("{head}", "skull-{ratio}"),
+        directory(plan.head_file("{head}", "skull-{ratio}")),
     log:
         plan.log("_{head}", "skull-{ratio}"),
     script:

@@ -15,6 +15,7 @@ from eegloc.config.yaml_traps import check_yaml
 from eegloc.errors import InputError, choices
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline import inputs
+from eegloc.storage import MAPPED
 from eegloc.summaries.file_names import safe
 
 TABLES = ("sources", "regions", "fit", "counts", "time_courses")
@@ -91,7 +92,8 @@ class Plan:
         return "template" if folder is None else f"{safe(folder.name)}-{_digest([str(folder).encode()])}"
 
     def head_file(self, head: str, name: str) -> str:
-        return f"{self.output}/_heads/{head}/{name}.npz"
+        """Each recording uses the large matrices, so those are mapped."""
+        return f"{self.output}/_heads/{head}/{name}{'.npz' if name in ('anatomy', 'coupling') else MAPPED}"
 
     def targets(self) -> list[str]:
         return [target for recording in self.project.recordings for target in self.targets_of(recording)]
