@@ -178,7 +178,8 @@ def compare(folder: Path) -> None:
     for name, peer, own in rows:
         print(f"| {name} | {peer:.1f} | {own:.2f} | {peer / own:.1f} |")
     print(f"Peak memory for the lead fields: {ours['peak_gb']:.1f} GB, against MNE's {theirs['peak_gb']:.1f} GB.")
-    print({path.name: f"{path.stat().st_size / 1e6:.0f} MB" for path in (folder / "results" / "_heads").rglob("*.npz")})
+    for part in sorted((folder / "results" / "_heads" / "template").iterdir()):
+        print(part.name, f"{sum(file.stat().st_size for file in (part, *part.glob('*'))) / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
