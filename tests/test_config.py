@@ -132,9 +132,11 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 @pytest.mark.parametrize("title", ["Onset (s)", "onset [s, from the start]", "onset (s) in file"])
 def test_a_unit_in_a_title_hides_no_column(tmp_path, title, delimiter):
     with (tmp_path / "a.csv").open("w", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows([[title, "label (text)", "note"], [1, "spike", "two\nlines"]])
+        csv.writer(file, delimiter=delimiter).writerows(
+            [[title, "label (text)", "note"], [1, "spike", "two\nlines, a, b"]]
+        )
     assert read_table(tmp_path / "a.csv", {"onset": ["onset"]}).rows == [
-        {"onset": "1", "label": "spike", "note": "two\nlines"}
+        {"onset": "1", "label": "spike", "note": "two\nlines, a, b"}
     ]
 
 

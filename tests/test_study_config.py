@@ -144,6 +144,14 @@ def test_a_row_with_a_session_adds_to_that_session_alone(source, rows, bads):
     assert [each.bads for each in load_project(config | {"recordings_table": "table.csv"}).recordings.values()] == bads
 
 
+@pytest.mark.parametrize("rows", ["01,a,Fz\n01,b,Cz\n01,c,Oz\n", "01,pre,Fz\n01,post,Cz\n", "01,c,Oz\n"])
+def test_a_row_whose_session_has_no_file_changes_no_other(rows):
+    touch("d/01_a.edf", "d/01_b.edf")
+    Path("table.csv").write_text(f"subject,session,bads\n{rows}")
+    with pytest.raises(InputError, match="has no path"):
+        load_project({"recordings": {"r": "d/{subject}_{session}.edf"}, "recordings_table": "table.csv"})
+
+
 @pytest.mark.parametrize(
     "config", [{"recordings": PATTERN | {"rest_02": {"subject": "01"}}}, {"recordings_table": "table.csv"}]
 )

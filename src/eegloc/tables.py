@@ -76,20 +76,21 @@ def read_table(path: Path, needed: Mapping[str, Sequence[str]]) -> Table:
             if all(found.values()):
                 renamed = {title: key for key, title in found.items()}
                 keys = [renamed.get(key, f"other_{key}" if key in needed else key) for key in keys]
-                _check_no_row_is_lost(path, lines[at + 1 :], delimiter, len(header))
+                _check_no_row_is_lost(path, text, lines[at + 1 :], delimiter)
                 return _table(path, keys, header, lines[at + 1 :])
     wanted = "; ".join(" or ".join(titles[:3]) for titles in needed.values())
     raise InputError(f"{path} has no header line with these columns: {wanted}.")
 
 
-def _check_no_row_is_lost(path: Path, lines: list[tuple[int, list[str]]], delimiter: str, columns: int) -> None:
+def _check_no_row_is_lost(path: Path, text: str, lines: list[tuple[int, list[str]]], delimiter: str) -> None:
+    if long := [cell.partition("\n")[0] for _, cells in lines for cell in cells if "\n" in cell]:
+        try:
+            list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise InputError(
+                f"{path}: a quote before '{long[-1][:30]}' isn't closed, and hides later rows. Close or remove it."
+            ) from None
     for number, cells in lines:
-        for first, *later in (cell.split("\n") for cell in cells):
-            if any(line.count(delimiter) >= columns - 1 for line in later):
-                raise InputError(
-                    f"{path}: a quote before '{first[:30]}' isn't closed, and hides the lines up to {number}. "
-                    "Close it or remove it."
-                )
         if re.fullmatch(r"#\d+", cells[0]) and any(cells[1:]):
             raise InputError(
                 f"{path}, line {number}: '{cells[0]}' may be a label or the start of a comment. "

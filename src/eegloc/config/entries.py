@@ -31,8 +31,8 @@ class Entry:
             keys["head"] = own | shared | head
         if self.row and "path" not in keys:
             raise InputError(
-                f"{self.row}: '{name}' has no path, and no recording is its subject's. Give it a file, or list it "
-                "under `exclude`."
+                f"{self.row}: '{name}' has no path, and no recording has its subject and session. "
+                "Give it a file, or list it under `exclude`."
             )
         facts = self.facts | {"subject": keys["subject"], "recording": name} | self.matched
         return keys | {k: filled(keys[k], facts, f"recordings > {name} > {k}") for k in FILE_KEYS if k in keys}
@@ -82,7 +82,6 @@ def _with_table(entries: dict[str, Entry], path: Path) -> dict[str, Entry]:
     for name, entry in entries.items():
         exact.setdefault(entry.subject(name), []).append(name)
         alike.setdefault(folded(entry.subject(name)), []).append(name)
-    held = {(key, folded(value)) for entry in entries.values() for key, value in entry.matched.items()}
 
     def meant(row: TableRow) -> list[str]:
         by_name = "recording" in row.facts or row.name != row.facts.get("subject")
@@ -92,7 +91,7 @@ def _with_table(entries: dict[str, Entry], path: Path) -> dict[str, Entry]:
         names = exact.get(subject) or ([row.name] if row.name in entries else alike.get(folded(subject), []))
         if len({entries[name].subject(name) for name in names}) > 1:
             raise InputError(f"{row.place}: '{subject}' could be {listing(names, 5)}. Spell it as its files do.")
-        given = {(key, folded(cell)) for key, cell in row.facts.items() if key != "subject"} & held
+        given = {(key, folded(cell)) for key, cell in row.facts.items() if cell and key != "subject"}
         return [name for name in names if all(folded(entries[name].matched.get(k, v)) == v for k, v in given)]
 
     for row in table_rows(path):
