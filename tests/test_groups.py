@@ -256,6 +256,16 @@ def test_a_map_that_its_prior_declined_is_refused(prepare, condition):
         posterior_contribution("r", fit.analysis, solution, template())
 
 
+def test_a_poor_fit_s_caveat_reaches_its_contrasts_and_its_group(prepare):
+    fit = prepare().localize("sloreta")
+    own = fit.solution.estimates[0]
+    doubted = replace(fit, solution=replace(fit.solution, estimates=[own | {"a": replace(own["a"], caveat="poor")}]))
+    assert {row["condition"] for row in doubted.tables.sources if row.get("caveat") == "poor"} == {"a", "size"}
+    for result, expected in (fit, False), (doubted, True):
+        made = posterior_contribution("r", fit.analysis, result.solution, template())
+        assert any(check.name == "Fit" for check in result_of(cohort("g", {"x": [made]})).checks) == expected
+
+
 def test_a_subject_counts_once_however_many_recordings(strong, weak):
     once = result_of(cohort("g", {"x": strong["s0"], "y": weak["w0"]}))
     thrice = cohort("g", {"x": 3 * strong["s0"], "y": weak["w0"]})

@@ -37,6 +37,14 @@ def _copies(cohorts: list[Cohort]) -> list[Check]:
     return [Check("Copies", "bad", detail)] if pairs else []
 
 
+def _fits(cohorts: list[Cohort]) -> list[Check]:
+    poor = [each.recording for cohort in cohorts for _, each in cohort.outlines if each.fits_poorly]
+    detail = (
+        f"A few dipoles fit a response poorly in {listing(poor, 5)}, so the mean may mislead. Read a linear prior's."
+    )
+    return [Check("Fit", "bad", detail)] if poor else []
+
+
 def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> list[Check]:
     for each in (each for cohort in cohorts for _, each in cohort.outlines):
         if each.skipped:
@@ -46,5 +54,5 @@ def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> l
             "Not tested. A non-linear prior finds more in cleaner data, so its maps differ with trial counts and "
             "noise alone. Read the tests under a linear prior, such as eloreta."
         )
-        return [_size(cohorts, True), *_copies(cohorts), Check("Tests", "caution", detail)]
+        return [_size(cohorts, True), *_copies(cohorts), *_fits(cohorts), Check("Tests", "caution", detail)]
     return [_size(cohorts, enough), *_copies(cohorts), _channels(cohorts)]

@@ -96,4 +96,5 @@ def linear_contribution(
 
 def posterior_contribution(name: str, analysis: Analysis, solution: Solution, template: Template) -> Contribution:
     gathered = _gathered(name, analysis, _posteriors(analysis, solution), template, carried(analysis.lead_field))
-    return replace(gathered, skipped=solution.skipped)
+    poor = any(each.caveat for estimates in solution.estimates for each in estimates.values())
+    return replace(gathered, skipped=solution.skipped, fits_poorly=poor)

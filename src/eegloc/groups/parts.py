@@ -49,6 +49,7 @@ class Contribution:
     n_channels: int
     has_trials: bool
     skipped: str | None = None  # why a default prior doesn't apply
+    fits_poorly: bool = False  # one of its maps has a caveat
 
     @property
     def is_averaged(self) -> bool:

@@ -74,18 +74,33 @@ def _described(row: dict[str, str]) -> str:
     return f"{region}({place}){sure}{caveat}"
 
 
-def _source_lines(folder: Path) -> list[str]:
+def _by_map(table: Path) -> dict[str, list[dict[str, str]]]:
     def name(row: dict[str, str]) -> str:
         return ", ".join(row[key] for key in ("condition", "window", "band") if row[key] != "n/a")
 
-    fits = {name(row): row.get("declined", "n/a") for row in read_results(folder / "fit.tsv")}
-    found = {key: [] if declined == "n/a" else [f"n/a, as {declined}"] for key, declined in fits.items()}
-    for key, rows in groupby(read_results(folder / "sources.tsv"), name):
-        found[key] = [_described(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
-    for key in map(name, read_results(folder / "regions.tsv")):
-        if key not in fits and not found.get(key):  # a comparison of two maps
-            found[key] = [NO_INCREASE]
-    lines = [f"    {key}: {'; '.join(sources) or 'no source above the noise'}" for key, sources in found.items()]
+    return {key: list(rows) for key, rows in groupby(read_results(table), name)}
+
+
+def _why_none(fit: dict[str, str] | None, sources: list[dict[str, str]], regions: list[dict[str, str]]) -> str:
+    """A comparison of two maps has no fit."""
+    if fit and fit.get("declined", "n/a") != "n/a":
+        return f"n/a, as {fit['declined']}"
+    if fit and fit.get("caveat", "n/a") != "n/a":
+        return f"there is a response, but only {fit['caveat']}"
+    if regions and all(row["value"] == "n/a" for row in regions):
+        return "n/a, as one of its conditions has no map"
+    if sources and all(row["above_noise"] == "n/a" for row in sources):
+        return "n/a, as there is too little data to tell a source from the noise"
+    return "no source above the noise" if fit else NO_INCREASE
+
+
+def _source_lines(folder: Path) -> list[str]:
+    fits, sources, regions = (_by_map(folder / f"{table}.tsv") for table in ("fit", "sources", "regions"))
+    lines = []
+    for key in fits | sources | regions:
+        rows, fit = sources.get(key, []), fits[key][0] if key in fits else None
+        found = [_described(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
+        lines.append(f"    {key}: {'; '.join(found) or _why_none(fit, rows, regions.get(key, []))}")
     more = [f"    and {len(lines) - MOST_MAPS} more in sources.tsv"] * (len(lines) > MOST_MAPS)
     return lines[:MOST_MAPS] + more or ["    skipped: it needs time courses, and this recording gives band power"]
 

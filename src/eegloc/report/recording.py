@@ -57,6 +57,8 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
     shown = Shown(layers_of(source_map), peaks)
     if source_map.is_comparison:
         shown = replace(shown, empty=f"There is {NO_INCREASE}.")
+    if source_map.caveat:
+        shown = replace(shown, empty=f"There is a response, but only {source_map.caveat}.")
     if peaks and all(peak.above_noise is None for peak in peaks):
         shown = replace(shown, empty="There is too little data to tell any source from the noise.")
     if estimate is None:

@@ -32,7 +32,9 @@ def _draw(painter: Painter, stem: Path, source_map: SourceMap, prior: str) -> No
     title = f"{', '.join(part for part in source_map.key.values() if part)} ({prior})"
     peaks = peaks_of(source_map)
     if not any(peak.above_noise for peak in peaks):
-        title += ": no source is above the noise"
+        title += f": {source_map.caveat or 'no source is above the noise'}"
+    elif doubted := {str(rank): peak.caveat for rank, peak in enumerate(peaks, 1) if peak.above_noise and peak.caveat}:
+        title += f"; source {', '.join(doubted)}: {next(iter(doubted.values()))}"
     over_time = "" if source_map.problem.times is None else ", mean" if source_map.is_comparison else ", RMS"
     label = f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
     painter.save(Path(f"{stem}.png"), source_map.summary, title, label, peaks)

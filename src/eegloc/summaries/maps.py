@@ -28,6 +28,7 @@ class SourceMap:
     observation: Observation | None = None  # None, like `estimate`, for a comparison of two estimates
     estimate: Estimate | None = None
     declined: str | None = None  # as in Estimate; then the values are NaN
+    caveat: str | None = None  # as in Estimate
 
     @property
     def key(self) -> dict[str, str | None]:
@@ -98,7 +99,16 @@ def observation_map(problem: Problem, observation: Observation, estimate: Estima
     unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, estimate)
     test = partial(significance.peak_above_noise, problem, observation, estimate)
     return SourceMap(
-        observation.name, problem, observation.n_trials, unit, compute, test, observation, estimate, estimate.declined
+        observation.name,
+        problem,
+        observation.n_trials,
+        unit,
+        compute,
+        test,
+        observation,
+        estimate,
+        estimate.declined,
+        estimate.caveat,
     )
 
 
@@ -141,4 +151,5 @@ def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
                     partial(_magnitude_difference, n, pair),
                     test,
                     declined=pair[0][1].declined or pair[1][1].declined,
+                    caveat=pair[0][1].caveat or pair[1][1].caveat,
                 )

@@ -49,8 +49,8 @@ def local_maxima(space: SourceSpace, values: Array) -> list[int]:
 def _caveat(source_map: SourceMap, index: int) -> str | None:
     """With the blinks' topography projected out, little is left of a source behind the eyes, and that little can
     resemble the side lobes of any other."""
-    if source_map.estimate is not None and source_map.estimate.caveat:
-        return source_map.estimate.caveat
+    if source_map.caveat:
+        return source_map.caveat
     fields, whitener = source_map.problem.gain[:, index].astype(float), source_map.problem.whitener
     fields -= fields.mean(axis=0)
     hidden = ((fields - source_map.problem.unwhitener @ (whitener @ fields)) ** 2).sum()
