@@ -88,9 +88,11 @@ def speed(n_cases=18):
 
 def calibration(n_cases=1000):
     posterior = make_prior("amortized").posterior(own_head().analysis.problems[0], model("amortized", own_head()))
-    tests = [kstest(column, "uniform") for column in ranks(posterior, n_cases, np.random.default_rng(21)).T]
-    rows = [[name, f"{test.statistic:.3f}", f"{test.pvalue:.2f}"] for name, test in zip(STATISTICS, tests)]
-    table("Ranks of the truth against the uniform distribution", ["statistic", "Kolmogorov distance", "p"], rows)
+    drawn = np.vstack([ranks(posterior, n_cases, np.random.default_rng(seed)) for seed in range(21, 27)])
+    for count in n_cases, len(drawn):
+        tests = [kstest(column, "uniform") for column in drawn[:count].T]
+        rows = [[name, f"{test.statistic:.3f}", f"{test.pvalue:.3f}"] for name, test in zip(STATISTICS, tests)]
+        table(f"{count} ranks of the truth against the uniform", ["statistic", "Kolmogorov distance", "p"], rows)
 
 
 def _strip(patches, random, length=0.05, half_width=0.007):
