@@ -6,7 +6,7 @@ from eegloc.arrays import Array, unit
 from eegloc.learned.amortized.cells import Cells
 from eegloc.learned.amortized.scan import Scan, Scanner
 
-N_PLACE, N_CANDIDATE = 13, 16
+N_PLACE, N_CANDIDATE = 13, 13
 REACH = 0.012  # m
 
 
@@ -15,7 +15,6 @@ class Features:
         self.cells, self.scanner = cells, scanner
         self.centres, self.prior = cells.centres.T.astype(np.float32, order="C"), cells.prior.astype(np.float32)
         self.eccentricity = (cells.eccentricity / 0.02 - 3).astype(np.float32)
-        self.middle = self.centres @ self.prior[:, None]
         self.scatter = cells.normal_scatter.T.astype(np.float32, order="C")
 
     def apart(self, scan: Scan) -> Array:
@@ -71,6 +70,5 @@ class Features:
             scan.courses - 2,
             np.log(scan.strength / rank + 1e-3) / 2 - 2,
             2 * np.log(scan.misfit + 1e-3) - 1,
-            *(self.centres[:, cells] - self.middle) / 0.04,
         ]
         return np.stack(np.broadcast_arrays(*columns), axis=1, dtype=np.float32)
