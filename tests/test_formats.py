@@ -147,3 +147,10 @@ def test_meg_is_left_out_and_said_to_be(raw):
     meg = mne.io.RawArray(np.zeros((2, raw.n_times)), mne.create_info(2, raw.info["sfreq"], "mag"))
     changes = cleaned(raw.copy().add_channels([meg], force_update_info=True))[0].changes
     assert (changes[0].item, changes[0].action) == ("2 MEG channels", "left out")
+
+
+def test_an_average_s_own_comment_names_it_whatever_its_file_is_called(tmp_path, raw):
+    average = mne.Epochs(raw, mne.make_fixed_length_events(raw, start=1)).average()
+    average.comment = "faces-ave"
+    average.save(tmp_path / "faces-ave.fif")
+    assert list(cleaned(tmp_path / "faces-ave.fif")[0].averages) == ["faces-ave"]

@@ -2,7 +2,7 @@
 
 By reciprocity, an electrode's row is the electric field of charges on the BEM's nodes. Within a small cluster of
 sources, the field of all distant nodes is smooth, and a few charges on a sphere around the cluster can stand in for
-them (Ying, Biros and Zorin 2004). That saves three quarters of the sum, and errs by under 1e-6 of its norm.
+them (Ying, Biros and Zorin 2004). That saves over half of the sum, and errs by under 1e-6 of its norm.
 """
 
 from functools import cache

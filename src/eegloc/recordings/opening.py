@@ -21,11 +21,7 @@ def dataset_of(files: list[tuple[str | None, Data]], settings: RecordingSettings
 
 def open_dataset(settings: RecordingSettings) -> Dataset:
     files = [(label, read_data(path)) for label, path in settings.files]
-    if (
-        len(files) == 1
-        and isinstance(data := files[0][1], list)
-        and len(data) == 1
-        and data[0].comment == settings.files[0][1].stem
-    ):
-        data[0].comment = "average"  # it was named after its file, and that is often after a person
+    (_, first), suffixes = files[0], settings.files[0][1].suffixes
+    if len(files) == 1 and isinstance(first, list) and ".fif" not in map(str.lower, suffixes):
+        first[0].comment = "average"  # a BrainVision average is named after its file, and that often after a person
     return dataset_of(files, settings)
