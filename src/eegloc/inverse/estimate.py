@@ -7,6 +7,7 @@ import numpy as np
 from eegloc.arrays import Array
 from eegloc.checks import Check
 
+LIKELY = 0.5  # a source this probable is reported
 Details = dict[str, float | str | None]
 
 

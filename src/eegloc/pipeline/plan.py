@@ -129,17 +129,15 @@ class Plan:
         return self.user_files([settings.head.trans, settings.head.forward, *dict(settings.atlas or {}).values()])
 
     def anatomy(self, recording: str) -> dict[str, str]:
-        return (
-            {}
-            if self.settings(recording).head.forward
-            else {"anatomy": self.head_file(self.head_of(recording), "anatomy")}
-        )
+        """A bare forward has none, and no BEM."""
+        if self.settings(recording).head.forward:
+            return {}
+        return {"anatomy": self.head_file(self.head_of(recording), "anatomy")}
 
     def bem(self, recording: str, ratios: Iterable[float]) -> dict[str, Any]:
-        head = self.head_of(recording)
-        files: dict[str, Any] = {name: self.head_file(head, name) for name in ("anatomy", "geometry")}
+        head, anatomy = self.head_of(recording), self.anatomy(recording)
         skulls = [self.head_file(head, f"skull-{ratio:.12g}") for ratio in ratios]
-        return {} if self.settings(recording).head.forward else files | {"skulls": skulls}
+        return anatomy and {**anatomy, "geometry": self.head_file(head, "geometry"), "skulls": skulls}
 
     def analysis(self, recording: str) -> dict[str, str]:
         return {name: self.stage(recording, name) for name in ("recording", "lead_field", "noise")}

@@ -49,7 +49,7 @@ class SensorData:
 
     def __init__(self, analysis: Analysis) -> None:
         self.recording, self.gain = analysis.recording, analysis.lead_field.gain
-        self.unwhiten = MICRO * np.linalg.pinv(analysis.noise.whitener)
+        self.unwhiten = MICRO * analysis.problems[0].unwhitener
         self.project = self.unwhiten @ analysis.noise.whitener
         self._topographies: dict[int, Array] = {}
 

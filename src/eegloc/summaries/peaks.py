@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegloc.arrays import Array
+from eegloc.inverse.estimate import LIKELY
 from eegloc.inverse.space import SourceSpace
 from eegloc.summaries.maps import PER_SI_UNIT, SourceMap
 
 MOST_PEAKS = 5
 SEPARATION = 0.02  # m
-LIKELY = 0.5
 NO_INCREASE = "no increase above the noise; swap the contrast's two conditions to see decreases"
 MOST_HIDDEN = 0.5  # of the energy of a source's fields
 

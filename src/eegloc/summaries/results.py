@@ -133,6 +133,7 @@ def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> 
         "residual_variance": residual / observation.variance,
         "log_evidence": estimate.log_evidence,
         **estimate.details,
+        **{name: why for name, why in {"declined": estimate.declined, "caveat": estimate.caveat}.items() if why},
     }
 
 

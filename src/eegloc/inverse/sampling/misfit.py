@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.arrays import Array
 from eegloc.checks import Check
-from eegloc.inverse.estimate import Estimate
+from eegloc.inverse.estimate import LIKELY, Estimate
 from eegloc.inverse.sampling.likelihood import Reduced
 
 # The model fails where the dipoles leave this share of the strongest course's energy above the noise, and this
@@ -32,7 +32,7 @@ def judged(estimate: Estimate, name: str, data: Reduced, drawn: list[Array]) -> 
         return replace(estimate, checks=[*estimate.checks, Check(NAME, "good", f"{name}: they explain the response.")])
     caveat = f"a poor fit, which leaves {share:.0%} of the response unexplained"
     assert estimate.sources is not None
-    best = [each for each in estimate.sources if (each.probability or 0) >= 0.5]
+    best = [each for each in estimate.sources if (each.probability or 0) >= LIKELY]
     detail = f"{name}: {caveat}. It is widespread, or an electrode is wrong. Read a map such as eloreta's instead."
     return replace(
         estimate,
@@ -41,6 +41,5 @@ def judged(estimate: Estimate, name: str, data: Reduced, drawn: list[Array]) -> 
         count_probability=None,
         configurations=None,
         caveat=caveat,
-        details=estimate.details | {"caveat": caveat},
         checks=[Check(NAME, "bad", detail)],
     )

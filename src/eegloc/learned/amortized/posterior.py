@@ -7,7 +7,7 @@ import numpy as np
 from eegloc.arrays import Array, unit
 from eegloc.checks import Check
 from eegloc.errors import InputError
-from eegloc.inverse.estimate import Estimate, Source
+from eegloc.inverse.estimate import LIKELY, Estimate, Source
 from eegloc.inverse.problem import Observation, Problem
 from eegloc.learned.amortized import network
 from eegloc.learned.amortized.cells import Cells
@@ -95,7 +95,7 @@ class NeuralPosterior:
             return _declined(problem, observation, objection)
         belief = self.belief(scan)
         centres, cells, radii = zip(*map(self._located, belief.places))
-        indices, likely = self.cells.middles[list(cells)], belief.exists >= 0.5
+        indices, likely = self.cells.middles[list(cells)], belief.exists >= LIKELY
         directions = np.array([each.directions[:, cell] for each, cell in zip(scan.candidates, cells)])
         moments = unit(np.einsum("kox,kx->ko", problem.space.frames[indices, : problem.gain.shape[2]], directions))
         moments *= np.where(moments[:, :1] < 0, -1, 1)
@@ -131,6 +131,5 @@ def _declined(problem: Problem, observation: Observation, objection: str) -> Est
         np.arange(len(problem.space)),
         sources=[],
         declined=objection,
-        details={"declined": objection},
         checks=[Check(FAMILIAR, "bad", f"{observation.name} gets no answer: {objection}.")],
     )

@@ -50,7 +50,7 @@ class Simulator:
         scalp = self.fields[:, 0, :, 0]
         seen = unit(scalp - scalp.mean(axis=1, keepdims=True)) @ problem.whitener.T
         self.typical = float(np.median(np.linalg.norm(seen, axis=1)))
-        self.n_modes = mode_noise(problem).sum()
+        self.mode_noise = mode_noise(problem)
         self.mode_roots = None if problem.mode_excess is None else self._mode_roots(problem.mode_excess)
 
     def _fields(self, sources: Array, moments: Array) -> Array:
@@ -76,7 +76,7 @@ class Simulator:
         for _ in range(random.poisson(BURSTS[self.mode_roots is not None])):
             field = unit(self.problem.whitener @ self.fields[random.integers(len(self.fields)), 0, :, 0])
             course = unit(random.standard_normal(len(variances)) * np.sqrt(variances))
-            noise += np.sqrt(self.n_modes * _log_uniform(*BURST_ENERGIES, random)) * np.outer(field, course)
+            noise += np.sqrt(self.mode_noise.sum() * _log_uniform(*BURST_ENERGIES, random)) * np.outer(field, course)
         return np.exp(LEVEL_ERROR * random.standard_normal()) * noise * np.sqrt(variances) @ modes.T
 
     def _topographies(self, patches: list[int], random: np.random.Generator) -> Array:
@@ -101,7 +101,7 @@ class Simulator:
         courses = np.array([time_course(len(modes), random) for _ in range(count)])
         if count > 1 and random.random() < SYNCHRONOUS:
             courses[1] = courses[0]
-        energies = (courses @ modes) ** 2 @ (mode_noise(self.problem) / variances)
+        energies = (courses @ modes) ** 2 @ (self.mode_noise / variances)
         wanted = _log_uniform(*ENERGIES, random) * UNEQUAL ** random.uniform(-1, 1, count)
         return courses * np.sqrt(wanted / (energies + 1e-12))[:, None] / self.typical
 
