@@ -20,13 +20,13 @@ import numpy as np
 from setups import DATA
 
 import eegloc
+from eegloc.analysis.maps import observation_map
+from eegloc.analysis.peaks import local_maxima, peaks_of
+from eegloc.analysis.results import COLUMNS, coordinates, source_row
 from eegloc.api import Prepared
+from eegloc.base.tables import read_results, write_table
 from eegloc.config.priors import make_prior
 from eegloc.inverse.priors import KINDS
-from eegloc.summaries.maps import observation_map
-from eegloc.summaries.peaks import local_maxima, peaks_of
-from eegloc.summaries.results import COLUMNS, coordinates, source_row
-from eegloc.tables import read_results, write_table
 
 SUITES, WINDOW = ["own_head", "by_name", "template"], [0.05, 0.25]
 PEERS = ["mne:MNE", "mne:dSPM", "mne:sLORETA", "mne:eLORETA", "mne:RAP-MUSIC"]

@@ -8,10 +8,10 @@ import sys
 import mne
 from setups import Setup, simulated
 
+from eegloc.analysis.maps import observation_map
+from eegloc.analysis.peaks import peaks_of
 from eegloc.config.priors import make_prior
 from eegloc.simulation.scoring import outcome, summary
-from eegloc.summaries.maps import observation_map
-from eegloc.summaries.peaks import peaks_of
 
 HEADS, CASES = range(6, 9), 15  # the constants were set on heads 0 to 5
 SETUPS = {

@@ -16,10 +16,10 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.stats import kstest
 from setups import DATA
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.config.priors import make_prior
-from eegloc.inverse.head_error import head_error
-from eegloc.learned.amortized.calibration import STATISTICS, ranks
+from eegloc.inverse.learned.amortized.calibration import STATISTICS, ranks
+from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.sources import Patches, time_course

@@ -15,8 +15,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import eegloc
-from eegloc.analysis import Analysis
-from eegloc.arrays import square_root
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import square_root
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
 from eegloc.groups.contribution import linear_contribution
@@ -25,9 +25,9 @@ from eegloc.groups.permutation import Tester
 from eegloc.groups.study import Study
 from eegloc.groups.subjects import Cohort, common_maps
 from eegloc.groups.template import template
+from eegloc.model.noise import Level
+from eegloc.model.recording import Average, Contrast, Rhythm, Trials
 from eegloc.noise.estimation import estimate_noise
-from eegloc.noise.model import Level
-from eegloc.recordings.recording import Average, Contrast, Rhythm, Trials
 
 SAMPLE = Path(__file__).parents[1] / "config" / "data" / "sample_audvis_raw.fif"
 PER_HEMISPHERE, TIMES, WINDOW, BASELINE = 162, np.arange(-20, 11) / 100, (25, 31), (0, 20)

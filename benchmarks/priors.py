@@ -14,19 +14,19 @@ from scipy.sparse.csgraph import dijkstra
 from setups import Setup, simulated
 
 import eegloc
-from eegloc.arrays import distances
-from eegloc.comparison import model_probabilities, temperature
+from eegloc.analysis.comparison import model_probabilities, temperature
+from eegloc.analysis.maps import SourceMap, amplitudes
+from eegloc.analysis.peaks import peaks_of
+from eegloc.base.arrays import distances
 from eegloc.config.priors import make_prior
-from eegloc.inverse.head_error import head_error
-from eegloc.inverse.mixed_norm import Penalty, minimise, violations
+from eegloc.export.figures import Painter
 from eegloc.inverse.priors import KINDS
+from eegloc.inverse.solvers.mixed_norm import Penalty, minimise, violations
+from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.scoring import outcome
 from eegloc.simulation.sources import Patches, time_course
-from eegloc.summaries.figures import Painter
-from eegloc.summaries.maps import SourceMap, amplitudes
-from eegloc.summaries.peaks import peaks_of
 
 ROOT = Path(__file__).parents[1]
 EVENTS = {"auditory": [1, 2], "visual_left": 3, "visual_right": 4}

@@ -15,15 +15,15 @@ import numpy as np
 
 import eegloc
 from eegloc.api import HeadModel, Prepared
-from eegloc.arrays import transformed
+from eegloc.base.arrays import transformed
 from eegloc.head.anatomy import Anatomy, clear_of_skull
 from eegloc.head.building import build_anatomy
 from eegloc.head.modelled import modelled_lead_field
 from eegloc.head.surface import Surface, project
-from eegloc.inverse.head_error import HeadError, head_error
-from eegloc.recordings.cap import Cap
+from eegloc.model.cap import Cap
+from eegloc.model.head_error import HeadError, head_error
+from eegloc.model.recording import Trials
 from eegloc.recordings.names import canonical, standard_positions
-from eegloc.recordings.recording import Trials
 from eegloc.simulation.cases import simulate_cases
 from eegloc.simulation.heads import TrueHeads
 

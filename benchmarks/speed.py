@@ -28,8 +28,8 @@ def timed(step: Callable, *arguments, **options) -> tuple[object, float]:
 
 def write_head(folder: Path, subject: Path | None = None) -> None:
     """A head as MNE's files, with 64 and 256 electrodes on its scalp, in the MRI frame."""
-    from eegloc import storage
-    from eegloc.arrays import transformed
+    from eegloc.base import storage
+    from eegloc.base.arrays import transformed
     from eegloc.head.building import build_anatomy
     from eegloc.head.forward_files import mne_hemisphere
     from eegloc.head.surface import project
@@ -79,7 +79,7 @@ def step_mne_lead_field(folder: Path) -> dict:
 
 
 def step_our_lead_field(folder: Path) -> dict:
-    from eegloc import storage
+    from eegloc.base import storage
     from eegloc.head import bem
 
     anatomy, times = storage.load(folder / "anatomy.npz"), {}
@@ -145,7 +145,7 @@ def solvers() -> list[tuple[str, float, float]]:
 def agreement(folder: Path) -> None:
     from setups import DATA
 
-    from eegloc import storage
+    from eegloc.base import storage
     from eegloc.head import bem
 
     for subject in (None, DATA / "subjects" / "sample_ecog"):

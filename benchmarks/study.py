@@ -20,7 +20,7 @@ import numpy as np
 import yaml
 from threadpoolctl import threadpool_limits
 
-from eegloc import storage
+from eegloc.base import storage
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "config" / "data" / "sample_audvis_raw.fif"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from eegloc.config.priors import make_prior
-from eegloc.config.recording import RecordingSettings
 from eegloc.pipeline.stages.inverse import load_analysis
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.report.page import write_page
 from eegloc.report.recording import Run, recording_page
 

@@ -10,12 +10,12 @@ import numpy as np
 import yaml
 from scipy.spatial import ConvexHull
 
-from eegloc.config.recording import RecordingSettings
+from eegloc.base.tables import read_results
 from eegloc.head.template import template_surfaces
-from eegloc.inverse.problem import Observation
+from eegloc.model.problem import Observation
 from eegloc.recordings.opening import dataset_of, open_dataset
 from eegloc.recordings.prepare import prepare
-from eegloc.tables import read_results
+from eegloc.recordings.settings import RecordingSettings
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "config" / "data" / "sample_audvis_raw.fif"

@@ -10,8 +10,8 @@ from support import ico_triangles
 from threadpoolctl import threadpool_limits
 
 from eegloc.api import head_model
-from eegloc.arrays import unit
-from eegloc.errors import InputError
+from eegloc.base.arrays import unit
+from eegloc.base.errors import InputError
 from eegloc.head import bem, dipole_fields
 from eegloc.head.anatomy import clear_of_skull
 from eegloc.head.solid_angles import solid_angles

@@ -4,7 +4,7 @@ import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
 
 import eegloc
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 from eegloc.recordings import filtering
 from eegloc.recordings.names import standard_positions
 

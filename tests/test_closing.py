@@ -1,8 +1,8 @@
 import pytest
 
+from eegloc.analysis.results import COLUMNS
+from eegloc.base.tables import write_table
 from eegloc.pipeline.closing import _source_lines
-from eegloc.summaries.results import COLUMNS
-from eegloc.tables import write_table
 
 PEAK = {"rank": 1, "x": 1, "y": 2, "z": 3}
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from support import ROOT, SAMPLE, SAMPLE_KEYS, Workspace, planted
 
 import eegloc
-from eegloc.comparison import COLUMNS, model_probabilities, temperature
+from eegloc.analysis.comparison import COLUMNS, model_probabilities, temperature
 from eegloc.config.priors import make_prior
 from eegloc.config.project import load_project
-from eegloc.inverse.held_out import held_out_electrodes, held_out_errors, split
+from eegloc.inverse.likelihood.held_out import held_out_electrodes, held_out_errors, split
 from eegloc.pipeline.plan import Plan
 from eegloc.pipeline.prior_plan import PriorPlan
 

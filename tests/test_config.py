@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, SAMPLE, cleaned
 
-from eegloc import storage
+from eegloc.base import storage
+from eegloc.base.errors import InputError
+from eegloc.base.file_names import safe
+from eegloc.base.tables import read_results, read_table, write_table
 from eegloc.config.project import load_project
 from eegloc.config.reference import reference
 from eegloc.config.yaml_traps import read_yaml
-from eegloc.errors import InputError
 from eegloc.pipeline.plan import Plan
-from eegloc.summaries.file_names import safe
-from eegloc.tables import read_results, read_table, write_table
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 from scipy.special import logsumexp
 from support import planted
 
-from eegloc.arrays import distances, unit
+from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
-from eegloc.inverse.head_error import EXACT, head_error
 from eegloc.inverse.sampling import chain, posterior, sampler
 from eegloc.inverse.sampling.labels import labelled
+from eegloc.model.head_error import EXACT, head_error
 from eegloc.simulation.cases import simulate_cases
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.scoring import summary

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SAMPLE
 
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.names import canonical, is_eeg, montage_positions
 from eegloc.recordings.position_files import read_positions
+from eegloc.recordings.settings import RecordingSettings
 
 NAMES = list(montage_positions("fsaverage_1010"))
 QUARTER, MIRROR = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), np.diag([-1, 1, 1])

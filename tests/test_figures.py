@@ -7,12 +7,12 @@ import pytest
 from matplotlib.colors import to_rgb
 from PIL import Image
 
+from eegloc.analysis.peaks import Peak
+from eegloc.export.colours import MAGNITUDES, SPREADS, colour_map, is_spiky, scale_of
+from eegloc.export.figures import REGION_COLOUR, Painter
+from eegloc.export.raster import views_of
 from eegloc.head.template import cortex_like_template, joined, template_surfaces
-from eegloc.inverse.space import SourceSpace, frames_around
-from eegloc.summaries.colours import MAGNITUDES, SPREADS, colour_map, is_spiky, scale_of
-from eegloc.summaries.figures import REGION_COLOUR, Painter
-from eegloc.summaries.peaks import Peak
-from eegloc.summaries.raster import views_of
+from eegloc.model.space import SourceSpace, frames_around
 
 LEFT_LATERAL, RIGHT_MEDIAL = [-0.058, -0.02, 0.025], [0.004, -0.06, 0.035]
 

@@ -11,14 +11,14 @@ from scipy.sparse.csgraph import dijkstra
 from support import planted
 
 from eegloc.config.priors import make_prior
-from eegloc.inverse.atoms import Atoms
-from eegloc.inverse.condensed import Condensed
-from eegloc.inverse.head_error import EXACT
-from eegloc.inverse.mesh import Mesh
-from eegloc.inverse.mixed_norm import Penalty, minimise, violations
-from eegloc.inverse.relevance import Learner
-from eegloc.inverse.variation import Variation
-from eegloc.inverse.wavelets import wavelet_basis
+from eegloc.inverse.likelihood.condensed import Condensed
+from eegloc.inverse.solvers.atoms import Atoms
+from eegloc.inverse.solvers.mesh import Mesh
+from eegloc.inverse.solvers.mixed_norm import Penalty, minimise, violations
+from eegloc.inverse.solvers.relevance import Learner
+from eegloc.inverse.solvers.variation import Variation
+from eegloc.inverse.solvers.wavelets import wavelet_basis
+from eegloc.model.head_error import EXACT
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, place
 
 import eegloc
+from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.errors import InputError
 from eegloc.recordings.readers import read_data
 
 

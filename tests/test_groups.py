@@ -12,9 +12,9 @@ from studies import LEFT_AUDITORY, null_studies, simulated_epochs, source_near
 from support import place
 
 import eegloc
+from eegloc.base.errors import InputError
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
-from eegloc.errors import InputError
 from eegloc.groups import permutation
 from eegloc.groups.contribution import linear_contribution, posterior_contribution
 from eegloc.groups.operator import Operator, group_operator
@@ -26,7 +26,7 @@ from eegloc.groups.tables import cluster_rows, region_rows, source_rows
 from eegloc.groups.template import carried, template, turn_to_template
 from eegloc.groups.unbiased import band_power
 from eegloc.head.building import build_anatomy
-from eegloc.recordings.recording import Rhythm
+from eegloc.model.recording import Rhythm
 
 KEYS = {"window": [0.08, 0.12], "contrasts": {"wave": ["a", "b"], "size": {"magnitude": ["a", "b"]}}, "clean": False}
 

@@ -10,17 +10,17 @@ from support import SAMPLE, SAMPLE_KEYS
 
 import eegloc
 from eegloc.api import head_model
-from eegloc.arrays import transformed
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.arrays import transformed
+from eegloc.base.errors import InputError
+from eegloc.export.formats import Volume
+from eegloc.export.map_files import write_maps
 from eegloc.head.atlas import MNI305_TO_MNI152
 from eegloc.head.coregistration import fit_cap, place
 from eegloc.head.forward_files import read_trans
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.recordings.electrodes import find_cap
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.simulation.heads import rotation
-from eegloc.summaries.export import Volume
-from eegloc.summaries.map_files import write_maps
 
 
 @pytest.fixture(scope="module")

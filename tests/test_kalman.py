@@ -9,11 +9,11 @@ from scipy.stats import multivariate_normal
 from support import planted
 
 from eegloc.config.priors import make_prior
-from eegloc.inverse import state_space
 from eegloc.inverse.covariance import Family
-from eegloc.inverse.head_error import EXACT
 from eegloc.inverse.priors.kalman import Dynamics, roughness_of
-from eegloc.inverse.problem import Observation
+from eegloc.inverse.solvers import state_space
+from eegloc.model.head_error import EXACT
+from eegloc.model.problem import Observation
 
 
 def correlation(a, b, n):

@@ -10,10 +10,10 @@ from scipy.stats import multivariate_normal
 from support import SAMPLE, planted
 
 import eegloc
+from eegloc.analysis.maps import amplitudes
 from eegloc.config.priors import make_prior
-from eegloc.inverse.head_error import EXACT
 from eegloc.inverse.knowledge import in_regions
-from eegloc.summaries.maps import amplitudes
+from eegloc.model.head_error import EXACT
 
 
 def test_region_names_with_and_without_their_side(small_problem):

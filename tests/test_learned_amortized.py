@@ -7,13 +7,13 @@ import pytest
 from scipy.stats import kstest
 from support import planted
 
-from eegloc.inverse.held_out import held_out_errors
-from eegloc.learned.amortized.calibration import ranks
-from eegloc.learned.amortized.cells import Cells
-from eegloc.learned.amortized.network import untrained
-from eegloc.learned.amortized.posterior import NeuralPosterior
-from eegloc.learned.amortized.scan import Scanner
-from eegloc.summaries.maps import observation_map
+from eegloc.analysis.maps import observation_map
+from eegloc.inverse.learned.amortized.calibration import ranks
+from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.network import untrained
+from eegloc.inverse.learned.amortized.posterior import NeuralPosterior
+from eegloc.inverse.learned.amortized.scan import Scanner
+from eegloc.inverse.likelihood.held_out import held_out_errors
 
 pytest.importorskip("jax", reason="needs the extra `learned`")
 
@@ -58,7 +58,7 @@ def test_unfamiliar_data_gets_no_answer_and_a_reason(small_problem, tiny, spoil,
 
 
 def test_a_killed_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    from eegloc.learned import training
+    from eegloc.inverse.learned import training
 
     monkeypatch.setattr(training, "SAVE_EVERY", 0)
     drawn = []

@@ -8,17 +8,17 @@ import pytest
 from scipy.stats import multivariate_normal
 from support import planted
 
+from eegloc.base.errors import InputError
 from eegloc.config.priors import make_prior
-from eegloc.errors import InputError
-from eegloc.inverse.condensed import condensed
-from eegloc.inverse.head_noise import HeadNoise
+from eegloc.inverse.likelihood.condensed import condensed
+from eegloc.inverse.likelihood.head_noise import HeadNoise
 
 jax = pytest.importorskip("jax", reason="needs the extra `learned`")
 import jax.numpy as jnp  # noqa: E402
 
-from eegloc.learned.diffusion.likelihood import Likelihood, data_covariances, log_evidence  # noqa: E402
-from eegloc.learned.diffusion.nodes import Nodes  # noqa: E402
-from eegloc.learned.diffusion.smc import twisted_smc  # noqa: E402
+from eegloc.inverse.learned.diffusion.likelihood import Likelihood, data_covariances, log_evidence  # noqa: E402
+from eegloc.inverse.learned.diffusion.nodes import Nodes  # noqa: E402
+from eegloc.inverse.learned.diffusion.smc import twisted_smc  # noqa: E402
 
 
 def test_the_sampler_gives_the_exact_posterior_of_a_gaussian_mixture():
@@ -88,7 +88,7 @@ def _write_blobs(folder, centres):
 
 
 def test_the_users_maps_say_where_activity_is_usual(small_problem, sample, tmp_path):
-    from eegloc.learned.diffusion.maps import users_maps
+    from eegloc.inverse.learned.diffusion.maps import users_maps
 
     _write_blobs(tmp_path, [[-40, -20 + 3 * k, 55] for k in range(5)])
     prior, space = make_prior({"kind": "diffusion", "maps": tmp_path}), sample.analysis.lead_field.space

@@ -5,13 +5,13 @@ import pytest
 from support import planted
 
 from eegloc.config.priors import make_prior
-from eegloc.inverse.condensed import condensed
-from eegloc.inverse.head_noise import HeadNoise
-from eegloc.learned.mcmc.convex import Convex, reduced
+from eegloc.inverse.learned.mcmc.convex import Convex, reduced
+from eegloc.inverse.likelihood.condensed import condensed
+from eegloc.inverse.likelihood.head_noise import HeadNoise
 
 pytest.importorskip("blackjax", reason="needs the extra `learned`")
-from eegloc.learned.mcmc.chains import diagnosis, run_chains  # noqa: E402
-from eegloc.learned.mcmc.posterior import draw  # noqa: E402
+from eegloc.inverse.learned.mcmc.chains import diagnosis, run_chains  # noqa: E402
+from eegloc.inverse.learned.mcmc.posterior import draw  # noqa: E402
 
 
 def _gaussian(given, position):
@@ -67,7 +67,7 @@ def test_merging_parcels_keeps_the_penalty(sample):
 
 
 def test_the_sampled_density_peaks_where_the_solver_ends(small_problem):
-    from eegloc.inverse.mixed_norm import Penalty, minimise
+    from eegloc.inverse.solvers.mixed_norm import Penalty, minimise
 
     problem, prior = planted(small_problem, [40, 200], snr=3), make_prior({"kind": "sparse", "sampler": "nuts"})
     data = condensed(problem, problem.observations[0], HeadNoise(problem))

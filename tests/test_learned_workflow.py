@@ -6,9 +6,9 @@ import sys
 import pytest
 from support import SAMPLE, SAMPLE_KEYS
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.config.priors import make_prior
-from eegloc.learned import extra
+from eegloc.inverse.learned import extra
 
 RECORDING = {"path": str(SAMPLE), **SAMPLE_KEYS, "events": {"visual_left": 3}, "skull_ratio": 35}
 

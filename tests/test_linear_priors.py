@@ -9,13 +9,13 @@ from scipy.stats import Covariance, multivariate_normal
 from support import SAMPLE, SAMPLE_KEYS, planted
 
 import eegloc
+from eegloc.analysis.maps import amplitudes
 from eegloc.config.priors import make_prior
-from eegloc.inverse.head_error import EXACT
-from eegloc.inverse.head_noise import error_share
-from eegloc.inverse.matern import stiffness_and_mass
+from eegloc.inverse.likelihood.head_noise import error_share
 from eegloc.inverse.priors.eloreta import _inverse_root
-from eegloc.inverse.problem import Observation
-from eegloc.summaries.maps import amplitudes
+from eegloc.inverse.solvers.matern import stiffness_and_mass
+from eegloc.model.head_error import EXACT
+from eegloc.model.problem import Observation
 
 METHODS = {"minimum_norm": "MNE", "dspm": "dSPM", "sloreta": "sLORETA", "eloreta": "eLORETA"}
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.optimize import isotonic_regression
 from support import cleaned, resting
 
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 from eegloc.noise import spatial, temporal
 from eegloc.noise.estimation import estimate_noise
 

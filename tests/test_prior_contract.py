@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from support import planted
 
-from eegloc import storage
+from eegloc.analysis.maps import SourceMap, amplitudes
+from eegloc.analysis.peaks import peaks_of
+from eegloc.base import storage
 from eegloc.config.priors import make_prior, prior_options
-from eegloc.inverse.head_error import EXACT
-from eegloc.inverse.held_out import held_out_errors
 from eegloc.inverse.knowledge import in_regions
+from eegloc.inverse.likelihood.held_out import held_out_errors
 from eegloc.inverse.prior import KNOWLEDGE
 from eegloc.inverse.priors import KINDS, prior_class
-from eegloc.summaries.maps import SourceMap, amplitudes
-from eegloc.summaries.peaks import peaks_of
+from eegloc.model.head_error import EXACT
 
 GIVEN = {"within": ["parietal-lh"], "context": {"regions": ["parietal-lh"]}, "positive": True, "after": "first"}
 

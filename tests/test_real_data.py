@@ -7,11 +7,11 @@ from scipy.signal import welch
 from support import place
 
 import eegloc
+from eegloc.analysis.signals import write_signals
+from eegloc.base.tables import read_results
 from eegloc.config.priors import make_prior
-from eegloc.config.recording import RecordingSettings
 from eegloc.recordings.opening import open_dataset
-from eegloc.summaries.signals import write_signals
-from eegloc.tables import read_results
+from eegloc.recordings.settings import RecordingSettings
 
 
 def top(result, condition):

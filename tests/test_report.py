@@ -6,7 +6,7 @@ import pytest
 from report_support import analysis_of
 from support import place
 
-from eegloc import storage
+from eegloc.base import storage
 
 pytest_plugins = ["browsing"]
 

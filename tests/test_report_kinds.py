@@ -11,16 +11,16 @@ from report_support import analysis_of, nearest_source, report_of
 from support import SAMPLE, SAMPLE_KEYS, coarse_forward
 
 import eegloc
-from eegloc.analysis import Analysis
-from eegloc.checks import Check
-from eegloc.recordings.recording import Average
+from eegloc.analysis.maps import source_maps
+from eegloc.analysis.peaks import Peak
+from eegloc.analysis.problems import Analysis
+from eegloc.model.checks import Check
+from eegloc.model.recording import Average
 from eegloc.report.card import card_of
 from eegloc.report.packing import Store
 from eegloc.report.page import Listing, Page, write_page
 from eegloc.report.recording import recording_page
 from eegloc.report.viewer import Case, Layer, Shown, Viewer
-from eegloc.summaries.maps import source_maps
-from eegloc.summaries.peaks import Peak
 
 pytest_plugins = ["browsing"]
 

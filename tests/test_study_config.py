@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.errors import InputError
 from eegloc.pipeline.group_plan import GroupPlan
 from eegloc.pipeline.plan import Plan
 

@@ -7,11 +7,11 @@ from typing import Any
 _HOMES = {
     "localize": "api",
     "prepare": "api",
-    "InputError": "errors",
+    "InputError": "base.errors",
     "Prior": "inverse.prior",
-    "Problem": "inverse.problem",
-    "Observation": "inverse.problem",
-    "Estimate": "inverse.estimate",
+    "Problem": "model.problem",
+    "Observation": "model.problem",
+    "Estimate": "model.estimate",
 }
 __all__ = list(_HOMES)
 

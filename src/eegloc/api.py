@@ -8,14 +8,17 @@ from typing import Any
 import mne
 from pydantic import ValidationError
 
-from eegloc.analysis import Analysis, Solution
-from eegloc.arrays import Array
-from eegloc.comparison import comparison_rows, evidence_of, held_out, model_average
-from eegloc.config.base import listed
+from eegloc.analysis.comparison import comparison_rows, evidence_of, held_out, model_average
+from eegloc.analysis.maps import SourceMap, source_maps
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.analysis.results import Tables, tables_of
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, choices
+from eegloc.base.settings import listed
+from eegloc.base.tables import Row
 from eegloc.config.priors import make_prior
 from eegloc.config.project import explained
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError, choices
+from eegloc.export.estimates import as_stc, map_stc, other_maps
 from eegloc.head import bem
 from eegloc.head.anatomy import Anatomy
 from eegloc.head.building import build_anatomy
@@ -23,16 +26,13 @@ from eegloc.head.forward_files import from_forward, read_forward, read_trans, re
 from eegloc.head.lead_field import LeadField
 from eegloc.head.modelled import gain_for, modelled_lead_field
 from eegloc.inverse.prior import Prior
-from eegloc.inverse.problem import Skulls
+from eegloc.model.problem import Skulls
+from eegloc.model.recording import Trials
 from eegloc.noise.estimation import estimate_noise
 from eegloc.noise.files import read_covariance, to_covariance
 from eegloc.recordings.opening import dataset_of, open_dataset
 from eegloc.recordings.prepare import prepare as prepare_recording
-from eegloc.recordings.recording import Trials
-from eegloc.summaries.estimates import as_stc, map_stc, other_maps
-from eegloc.summaries.maps import SourceMap, source_maps
-from eegloc.summaries.results import Tables, tables_of
-from eegloc.tables import Row
+from eegloc.recordings.settings import RecordingSettings
 
 AnyPrior = str | dict[str, Any] | Prior
 

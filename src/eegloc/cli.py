@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 
 CONFIG = Path("config", "config.yaml")
 STARTING_FILES = ("config", "workflow/profiles")

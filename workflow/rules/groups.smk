@@ -36,7 +36,7 @@ rule group_maps:
     log:
         plan.log("_groups", "{cohort}.{prior}.maps"),
     params:
-        job=plan.job(("groups", "summaries"), []),
+        job=plan.job(("groups", "export"), []),
     script:
         "../scripts/group_maps.py"
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from eegloc.config.bids import Bids, bids_recordings
+from eegloc.base.errors import InputError, listing
 from eegloc.config.patterns import FILE_KEYS, Facts, filled, found, placeholders
 from eegloc.config.recordings_table import TITLES, TableRow, folded, read_facts, table_rows
-from eegloc.errors import InputError, listing
+from eegloc.recordings.bids import Bids, bids_recordings
 
 SUBJECT_PLACEHOLDERS = (*TITLES["subject"], "sub", "subj")
 

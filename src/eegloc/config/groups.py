@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from eegloc.config.base import Names, Settings, listed, one_of
+from eegloc.base.errors import InputError, choices, listing
+from eegloc.base.settings import Names, Settings, listed, one_of
+from eegloc.base.tables import column_of
 from eegloc.config.entries import Entry
 from eegloc.config.recordings_table import TITLES
-from eegloc.errors import InputError, choices, listing
-from eegloc.tables import column_of
 
 
 def _words(given: Any) -> list[Any]:

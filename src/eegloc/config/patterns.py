@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from eegloc.errors import InputError, choices, listing
+from eegloc.base.errors import InputError, choices, listing
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 FILE_KEYS = ("path", "electrodes", "events_file", "head", "noise", "atlas")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainSerializer, PlainValidator
 
-from eegloc.config.base import listed
+from eegloc.base.settings import listed
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.priors import kind_of, prior_class
 

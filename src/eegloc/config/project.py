@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 
-from eegloc.config.base import Names, Settings, UserPath
-from eegloc.config.bids import Bids
+from eegloc.base.errors import InputError, choices, listing
+from eegloc.base.settings import Names, Settings, UserPath
 from eegloc.config.entries import Entry, entries_of
 from eegloc.config.groups import Group, Statistics, members, named
 from eegloc.config.priors import DEFAULT_PRIORS, Priors, make_prior
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError, choices, listing
+from eegloc.recordings.bids import Bids
+from eegloc.recordings.settings import RecordingSettings
 
 RESERVED = ("groups", "index.html")
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
+from eegloc.base.errors import InputError
+from eegloc.base.tables import MISSING, Table, column_of, read_table
 from eegloc.config.patterns import Facts
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
-from eegloc.tables import MISSING, Table, column_of, read_table
+from eegloc.recordings.settings import RecordingSettings
 
 TITLES = {
     "path": ("path", "file", "filename", "file_name", "file_path", "filepath"),

@@ -6,12 +6,13 @@ import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from eegloc.config.bids import Bids
 from eegloc.config.groups import Statistics
 from eegloc.config.project import Project, Recording
-from eegloc.config.recording import Clean, Head
+from eegloc.head.settings import Head
 from eegloc.inverse.prior import KNOWLEDGE, Prior
 from eegloc.inverse.priors import KINDS, prior_class
+from eegloc.recordings.bids import Bids
+from eegloc.recordings.settings import Clean
 
 INTRODUCTION = """# Config reference
 

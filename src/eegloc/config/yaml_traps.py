@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 
 NUMBER = ("tag:yaml.org,2002:int", "tag:yaml.org,2002:float")
 

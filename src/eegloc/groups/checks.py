@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from eegloc.checks import Check, graded
-from eegloc.errors import listing
+from eegloc.base.errors import listing
 from eegloc.groups.parts import Key, Part
 from eegloc.groups.subjects import Cohort
+from eegloc.model.checks import Check, graded
 
 
 def _size(cohorts: list[Cohort], enough: bool) -> Check:

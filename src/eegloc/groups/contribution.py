@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from eegloc.analysis import Analysis, Solution
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.analysis.maps import source_maps
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.groups.operator import Operator, squared
 from eegloc.groups.parts import Contribution, Key, Part, steps
 from eegloc.groups.sensor_noise import sensor_noise
 from eegloc.groups.subjects import described
 from eegloc.groups.template import Template, carried, turn_to_template
 from eegloc.groups.unbiased import Split, band_power, evoked_maps, split_trials
-from eegloc.recordings.recording import Trials
-from eegloc.summaries.maps import source_maps
+from eegloc.model.recording import Trials
 
 Parts = Iterator[tuple[Key, Part]]  # whose `values` are still on the recording's own sources
 

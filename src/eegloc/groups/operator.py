@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.analysis import Analysis
-from eegloc.arrays import Array, square_root
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import Array, square_root
 from eegloc.inverse.prior import Prior
-from eegloc.inverse.problem import Observation
 from eegloc.inverse.regularization import FixedSnr
+from eegloc.model.problem import Observation
 
 SNR = 3  # MNE's convention
 MICROVOLT = 1e-6

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 Key = tuple[str, str | None, str | None]  # condition or contrast, window, band
 # response, wave: a condition's average, and a difference wave. strength: a `magnitude` contrast.

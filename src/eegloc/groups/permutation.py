@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import stdtrit
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.config.groups import Statistics
 
 Statistic = Callable[..., Array]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
+from eegloc.base.arrays import Array
 from eegloc.groups.parts import Key
 from eegloc.groups.permutation import ClusterTest
+from eegloc.model.checks import Check
 
 LEVEL = 0.05
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.analysis import Analysis
-from eegloc.arrays import Array
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
 
 RIDGE = 0.01  # of the mean eigenvalue of the lead field's Gram matrix. On eegbci, a tenth of it changes little

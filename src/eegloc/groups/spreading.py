@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from eegloc.arrays import Array
-from eegloc.inverse.space import SourceSpace
+from eegloc.base.arrays import Array
+from eegloc.model.space import SourceSpace
 
 WIDTH, VOXEL = 0.01, 0.004  # m
 

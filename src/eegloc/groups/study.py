@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError, listing
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, listing
 from eegloc.groups.checks import checks_of
 from eegloc.groups.operator import squared
 from eegloc.groups.parts import Key, Part, shown

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eegloc.analysis.peaks import Peak, local_maxima
+from eegloc.analysis.results import COLUMNS, KEY
+from eegloc.base.tables import Row
 from eegloc.groups.parts import shown
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested
 from eegloc.groups.subjects import Cohort
 from eegloc.groups.template import Template
-from eegloc.summaries.peaks import Peak, local_maxima
-from eegloc.summaries.results import COLUMNS, KEY
-from eegloc.tables import Row
 
 SOURCES = [*COLUMNS["sources"], "n_subjects"]
 REGIONS = [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power"]

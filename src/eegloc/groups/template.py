@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import ConvexHull, KDTree
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.head.anatomy import Cortex
 from eegloc.head.lead_field import LeadField
 from eegloc.head.surface import Surface
 from eegloc.head.template import PER_HEMISPHERE, cortex_like_template, joined, template_space, template_surfaces
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.space import SourceSpace
 
 # Tests run on the first so many vertices of each hemisphere, which lie 6 mm apart: far finer than EEG resolves.
 TESTED_PER_HEMISPHERE = 2562

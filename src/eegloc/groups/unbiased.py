@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.analysis import Analysis
-from eegloc.arrays import Array
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
 from eegloc.groups.parts import Kind, steps
-from eegloc.recordings.recording import Recording, Rhythm, Trials
+from eegloc.model.recording import Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8
 # Bounds on an average's noise, in multiples of its modelled power. The upper is set on benchmarks/null_studies.py.

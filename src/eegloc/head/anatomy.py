@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.head.surface import Surface, encloses, project
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.space import SourceSpace
 
 LAYERS = ("scalp", "outer skull", "inner skull")
 # Nearer to the inner skull than about half a triangle's edge, the BEM's potentials lose their accuracy.

@@ -7,12 +7,12 @@ from pathlib import Path
 import nibabel
 import numpy as np
 
-from eegloc.arrays import Array, transformed
-from eegloc.config.recording import Atlas, SurfaceAtlas
-from eegloc.errors import InputError, reading
+from eegloc.base.arrays import Array, transformed
+from eegloc.base.errors import InputError, reading
+from eegloc.base.tables import read_table
 from eegloc.head.anatomy import Cortex
-from eegloc.inverse.space import SourceSpace
-from eegloc.tables import read_table
+from eegloc.head.settings import Atlas, SurfaceAtlas
+from eegloc.model.space import SourceSpace
 
 NOT_REGIONS = ("unknown", "???", "corpuscallosum", "medial_wall", "medialwall", "background")
 FSAVERAGE_SIZES = (10242, 40962, 163842)

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
+from eegloc.base.parallel import in_threads, product
 from eegloc.head.surface import Projection, Surface
-from eegloc.parallel import in_threads, product
 
 BRAIN_CONDUCTIVITY = 0.3  # S/m
 PRECISION = np.float32  # within 1e-6 of double precision on real heads, at half the time and memory

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array, transformed
-from eegloc.checks import Check, graded
-from eegloc.errors import InputError, listing
+from eegloc.base.arrays import Array, transformed
+from eegloc.base.errors import InputError, listing
 from eegloc.head.anatomy import Anatomy
 from eegloc.head.surface import Projection, project
-from eegloc.recordings.cap import Cap
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Check, graded
 
 LANDMARK_SD = np.array([[8, 10, 15], [4, 6, 6], [8, 10, 15]]) / 1000  # left ear, nasion, right ear
 NAME_SD = 0.010

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.parallel import in_threads
+from eegloc.base.arrays import Array
+from eegloc.base.parallel import in_threads
 
 CLUSTER, BLOCK = 700, 64  # sources at most in a cluster, and summed at once
 STAND_INS = 330

@@ -6,16 +6,16 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from eegloc.arrays import Array, transformed, unit
-from eegloc.checks import Check
-from eegloc.config.recording import Atlas
-from eegloc.errors import InputError, listing, reading
+from eegloc.base.arrays import Array, transformed, unit
+from eegloc.base.errors import InputError, listing, reading
 from eegloc.head.anatomy import Anatomy, Cortex
 from eegloc.head.atlas import with_atlas
 from eegloc.head.lead_field import LeadField, along_frames
+from eegloc.head.settings import Atlas
 from eegloc.head.surface import Surface
-from eegloc.inverse.head_error import BARE_FORWARD
-from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.model.checks import Check
+from eegloc.model.head_error import BARE_FORWARD
+from eegloc.model.space import SourceSpace, frames_around
 from eegloc.recordings.names import canonical
 
 MOST_SOURCES = 100_000

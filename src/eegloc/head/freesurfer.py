@@ -7,8 +7,8 @@ import nibabel
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array, transformed, unit
-from eegloc.errors import InputError, reading
+from eegloc.base.arrays import Array, transformed, unit
+from eegloc.base.errors import InputError, reading
 from eegloc.head.anatomy import Anatomy, clear_of_skull
 from eegloc.head.atlas import desikan_killiany, numbered, read_labels
 from eegloc.head.icosahedra import coarsened
@@ -22,7 +22,7 @@ from eegloc.head.template import (
     template_landmarks,
     template_surfaces,
 )
-from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.model.space import SourceSpace, frames_around
 
 MOST_DROPPED = 0.2
 

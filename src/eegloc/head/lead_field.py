@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Change, Check
+from eegloc.base.arrays import Array
 from eegloc.head.anatomy import Cortex
 from eegloc.head.surface import Projection, Surface
-from eegloc.inverse.head_error import HeadError
-from eegloc.inverse.problem import Skulls
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.checks import Change, Check
+from eegloc.model.head_error import HeadError
+from eegloc.model.problem import Skulls
+from eegloc.model.space import SourceSpace
 
 
 @dataclass(frozen=True)

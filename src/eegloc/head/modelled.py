@@ -1,15 +1,15 @@
 """Lead fields from eegloc's own BEM."""
 
-from eegloc.arrays import Array
-from eegloc.checks import Change, graded
-from eegloc.config.recording import Atlas
+from eegloc.base.arrays import Array
 from eegloc.head import bem, dipole_fields
 from eegloc.head.anatomy import CLEARANCE, Anatomy
 from eegloc.head.coregistration import place
 from eegloc.head.lead_field import LeadField, along_frames, picked
+from eegloc.head.settings import Atlas
 from eegloc.head.surface import Projection
-from eegloc.inverse.head_error import head_error
-from eegloc.recordings.cap import Cap
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Change, graded
+from eegloc.model.head_error import head_error
 
 
 def gain_for(anatomy: Anatomy, geometry: bem.Geometry, skull: bem.Skull, electrodes: Projection) -> Array:

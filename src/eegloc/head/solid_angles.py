@@ -11,9 +11,9 @@ import math
 import numba
 import numpy as np
 
-from eegloc.arrays import Array, unit
+from eegloc.base.arrays import Array, unit
+from eegloc.base.parallel import in_threads
 from eegloc.head.surface import Surface
-from eegloc.parallel import in_threads
 
 BLOCK = 256  # field points at a time: their scratch rows stay in the first-level cache
 SERIES_LIMIT = 0.15  # below it, seven terms of atan and atanh are good to 1e-12

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, unit
+from eegloc.base.arrays import Array, distances, unit
 
 
 @dataclass(frozen=True)

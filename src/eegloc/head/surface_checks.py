@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.head.anatomy import LAYERS
 from eegloc.head.surface import Surface, project
 

@@ -7,12 +7,12 @@ import mne
 import nibabel
 import numpy as np
 
-from eegloc.arrays import Array, unit
+from eegloc.base.arrays import Array, unit
 from eegloc.head.anatomy import Anatomy, Cortex, clear_of_skull
 from eegloc.head.atlas import desikan_killiany
 from eegloc.head.icosahedra import coarsened
 from eegloc.head.surface import Surface, ray_lengths
-from eegloc.inverse.space import SourceSpace, frames_around
+from eegloc.model.space import SourceSpace, frames_around
 
 FSAVERAGE = Path(mne.__file__).parent / "data" / "fsaverage"
 PER_HEMISPHERE = 10242

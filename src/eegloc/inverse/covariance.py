@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 
 class Covariance(Protocol):

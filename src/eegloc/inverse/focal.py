@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.inverse.estimate import Estimate, Source
+from eegloc.base.arrays import Array
 from eegloc.inverse.prior import Prior, with_progress
-from eegloc.inverse.problem import Observation, Problem
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.estimate import Estimate, Source
+from eegloc.model.problem import Observation, Problem
+from eegloc.model.space import SourceSpace
 
 SAME_SOURCE = 0.018  # m. A patch is often fitted by a few points this close; set on simulated patches
 

@@ -6,11 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
+from eegloc.base.arrays import Array
 from eegloc.inverse.covariance import Covariance, Family, Seen, Spectrum
-from eegloc.inverse.estimate import Curve, Details, Estimate
-from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.regularization import (
     SNRS,
     FixedSd,
@@ -23,6 +20,9 @@ from eegloc.inverse.regularization import (
     rule_name,
 )
 from eegloc.inverse.weighting import Oriented
+from eegloc.model.checks import Check
+from eegloc.model.estimate import Curve, Details, Estimate
+from eegloc.model.problem import Observation, Problem
 
 
 def log_evidence(problem: Problem, observation: Observation, seen: Seen, snrs: Array = SNRS) -> float:

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from eegloc.arrays import Array
-from eegloc.config.base import Names, Settings, UserPath
-from eegloc.errors import InputError, choices
-from eegloc.inverse.estimate import Estimate
-from eegloc.inverse.problem import Problem, Skulls
-from eegloc.inverse.space import SourceSpace
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, choices
+from eegloc.base.settings import Names, Settings, UserPath
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Problem, Skulls
+from eegloc.model.space import SourceSpace
 
 LOBES = {  # of the Desikan-Killiany atlas
     "frontal": "superiorfrontal rostralmiddlefrontal caudalmiddlefrontal parsopercularis parstriangularis "

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 import numpy as np
 from pydantic import Field, model_validator
 
-from eegloc.arrays import Array
-from eegloc.config.base import Settings, one_of
-from eegloc.inverse.condensed import Condensed, condensed
-from eegloc.inverse.estimate import Estimate
+from eegloc.base.arrays import Array
+from eegloc.base.settings import Settings, one_of
 from eegloc.inverse.focal import Focal
-from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.knowledge import context_share, place_prior
-from eegloc.inverse.problem import Observation, Problem
+from eegloc.inverse.learned.extra import require_extra
+from eegloc.inverse.likelihood.condensed import Condensed, condensed
+from eegloc.inverse.likelihood.head_noise import HeadNoise
 from eegloc.inverse.regularization import rule_name
-from eegloc.learned.extra import require_extra
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem
 
 if TYPE_CHECKING:
-    from eegloc.learned.mcmc.convex import Convex
+    from eegloc.inverse.learned.mcmc.convex import Convex
 
 PATH = (8, 4, 2, 1, 0.5, 0.25)  # penalties that `discrepancy` tries
 EASINGS = (1, 1.1, 1.3, 2)  # the penalty inside a context is divided by one of these
@@ -87,7 +87,7 @@ class Penalised(Focal):
         estimate = replace(fit[0], details=details | fit[0].details)
         if self.sampler is None:
             return estimate
-        from eegloc.learned.mcmc.posterior import with_posterior
+        from eegloc.inverse.learned.mcmc.posterior import with_posterior
 
         convex = self.convex(problem, data, strength * everywhere)
         return with_posterior(estimate, problem, observation, data, convex, self.positive, self.sampler)

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, model_validator
 from tqdm import tqdm
 
-from eegloc.config.base import Names, Settings
-from eegloc.inverse.estimate import Estimate
+from eegloc.base.settings import Names, Settings
 from eegloc.inverse.knowledge import Context, in_regions, restricted, unrestricted
-from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.sequential import fit_after
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem
 
 KNOWLEDGE = {  # options, and kinds that honour each
     "within": "eloreta or sparse",

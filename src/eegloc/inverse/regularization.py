@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Discriminator, Field, Tag
 
-from eegloc.arrays import Array
-from eegloc.config.base import Settings, one_of
-from eegloc.inverse.estimate import Curve
-from eegloc.inverse.head_noise import error_share
-from eegloc.inverse.problem import Problem
+from eegloc.base.arrays import Array
+from eegloc.base.settings import Settings, one_of
+from eegloc.inverse.likelihood.head_noise import error_share
+from eegloc.model.estimate import Curve
+from eegloc.model.problem import Problem
 
 SNRS = np.geomspace(0.03, 3000, 2001)
 Rule = Literal["evidence", "discrepancy", "cross_validation"]

@@ -11,10 +11,10 @@ from functools import cache
 
 import numpy as np
 
-from eegloc.checks import Check
-from eegloc.errors import InputError, listing
-from eegloc.inverse.estimate import Estimate
-from eegloc.inverse.problem import Observation, Problem, Skulls
+from eegloc.base.errors import InputError, listing
+from eegloc.model.checks import Check
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem, Skulls
 
 Fit = Callable[[Problem], list[Estimate]]
 

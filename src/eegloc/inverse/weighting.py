@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.inverse.prior import Prior
-from eegloc.inverse.problem import Problem
+from eegloc.model.problem import Problem
 
 LOOSE = 0.2  # variance along the cortex, over that along its normal (Lin et al. 2006)
 DEPTH_LIMIT = 100  # no source is lifted by more than this in power, as in MNE

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from eegloc.model.noise import Noise
+from eegloc.model.recording import Recording, Trials
 from eegloc.noise.evoked import evoked_noise
-from eegloc.noise.model import Noise
 from eegloc.noise.rhythmic import rhythmic_noise
-from eegloc.recordings.recording import Recording, Trials
 
 if TYPE_CHECKING:
     import mne

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check, graded
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
+from eegloc.model.checks import Check, graded
+from eegloc.model.noise import Level, Noise, whitener_for
+from eegloc.model.recording import Recording, Trials
 from eegloc.noise import spatial, temporal
-from eegloc.noise.model import Level, Noise, whitener_for
-from eegloc.recordings.recording import Recording, Trials
 
 FOLDS = 10
 FEWEST_RESIDUALS = 4

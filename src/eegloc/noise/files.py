@@ -5,12 +5,12 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eegloc.arrays import Array, complement, leading_eigen
-from eegloc.errors import InputError, listing, reading
-from eegloc.noise.model import Noise
+from eegloc.base.arrays import Array, complement, leading_eigen
+from eegloc.base.errors import InputError, listing, reading
+from eegloc.model.noise import Noise
+from eegloc.model.recording import Recording
 from eegloc.recordings.names import indices
 from eegloc.recordings.rank import GAP, projector_vectors, without
-from eegloc.recordings.recording import Recording
 
 
 def read_covariance(path: str | Path) -> mne.Covariance:

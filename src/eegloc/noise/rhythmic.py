@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
-from eegloc.noise.model import Level, Noise, whitener_for
-from eegloc.recordings.recording import Recording, Rhythm, Trials
+from eegloc.base.arrays import Array
+from eegloc.model.checks import Check
+from eegloc.model.noise import Level, Noise, whitener_for
+from eegloc.model.recording import Recording, Rhythm, Trials
 
 RIDGE = 0.5  # of the median eigenvalue, so that a short recording doesn't seem to predict itself exactly
 

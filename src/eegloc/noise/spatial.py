@@ -7,7 +7,7 @@ eigenvector of the remaining data, made monotonic (Abadir, Distaso and Zikes 201
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, fit_sphere, unit
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
 
 SMOOTH_WEIGHT = 3  # worth of the smooth guess, in independent samples
 

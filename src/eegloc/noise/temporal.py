@@ -7,8 +7,8 @@ so it is measured where there is only noise, and the window's covariance follows
 
 import numpy as np
 
-from eegloc.arrays import Array, leading_eigen
-from eegloc.recordings.recording import Span
+from eegloc.base.arrays import Array, leading_eigen
+from eegloc.model.recording import Span
 
 MOST_MODES = 24
 

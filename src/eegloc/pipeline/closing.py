@@ -4,6 +4,8 @@ import time
 from itertools import groupby
 from pathlib import Path
 
+from eegloc.analysis.peaks import NO_INCREASE
+from eegloc.base.tables import read_results
 from eegloc.inverse.priors.diffusion import Diffusion
 from eegloc.pipeline import reports
 from eegloc.pipeline.group_closing import group_lines
@@ -11,8 +13,6 @@ from eegloc.pipeline.jobs import failure
 from eegloc.pipeline.learned_plan import MODELS, shared_name
 from eegloc.pipeline.plan import TABLES, Plan
 from eegloc.report.index import Entry
-from eegloc.summaries.peaks import NO_INCREASE
-from eegloc.tables import read_results
 
 MOST_MAPS, MOST_RECORDINGS, MOST_SOURCES = 8, 6, 3
 STARTED = time.time()  # the Snakefile imports this

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from eegloc.errors import listing
+from eegloc.base.errors import listing
+from eegloc.base.tables import read_results
 from eegloc.groups.result import worded
 from eegloc.pipeline.group_plan import GROUP_TABLES, GroupPlan
 from eegloc.pipeline.plan import Plan
-from eegloc.tables import read_results
 
 MOST_CLUSTERS = 4
 

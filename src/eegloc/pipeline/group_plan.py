@@ -1,7 +1,7 @@
 """What the Snakefile asks of a config's groups. A group contrast is laid out as a group is."""
 
+from eegloc.base.errors import InputError, choices, listing
 from eegloc.config.priors import prior_options
-from eegloc.errors import InputError, choices, listing
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline.plan import Job, Plan
 

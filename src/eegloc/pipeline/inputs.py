@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eegloc.config.bids import bids_root
-from eegloc.config.recording import Head, RecordingSettings
-from eegloc.errors import InputError, choices
+from eegloc.base.errors import InputError, choices
+from eegloc.head.settings import Head
+from eegloc.recordings.bids import bids_root
+from eegloc.recordings.settings import RecordingSettings
 
 COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",)}
 SUBJECT_FILES = {

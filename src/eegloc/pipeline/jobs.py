@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 
 ERROR_MARK = "Error: "
 log = logging.getLogger("eegloc")

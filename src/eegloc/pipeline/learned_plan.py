@@ -3,8 +3,8 @@
 import hashlib
 
 from eegloc.config.priors import prior_options
+from eegloc.inverse.learned.prior import Learned
 from eegloc.inverse.priors.diffusion import Diffusion
-from eegloc.learned.prior import Learned
 from eegloc.pipeline.plan import Job, Plan
 
 MODELS = "_models"
@@ -33,7 +33,7 @@ class LearnedPlan:
         return {"model": self.own_file(recording, name)} if isinstance(prior, Learned) else {}
 
     def own_job(self, recording: str, name: str) -> Job:
-        options, code = prior_options(self.plan.prior(recording, name)), ("learned", "inverse", "simulation")
+        options, code = prior_options(self.plan.prior(recording, name)), ("inverse", "simulation")
         return self.plan.job(code, [], prior=options, seed=self.plan.project.seed)
 
     def map_files(self, model: str) -> list[str]:
@@ -41,7 +41,7 @@ class LearnedPlan:
 
     def shared_job(self, model: str) -> Job:
         steps, seed = self.shared[model].training_steps, self.plan.project.seed
-        return self.plan.job(("learned", "head"), self.map_files(model), steps=steps, seed=seed)
+        return self.plan.job(("inverse", "head"), self.map_files(model), steps=steps, seed=seed)
 
 
 def shared_name(prior: Diffusion) -> str:

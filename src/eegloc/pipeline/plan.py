@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from eegloc.base.errors import InputError, choices
+from eegloc.base.file_names import safe
+from eegloc.base.storage import MAPPED
 from eegloc.config.priors import prior_options
 from eegloc.config.project import Project, Recording, load_project
 from eegloc.config.yaml_traps import check_yaml
-from eegloc.errors import InputError, choices
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline import inputs
-from eegloc.storage import MAPPED
-from eegloc.summaries.file_names import safe
 
 TABLES = ("sources", "regions", "fit", "counts", "time_courses")
 LATER_KEYS = {"skull_ratio", "atlas", "export", "priors", "subject"}  # reading and cleaning don't depend on them
@@ -31,7 +31,7 @@ def _digest(parts: Iterable[bytes]) -> str:
 def code_version(*folders: str) -> str:
     """Snakemake doesn't see edits to imported code, so its hash is among each job's parameters."""
     package = Path(__file__).parents[1]
-    files = [*package.glob("*.py"), *package.glob("pipeline/stages/*.py")]
+    files = [*package.glob("base/*.py"), *package.glob("model/*.py"), *package.glob("pipeline/stages/*.py")]
     files += [path for folder in folders for path in (package / folder).rglob("*.*") if path.suffix != ".pyc"]
     return _digest(path.read_bytes() for path in sorted(files) if "__pycache__" not in path.parts)
 
@@ -183,7 +183,7 @@ class Plan:
     def prior_job(self, recording: str, name: str) -> Job:
         prior = self.prior(recording, name)
         return self.job(
-            ("inverse", "learned", "summaries"),
+            ("inverse", "analysis"),
             [],
             prior=prior_options(prior),
             own_code=_digest([Path(inspect.getfile(type(prior))).read_bytes()]),
@@ -192,7 +192,14 @@ class Plan:
         )
 
     def maps_job(self, recording: str) -> Job:
-        return self.job(("summaries",), [], export=self.settings(recording).export)
+        return self.job(
+            (
+                "analysis",
+                "export",
+            ),
+            [],
+            export=self.settings(recording).export,
+        )
 
     def signals_job(self, recording: str, name: str) -> Job:
         return self.prior_job(recording, name) | {"settings": self.recording_job(recording)["settings"]}

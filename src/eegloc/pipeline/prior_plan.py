@@ -1,6 +1,6 @@
 """What the Snakefile asks about priors: the files and recordings that they lean on, and their comparison."""
 
-from eegloc.errors import InputError, choices
+from eegloc.base.errors import InputError, choices
 from eegloc.pipeline import inputs
 from eegloc.pipeline.learned_plan import LearnedPlan
 from eegloc.pipeline.plan import Job, Plan
@@ -77,7 +77,14 @@ class PriorPlan:
         return names if len(names) > 1 and not self.plan.settings(recording).bands else []
 
     def average_job(self, recording: str) -> Job:
-        return self.plan.job(("summaries",), [], candidates=self.averaged(recording))
+        return self.plan.job(
+            (
+                "analysis",
+                "export",
+            ),
+            [],
+            candidates=self.averaged(recording),
+        )
 
     def comparison_job(self, recording: str) -> Job:
         return self.plan.job((), [], priors=list(self.plan.priors(recording)), candidates=self.averaged(recording))

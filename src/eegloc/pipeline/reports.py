@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from eegloc.config.priors import prior_options
-from eegloc.config.recording import RecordingSettings
 from eegloc.pipeline.plan import Job, Plan
 from eegloc.pipeline.prior_plan import AVERAGE, PriorPlan
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.report.index import Card, Entry, write_index
 
 LONG_AGO = 400_000_000  # s: 1982, which every file system can hold
@@ -45,7 +45,7 @@ def report_sources(plan: Plan, recording: str) -> list[Path]:
 
 def report_job(plan: Plan, recording: str) -> Job:
     return plan.job(
-        ("report", "summaries"),
+        ("report", "analysis", "export"),
         [],
         settings=plan.settings(recording).model_dump(mode="json", include=set(RecordingSettings.model_fields)),
         priors=[[name, prior_options(prior)] for name, prior in plan.priors(recording).items()],

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, fit_sphere, transformed, unit
-from eegloc.errors import InputError, listing
+from eegloc.base.arrays import Array, distances, fit_sphere, transformed, unit
+from eegloc.base.errors import InputError, listing
 from eegloc.recordings.names import standard_positions
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}

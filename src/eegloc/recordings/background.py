@@ -2,14 +2,14 @@
 
 import mne
 
-from eegloc.arrays import Array
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings.bad_trials import artefacts
 from eegloc.recordings.cleaning import Sensors
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset, common_rate
 from eegloc.recordings.readers import read_data
+from eegloc.recordings.settings import RecordingSettings
 
 MOST_PIECES, FEWEST_PIECES = 200, 5
 

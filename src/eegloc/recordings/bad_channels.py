@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eegloc.arrays import Array, distances, fit_sphere, unit
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
 from eegloc.recordings.survey import Survey
 
 MOST_MISSING = 0.1

@@ -3,7 +3,7 @@ activity that is locked to the events can't count against it."""
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 FEWEST_TO_COMPARE = 4
 # Both must be passed. Alpha bursts and ordinary drifts in the test recordings pass one, not both.

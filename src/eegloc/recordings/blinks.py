@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from eegloc.arrays import Array, fit_sphere, unit
+from eegloc.base.arrays import Array, fit_sphere, unit
 from eegloc.recordings.survey import Survey, band_passed
 
 FOREHEAD = unit(np.array([0, 1, -0.1]))

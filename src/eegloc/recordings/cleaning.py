@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Change
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Change
 from eegloc.recordings import rank
 from eegloc.recordings.bad_channels import bad_channels, missing_channels
 from eegloc.recordings.bad_trials import artefacts
 from eegloc.recordings.blinks import blink_topography
-from eegloc.recordings.cap import Cap
 from eegloc.recordings.dataset import Dataset, Piece
 from eegloc.recordings.electrodes import check_count
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.survey import take_survey
 
 BATCH = 64  # pieces of a condition that are compared at a time where they are streamed

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings import events as event_sources
 from eegloc.recordings.dataset import Block, Dataset, Piece, common_rate
 from eegloc.recordings.filtering import Filter, Run, chunk_length, stretches
 from eegloc.recordings.names import indices
+from eegloc.recordings.settings import RecordingSettings
 
 SURVEY_BLOCKS, SURVEY_SECONDS = 24, 10
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 import mne
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings.filtering import Filter
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import mne
 import numpy as np
 
-from eegloc.arrays import fit_sphere, transformed
-from eegloc.checks import Change
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError, choices, listing
+from eegloc.base.arrays import fit_sphere, transformed
+from eegloc.base.errors import InputError, choices, listing
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Change
 from eegloc.recordings import names as naming
 from eegloc.recordings.axes import find_frame, is_standard_layout
-from eegloc.recordings.cap import Cap
 from eegloc.recordings.position_files import Positions, from_montage, read_positions
+from eegloc.recordings.settings import RecordingSettings
 
 FEWEST_CHANNELS, MOST_CHANNELS = 8, 512
 SAME_CAP = 0.008  # m

@@ -9,8 +9,8 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eegloc.errors import InputError, choices
-from eegloc.tables import read_table
+from eegloc.base.errors import InputError, choices
+from eegloc.base.tables import read_table
 
 Event = tuple[int, str]  # sample from the start of the file, label
 BAD = re.compile(r"(?i)bad|comment/bad")

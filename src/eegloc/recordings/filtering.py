@@ -6,8 +6,8 @@ from functools import cached_property
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings import fir
 from eegloc.recordings.events import BAD, BREAK, annotation_samples
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 HAMMING_WIDTH = 3.3  # a transition band's width, times the filter's duration
 

@@ -6,8 +6,8 @@ from functools import cache
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError, listing
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, listing
 
 OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 REFERENCES = r"REF\w*|LE|AVG?|AVE|AR|CAR|GND|CMS|A1\+?A2|M1\+?M2|A12"

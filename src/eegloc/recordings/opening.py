@@ -2,12 +2,12 @@
 
 import mne
 
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.readers import Data, read_data
 from eegloc.recordings.segmented import Segmented
+from eegloc.recordings.settings import RecordingSettings
 
 
 def dataset_of(files: list[tuple[str | None, Data]], settings: RecordingSettings) -> Dataset:

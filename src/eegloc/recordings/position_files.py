@@ -8,10 +8,10 @@ import defusedxml.ElementTree  # noqa: F401  MNE's CapTrak reader uses it withou
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError, choices, listing, reading
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, choices, listing, reading
+from eegloc.base.tables import Table, read_table, read_text, split_lines
 from eegloc.recordings.names import canonical
-from eegloc.tables import Table, read_table, read_text, split_lines
 
 LANDMARK_NAMES = (
     ("LPA", "FIDT9", "LEFT", "LEFTEAR", "LHJ", "LE"),

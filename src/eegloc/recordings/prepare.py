@@ -6,16 +6,16 @@ from collections import Counter
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Change, Check, graded
-from eegloc.config.recording import Magnitude, RecordingSettings
-from eegloc.errors import InputError, choices
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, choices
+from eegloc.model.checks import Change, Check, graded
+from eegloc.model.recording import Average, Contrast, Recording, Trials
 from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
-from eegloc.recordings.recording import Average, Contrast, Recording, Trials
 from eegloc.recordings.rhythms import BandPower, spectra
+from eegloc.recordings.settings import Magnitude, RecordingSettings
 from eegloc.recordings.timing import Span, find_baseline, find_windows
 
 MOST_CONDITIONS = 5000

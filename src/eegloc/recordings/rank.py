@@ -3,7 +3,7 @@
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.recordings.names import indices
 from eegloc.recordings.survey import Survey
 

@@ -10,11 +10,11 @@ from typing import TypeAlias
 import mne
 import numpy as np
 
-from eegloc.config.bids import bids_root
-from eegloc.errors import InputError, listing, reading
+from eegloc.base.errors import InputError, listing, reading
+from eegloc.base.tables import read_text
+from eegloc.recordings.bids import bids_root
 from eegloc.recordings.names import canonical
 from eegloc.recordings.position_files import read_positions
-from eegloc.tables import read_text
 
 Data: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs | list[mne.Evoked]
 RAW_SUFFIXES = (".edf", ".bdf", ".gdf", ".mff", ".eeg")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
-from eegloc.recordings.recording import Rhythm
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
+from eegloc.model.recording import Rhythm
 from eegloc.recordings.timing import Span
 
 MOST_BLOCKS = 24

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import mne
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings.continuous import picks_of, spread
 from eegloc.recordings.dataset import Block, Dataset, Piece, common_rate
 from eegloc.recordings.events import matching
 from eegloc.recordings.filtering import Filter
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import samples_within
 
 SURVEY_PIECES = 200

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.errors import InputError
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.recordings.dataset import Block
 
 BAND = (1.0, 40.0)

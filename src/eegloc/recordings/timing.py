@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.config.recording import RecordingSettings, window_name
-from eegloc.errors import InputError
-from eegloc.recordings.recording import Span
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
+from eegloc.model.recording import Span
+from eegloc.recordings.settings import RecordingSettings, window_name
 
 LONGEST_WINDOW = 5000
 

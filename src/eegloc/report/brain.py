@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.head.anatomy import Cortex
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.space import SourceSpace
 from eegloc.report.packing import Spec, Store
 
 STEPS_PER_MM = 20

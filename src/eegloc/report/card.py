@@ -6,18 +6,18 @@ import io
 import numpy as np
 from PIL import Image
 
-from eegloc.arrays import Array
+from eegloc.analysis.maps import SourceMap, source_maps
+from eegloc.analysis.peaks import Peak, peaks_of
+from eegloc.analysis.results import NATIVE, source_row
+from eegloc.base.arrays import Array
+from eegloc.export.colours import colour_map, is_spiky, scale_of
+from eegloc.export.raster import painted, views_of
 from eegloc.head.anatomy import Cortex
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.space import SourceSpace
 from eegloc.report.index import Card
 from eegloc.report.page import Page
 from eegloc.report.recording import Run
 from eegloc.report.viewer import name_of
-from eegloc.summaries.colours import colour_map, is_spiky, scale_of
-from eegloc.summaries.maps import SourceMap, source_maps
-from eegloc.summaries.peaks import Peak, peaks_of
-from eegloc.summaries.raster import painted, views_of
-from eegloc.summaries.results import NATIVE, source_row
 
 PIXELS = 120  # of each view
 MOST_SEARCHED = 8

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from eegloc.analysis import Analysis, Solution
-from eegloc.arrays import Array
-from eegloc.checks import Check
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.base.arrays import Array
+from eegloc.model.checks import Check
 from eegloc.report.packing import Spec, rounded
 from eegloc.report.page import Finding
 from eegloc.report.rendering import worst

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.inverse.estimate import Estimate
+from eegloc.analysis.maps import PER_SI_UNIT, SourceMap
+from eegloc.base.arrays import Array
+from eegloc.export.estimates import other_maps
+from eegloc.model.estimate import Estimate
 from eegloc.report.viewer import Layer
-from eegloc.summaries.estimates import other_maps
-from eegloc.summaries.maps import PER_SI_UNIT, SourceMap
 
 MOST_DRAWS, MOST_CONFIGURATIONS = 6, 40
 SAMPLED = {

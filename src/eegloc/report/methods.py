@@ -6,12 +6,12 @@ from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
-from eegloc.analysis import Analysis, Solution
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import listing
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.base.errors import listing
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.priors import kind_of
-from eegloc.recordings.recording import Recording
+from eegloc.model.recording import Recording
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span
 
 PACKAGES = ("eegloc", "mne", "numpy", "scipy", "numba", "snakemake")

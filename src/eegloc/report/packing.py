@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 Spec = dict[str, Any]  # becomes JSON
 STEP = 0.009  # of a row's size. Rounding errors then stay within about 1% of it

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from eegloc.checks import Check
+from eegloc.export.colours import DIFFERENCES, MAGNITUDES, SPREADS, colour_map
+from eegloc.model.checks import Check
 from eegloc.report.packing import Spec
 from eegloc.report.rendering import FOLDER, render, worst
 from eegloc.report.viewer import Viewer
-from eegloc.summaries.colours import DIFFERENCES, MAGNITUDES, SPREADS, colour_map
 
 MOST_ROWS = 2000
 

@@ -3,9 +3,9 @@ large to store, so the page holds its factors and multiplies them for the source
 
 import numpy as np
 
-from eegloc.arrays import Array, leading_eigen, unit
-from eegloc.inverse.estimate import Estimate
-from eegloc.inverse.problem import Problem
+from eegloc.base.arrays import Array, leading_eigen, unit
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Problem
 from eegloc.report.packing import Spec, Store
 
 ROOM = 4_600_000  # characters

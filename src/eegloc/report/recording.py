@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.analysis import Analysis, Solution
-from eegloc.comparison import CAVEAT
-from eegloc.config.recording import RecordingSettings
+from eegloc.analysis.comparison import CAVEAT
+from eegloc.analysis.maps import SourceMap, source_maps
+from eegloc.analysis.peaks import NO_INCREASE, peaks_of
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.analysis.results import KEY
 from eegloc.inverse.prior import Prior
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.report import methods
 from eegloc.report.findings import findings_of
 from eegloc.report.layers import configurations_of, layers_of
@@ -16,9 +19,6 @@ from eegloc.report.page import Listing, Page
 from eegloc.report.point_spread import PointSpreads
 from eegloc.report.sensors import SensorData, cap_spec
 from eegloc.report.viewer import Case, Layer, Shown, Viewer, name_of
-from eegloc.summaries.maps import SourceMap, source_maps
-from eegloc.summaries.peaks import NO_INCREASE, peaks_of
-from eegloc.summaries.results import KEY
 
 FIGURES = {"log_evidence": "log evidence", "model_probability": "model probability", "heldout_error": "held-out error"}
 

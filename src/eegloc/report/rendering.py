@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from eegloc.storage import whole
+from eegloc.base.storage import whole
 
 FOLDER = Path(__file__).parent
 VERDICTS = {"good": "Good", "caution": "Caution", "bad": "Problem"}  # best first, with the word that is shown

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eegloc.analysis import Analysis
-from eegloc.arrays import Array, distances, fit_sphere, unit
-from eegloc.recordings.cap import Cap
+from eegloc.analysis.maps import SourceMap
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
+from eegloc.model.cap import Cap
 from eegloc.report.packing import Spec, Store, rounded
 from eegloc.report.viewer import Traces
-from eegloc.summaries.maps import SourceMap
 
 GRID = 40
 MICRO = 1e6

@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
-from eegloc.errors import listing
+from eegloc.analysis.peaks import Peak
+from eegloc.analysis.results import NATIVE, coordinates
+from eegloc.base.arrays import Array
+from eegloc.base.errors import listing
+from eegloc.export.colours import Scale, is_spiky, scale_of
 from eegloc.head.anatomy import Cortex
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.checks import Check
+from eegloc.model.space import SourceSpace
 from eegloc.report.brain import brain_spec
 from eegloc.report.packing import STEP, Spec, Store, rounded
-from eegloc.summaries.colours import Scale, is_spiky, scale_of
-from eegloc.summaries.peaks import Peak
-from eegloc.summaries.results import NATIVE, coordinates
 
 # Characters. Past the first limit maps lose their time course and draws; past the second they are left out.
 ROOM_FOR_FRAMES, ROOM = 13_400_000, 14_100_000

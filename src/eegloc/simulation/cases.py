@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.analysis import Analysis
-from eegloc.arrays import Array, distances, square_root
-from eegloc.errors import InputError
-from eegloc.inverse.problem import Observation, Problem
-from eegloc.recordings.recording import Trials
+from eegloc.analysis.problems import Analysis
+from eegloc.base.arrays import Array, distances, square_root
+from eegloc.base.errors import InputError
+from eegloc.model.problem import Observation, Problem
+from eegloc.model.recording import Trials
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.sources import Patches, time_course
 

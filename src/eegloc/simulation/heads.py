@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegloc.api import HeadModel
-from eegloc.arrays import Array, distances, unit
+from eegloc.base.arrays import Array, distances, unit
 from eegloc.head import bem, dipole_fields
 from eegloc.head.lead_field import LeadField
 from eegloc.head.surface import project
-from eegloc.inverse.head_error import HeadError
-from eegloc.inverse.problem import Skulls
+from eegloc.model.head_error import HeadError
+from eegloc.model.problem import Skulls
 
 # From source indices and their (sources, 3) moments in the MRI frame, to a topography in V.
 Conductor = Callable[[Array, Array], Array]

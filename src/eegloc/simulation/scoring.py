@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eegloc.arrays import Array, distances
-from eegloc.summaries.peaks import Peak
-from eegloc.tables import Row
+from eegloc.analysis.peaks import Peak
+from eegloc.base.arrays import Array, distances
+from eegloc.base.tables import Row
 
 NOTHING_FOUND, FALSE_BEYOND = 0.1, 0.04  # m
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from eegloc.arrays import Array, unit
+from eegloc.base.arrays import Array, unit
 from eegloc.head.surface import Surface
-from eegloc.inverse.space import SourceSpace
+from eegloc.model.space import SourceSpace
 
 RADII = (0.003, 0.012)  # m along the cortex
 SEPARATION = 0.03

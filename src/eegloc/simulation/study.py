@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from eegloc.analysis import Analysis
+from eegloc.analysis.maps import observation_map
+from eegloc.analysis.peaks import peaks_of
+from eegloc.analysis.problems import Analysis
 from eegloc.api import Prepared, head_model, prepare
+from eegloc.base.errors import InputError, choices
+from eegloc.base.storage import whole
+from eegloc.base.tables import Row, write_table
 from eegloc.config.project import Project
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError, choices
 from eegloc.inverse.prior import Prior
-from eegloc.inverse.problem import Problem
+from eegloc.model.problem import Problem
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.simulation.cases import Case, simulate_cases
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.scoring import Outcome, outcome, summary
-from eegloc.storage import whole
-from eegloc.summaries.maps import observation_map
-from eegloc.summaries.peaks import peaks_of
-from eegloc.tables import Row, write_table
 
 MOST_CASES = 3000
 RADIUS_GROUPS = 4

@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from eegloc.errors import choices
+from eegloc.base.errors import choices
 from eegloc.inverse.prior import Prior
 
 KINDS = {

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from eegloc.inverse.knowledge import in_regions, restricted
-from eegloc.inverse.problem import Problem
-from eegloc.learned.prior import Learned
+from eegloc.inverse.learned.prior import Learned
+from eegloc.model.problem import Problem
 
 if TYPE_CHECKING:
-    from eegloc.learned.amortized.model import Model
-    from eegloc.learned.amortized.posterior import NeuralPosterior
+    from eegloc.inverse.learned.amortized.model import Model
+    from eegloc.inverse.learned.amortized.posterior import NeuralPosterior
 
 
 class Amortized(Learned):
@@ -25,7 +25,7 @@ class Amortized(Learned):
     examples: int = Field(20_000, ge=200, le=200_000, description="How many simulated averages it is trained on.")
 
     def train(self, problems: list[Problem], progress: Path | None = None) -> "Model":
-        from eegloc.learned.amortized.fitting import train
+        from eegloc.inverse.learned.amortized.fitting import train
 
         if self.within:
             keep = np.flatnonzero(in_regions(problems[0].space, self.within, "within"))
@@ -33,6 +33,6 @@ class Amortized(Learned):
         return train(problems, self.examples, progress)
 
     def posterior(self, problem: Problem, model: "Model") -> "NeuralPosterior":
-        from eegloc.learned.amortized.posterior import NeuralPosterior
+        from eegloc.inverse.learned.amortized.posterior import NeuralPosterior
 
         return NeuralPosterior(problem, model)

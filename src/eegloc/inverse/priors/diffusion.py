@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from pydantic import Field
 
-from eegloc.config.base import UserPath
-from eegloc.errors import InputError
-from eegloc.inverse.problem import Problem
+from eegloc.base.errors import InputError
+from eegloc.base.settings import UserPath
+from eegloc.inverse.learned.prior import Learned
 from eegloc.inverse.weighting import Oriented
-from eegloc.learned.prior import Learned
+from eegloc.model.problem import Problem
 
 if TYPE_CHECKING:
-    from eegloc.learned.diffusion.model import Model
-    from eegloc.learned.diffusion.posterior import DiffusionPosterior
+    from eegloc.inverse.learned.diffusion.model import Model
+    from eegloc.inverse.learned.diffusion.posterior import DiffusionPosterior
 
 FEWEST_MAPS, MOST_MAPS = 5, 10_000
 
@@ -43,12 +43,12 @@ class Diffusion(Learned, Oriented):
 
     def train(self, problems: list[Problem], progress: Path | None = None) -> "Model":
         """It takes only the seed from the problems."""
-        from eegloc.learned.diffusion.fitting import train
+        from eegloc.inverse.learned.diffusion.fitting import train
 
         return train(self.map_files(), self.training_steps, problems[0].seed, progress)
 
     def posterior(self, problem: Problem, model: "Model") -> "DiffusionPosterior":
-        from eegloc.learned.diffusion.posterior import DiffusionPosterior
+        from eegloc.inverse.learned.diffusion.posterior import DiffusionPosterior
 
         sds = np.sqrt(self.component_variances(problem))
         return DiffusionPosterior(problem, model, sds, self.runs, self.particles, self.steps)

@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from eegloc.arrays import Array, square_root, unit
-from eegloc.inverse.estimate import Estimate, Source
-from eegloc.inverse.problem import Observation, Problem
+from eegloc.base.arrays import Array, square_root, unit
 from eegloc.inverse.weighting import Oriented
+from eegloc.model.estimate import Estimate, Source
+from eegloc.model.problem import Observation, Problem
 
 MOST_SWEEPS = 20
 

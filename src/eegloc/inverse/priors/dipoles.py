@@ -5,11 +5,11 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from eegloc.inverse.estimate import Estimate
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.prior import with_progress
-from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.weighting import Oriented
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem
 
 
 class Dipoles(Oriented):

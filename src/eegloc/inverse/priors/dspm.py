@@ -3,10 +3,10 @@
 from typing import ClassVar
 
 from eegloc.inverse.covariance import Spectrum
-from eegloc.inverse.estimate import Estimate
 from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
-from eegloc.inverse.problem import Problem
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Problem
 
 
 class Dspm(MinimumNorm):

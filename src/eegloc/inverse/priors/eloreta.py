@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.inverse.gaussian import Linear
-from eegloc.inverse.problem import Problem
 from eegloc.inverse.regularization import Relative, choose_snr, eased, head_share, pooled_scatter
+from eegloc.model.problem import Problem
 
 MOST_STEPS, TOLERANCE = 30, 2e-5
 

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from eegloc.arrays import Array
-from eegloc.inverse.condensed import Condensed, condensed
+from eegloc.base.arrays import Array
 from eegloc.inverse.covariance import Seen
-from eegloc.inverse.estimate import Details, Estimate
 from eegloc.inverse.focal import Focal, clusters, source_of
 from eegloc.inverse.gaussian import log_evidence
-from eegloc.inverse.head_noise import HeadNoise
 from eegloc.inverse.knowledge import context_share, place_prior
-from eegloc.inverse.problem import Observation, Problem
+from eegloc.inverse.likelihood.condensed import Condensed, condensed
+from eegloc.inverse.likelihood.head_noise import HeadNoise
 from eegloc.inverse.weighting import Oriented
+from eegloc.model.estimate import Details, Estimate
+from eegloc.model.problem import Observation, Problem
 
 if TYPE_CHECKING:
-    from eegloc.inverse.atoms import Atoms
+    from eegloc.inverse.solvers.atoms import Atoms
 
 
 class Hierarchical(Focal, Oriented):
@@ -33,13 +33,13 @@ class Hierarchical(Focal, Oriented):
     max_sources: int = Field(8, ge=1, le=20, description="The most sources and patches that a window may hold.")
 
     def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
-        from eegloc.inverse.atoms import Atoms
+        from eegloc.inverse.solvers.atoms import Atoms
 
         atoms = Atoms(problem, np.sqrt(self.component_variances(problem)), [size / 1000 for size in self.patch_mm])
         return partial(self._fit, problem, atoms, HeadNoise(problem))
 
     def _fit(self, problem: Problem, atoms: "Atoms", head: HeadNoise, observation: Observation) -> Estimate:
-        from eegloc.inverse.relevance import Learner
+        from eegloc.inverse.solvers.relevance import Learner
 
         def log_prior(share: float) -> Array:
             return np.log(place_prior(problem, share)[atoms.centres] * atoms.shares + 1e-300)

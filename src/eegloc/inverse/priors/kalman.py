@@ -12,14 +12,14 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from eegloc.arrays import Array
-from eegloc.config.base import one_of
+from eegloc.base.arrays import Array
+from eegloc.base.settings import one_of
 from eegloc.inverse.covariance import Family, Spectrum
-from eegloc.inverse.estimate import Details, Estimate
-from eegloc.inverse.field import OnField
 from eegloc.inverse.gaussian import best_supported, context_details
-from eegloc.inverse.problem import Observation, Problem
 from eegloc.inverse.regularization import FixedSnr, choose_snr, eased, head_share, pooled_scatter, rule_name
+from eegloc.inverse.solvers.field import OnField
+from eegloc.model.estimate import Details, Estimate
+from eegloc.model.problem import Observation, Problem
 
 FEWEST_TIMES = 5
 # Log-normal hyperpriors on the rate of fading (1/s), the frequency (Hz) and the rate of spreading (1/s). They
@@ -45,7 +45,7 @@ class Dynamics:
 
 def roughness_of(problem: Problem, spectrum: Spectrum) -> Array:
     """(patterns,) 1/m²: the Laplacian's Rayleigh quotient, for the normal current."""
-    from eegloc.inverse.matern import stiffness_and_mass
+    from eegloc.inverse.solvers.matern import stiffness_and_mass
 
     (stiffness, mass), patterns = stiffness_and_mass(problem.space), np.ascontiguousarray(spectrum.cross[:, 0])
     return (patterns * (stiffness @ patterns)).sum(axis=0) / (mass @ patterns**2 + 1e-300)
@@ -71,7 +71,7 @@ class Kalman(OnField):
 
     def fit_all(self, problem: Problem) -> list[Estimate]:
         """All conditions share their dynamics, and so their operator."""
-        from eegloc.inverse import state_space
+        from eegloc.inverse.solvers import state_space
 
         assert problem.times is not None and problem.temporal_noise is not None
         family = Family(problem.lead_field, self.covariance(problem), problem.context)
@@ -121,7 +121,7 @@ class Kalman(OnField):
         """The most probable, from the best of a few frequencies."""
         from scipy.optimize import minimize
 
-        from eegloc.inverse.state_space import log_likelihood
+        from eegloc.inverse.solvers.state_space import log_likelihood
 
         assert problem.times is not None
         step, conditions = problem.times[1] - problem.times[0], [not each.is_contrast for each in problem.observations]
@@ -147,7 +147,7 @@ def _evidences(problem: Problem, vectors: Array, coefficients: Array, variances:
     """On the scale that all priors share: of Problem.independent, under the full noise covariance."""
     from scipy.linalg import solve_triangular, toeplitz
 
-    from eegloc.inverse.state_space import autocorrelation
+    from eegloc.inverse.solvers.state_space import autocorrelation
 
     assert problem.times is not None
     if len(problem.times) > MOST_DENSE_TIMES:

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from eegloc.inverse.covariance import Independent
 from eegloc.inverse.gaussian import Linear
-from eegloc.inverse.problem import Problem
 from eegloc.inverse.weighting import DepthWeighted
+from eegloc.model.problem import Problem
 
 
 class MinimumNorm(Linear, DepthWeighted):

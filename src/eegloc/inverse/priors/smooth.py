@@ -5,12 +5,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.inverse.covariance import Spectrum
-from eegloc.inverse.estimate import Estimate
-from eegloc.inverse.field import FieldCovariance, OnField
 from eegloc.inverse.gaussian import Linear
-from eegloc.inverse.problem import Problem
+from eegloc.inverse.solvers.field import FieldCovariance, OnField
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Problem
 
 DRAWS = 8
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
-from eegloc.inverse.condensed import Condensed
-from eegloc.inverse.estimate import Estimate
+from eegloc.base.arrays import Array
 from eegloc.inverse.focal import clusters, source_of
+from eegloc.inverse.likelihood.condensed import Condensed
 from eegloc.inverse.penalised import Penalised, Solver
-from eegloc.inverse.problem import Observation, Problem
-from eegloc.inverse.wavelets import wavelet_basis
+from eegloc.inverse.solvers.wavelets import wavelet_basis
 from eegloc.inverse.weighting import Oriented
+from eegloc.model.checks import Check
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem
 
 if TYPE_CHECKING:
-    from eegloc.inverse.mixed_norm import Optimum
-    from eegloc.learned.mcmc.convex import Convex
+    from eegloc.inverse.learned.mcmc.convex import Convex
+    from eegloc.inverse.solvers.mixed_norm import Optimum
 
 TOLERANCE = 1e-4
 MARGIN = 3.5  # SDs by which noise must stand out at some source to pass the penalty
@@ -62,7 +62,7 @@ class Sparse(Penalised, Oriented):
         return fields, np.outer(scales, np.sqrt(self.component_variances(problem)))
 
     def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
-        from eegloc.learned.mcmc.convex import Convex
+        from eegloc.inverse.learned.mcmc.convex import Convex
 
         (fields, to_currents), space = self._weighted(problem, data.fields(self._fields(problem))), problem.space
         return Convex(
@@ -106,7 +106,7 @@ class Sparse(Penalised, Oriented):
 
     def _reweighted(self, fields: Array, data: Array, alpha: Array, share: float) -> tuple["Optimum", Array]:
         """Each step minimises a tangent of the penalty alpha² log(1 + |x| / alpha)."""
-        from eegloc.inverse.mixed_norm import Penalty, minimise
+        from eegloc.inverse.solvers.mixed_norm import Penalty, minimise
 
         weights, found = alpha, minimise(fields, data, Penalty(alpha, share, self.positive), TOLERANCE)
         for _ in range(self.reweightings):
@@ -123,7 +123,7 @@ def _alpha(data: Condensed, strength: Array) -> Array:
 def _few_wavelets(fields: Array, coefficients: Array) -> Array:
     """(sources × components, coefficients). Reweighting eased the threshold on wavelets along with that on their
     sources. Here the full threshold picks each source's wavelets, and those are fitted almost without shrinkage."""
-    from eegloc.inverse.mixed_norm import Penalty, minimise
+    from eegloc.inverse.solvers.mixed_norm import Penalty, minimise
 
     (n, c, rank), kept = fields.shape, np.zeros((len(fields), coefficients.shape[1]), bool)
     if n:

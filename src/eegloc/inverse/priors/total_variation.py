@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
-from eegloc.arrays import Array
-from eegloc.inverse.condensed import Condensed
+from eegloc.base.arrays import Array
+from eegloc.inverse.likelihood.condensed import Condensed
 from eegloc.inverse.penalised import Penalised
-from eegloc.inverse.problem import Problem
+from eegloc.model.problem import Problem
 
 if TYPE_CHECKING:
-    from eegloc.inverse.patches import PatchFinder
-    from eegloc.learned.mcmc.convex import Convex
+    from eegloc.inverse.learned.mcmc.convex import Convex
+    from eegloc.inverse.solvers.patches import PatchFinder
 
 
 class TotalVariation(Penalised):
@@ -28,6 +28,6 @@ class TotalVariation(Penalised):
         return self.solver(problem).convex(data, strength)
 
     def solver(self, problem: Problem) -> "PatchFinder":
-        from eegloc.inverse.patches import PatchFinder
+        from eegloc.inverse.solvers.patches import PatchFinder
 
         return PatchFinder(problem, self.depth, self.extent_mm / 1000, self.reweightings, self.positive)

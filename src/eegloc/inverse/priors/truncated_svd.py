@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 from eegloc.inverse.covariance import Spectrum
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.inverse.regularization import Relative, criterion

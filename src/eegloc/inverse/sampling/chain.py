@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from eegloc.arrays import Array
+from eegloc.base.arrays import Array
 
 NOISE_FREEDOM = 8.0  # how many samples the noise model's level is worth, against the data's own residual
 NEIGHBOURHOODS = (6, 24, 96)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eegloc.arrays import Array, distances
+from eegloc.base.arrays import Array, distances
 
 STEPS = 6
 TIGHTEST, BROAD = 0.004, 0.05  # m

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array, unit
-from eegloc.inverse.head_noise import HeadNoise
-from eegloc.inverse.problem import Observation, Problem
+from eegloc.base.arrays import Array, unit
+from eegloc.inverse.likelihood.head_noise import HeadNoise
+from eegloc.model.problem import Observation, Problem
 
 MOST_COURSES = 6
 # Noise modes weaker than this share of the mean aren't amplified: there EEG is least like the separable model.

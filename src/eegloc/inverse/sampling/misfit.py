@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from eegloc.arrays import Array
-from eegloc.checks import Check
-from eegloc.inverse.estimate import LIKELY, Estimate
+from eegloc.base.arrays import Array
 from eegloc.inverse.sampling.likelihood import Reduced
+from eegloc.model.checks import Check
+from eegloc.model.estimate import LIKELY, Estimate
 
 # The model fails where the dipoles leave this share of the strongest course's energy above the noise, and this
 # many times what noise and head error would. The cases of benchmarks/setups.py stay within one limit or both.

@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array, fit_sphere, unit
-from eegloc.inverse.problem import Problem
+from eegloc.base.arrays import Array, fit_sphere, unit
+from eegloc.model.problem import Problem
 
 PATCH = 0.006  # m, SD of the neighbourhood whose mean normal a source has
 ASTRAY = 0.15  # share of sources whose orientation has nothing to do with the modelled normal

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.arrays import Array, unit
-from eegloc.checks import Check
-from eegloc.inverse.estimate import Estimate, Source
-from eegloc.inverse.head_noise import HeadNoise
-from eegloc.inverse.problem import Observation, Problem
+from eegloc.base.arrays import Array, unit
+from eegloc.inverse.likelihood.head_noise import HeadNoise
 from eegloc.inverse.sampling.chain import State
 from eegloc.inverse.sampling.labels import geometric_median, labelled
 from eegloc.inverse.sampling.likelihood import Reduced, reduced
 from eegloc.inverse.sampling.misfit import judged
 from eegloc.inverse.sampling.placement import Placement
 from eegloc.inverse.sampling.sampler import LADDERS, Sampler
+from eegloc.model.checks import Check
+from eegloc.model.estimate import Estimate, Source
+from eegloc.model.problem import Observation, Problem
 
 MOST_RUNS = 4
 LEAST_PROBABILITY = 0.01

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.arrays import Array, fit_sphere
-from eegloc.inverse.head_noise import DENSE
-from eegloc.inverse.problem import Problem
+from eegloc.base.arrays import Array, fit_sphere
+from eegloc.inverse.likelihood.head_noise import DENSE
 from eegloc.inverse.sampling.chain import NEIGHBOURHOODS, State, Target, advance, empty_state
 from eegloc.inverse.sampling.likelihood import Reduced
+from eegloc.model.problem import Problem
 
 LADDERS = 3
 COLDNESS = np.geomspace(1, 0.06, 7)

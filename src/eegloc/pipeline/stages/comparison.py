@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from eegloc import storage
-from eegloc.comparison import COLUMNS, comparison_rows, held_out, model_average
+from eegloc.analysis.comparison import COLUMNS, comparison_rows, held_out, model_average
+from eegloc.base import storage
+from eegloc.base.tables import write_table
 from eegloc.pipeline.stages.inverse import load_analysis, load_earlier, load_prior, write_solution
-from eegloc.tables import write_table
 
 
 def predict(job: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import mne
 
-from eegloc.errors import InputError
+from eegloc.base.errors import InputError
 
 
 def download(job: Any) -> None:

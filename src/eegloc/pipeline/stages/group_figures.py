@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
-from eegloc.groups.map_files import write_maps
-from eegloc.groups.page import UnderPrior, group_page
+from eegloc.export.group_maps import write_maps
 from eegloc.groups.template import template
+from eegloc.report.group import UnderPrior, group_page
 from eegloc.report.page import write_page
 
 

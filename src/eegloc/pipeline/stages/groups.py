@@ -4,7 +4,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
+from eegloc.base.tables import write_table
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
 from eegloc.groups import tables
@@ -16,7 +17,6 @@ from eegloc.groups.subjects import Cohort
 from eegloc.groups.template import template
 from eegloc.pipeline.jobs import log
 from eegloc.pipeline.stages.inverse import load_analysis
-from eegloc.tables import write_table
 
 
 def contribution(job: Any) -> None:

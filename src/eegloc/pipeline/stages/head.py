@@ -5,7 +5,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.head import bem
 from eegloc.head.building import build_anatomy
 from eegloc.pipeline.jobs import log

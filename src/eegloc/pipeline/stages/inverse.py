@@ -3,17 +3,17 @@
 from functools import partial
 from typing import Any
 
-from eegloc import storage
-from eegloc.analysis import Analysis, Solution
-from eegloc.comparison import evidence_of
+from eegloc.analysis.comparison import evidence_of
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.analysis.results import COLUMNS, tables_of
+from eegloc.base import storage
+from eegloc.base.tables import write_table
 from eegloc.config.priors import make_prior
 from eegloc.head.lead_field import LeadField
+from eegloc.inverse.learned.prior import Learned
 from eegloc.inverse.prior import Prior
-from eegloc.inverse.problem import Skulls
-from eegloc.learned.prior import Learned
+from eegloc.model.problem import Skulls
 from eegloc.pipeline.jobs import log
-from eegloc.summaries.results import COLUMNS, tables_of
-from eegloc.tables import write_table
 
 
 def _load_skulls(path: str, lead_field: LeadField) -> Skulls:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from eegloc import storage
-from eegloc.config.recording import RecordingSettings
+from eegloc.base import storage
 from eegloc.head.modelled import gain_for, modelled_lead_field
 from eegloc.pipeline.jobs import log
+from eegloc.recordings.settings import RecordingSettings
 
 
 def lead_field(job: Any) -> None:

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from eegloc import storage
+from eegloc.analysis.signals import write_signals
+from eegloc.base import storage
+from eegloc.base.errors import InputError
 from eegloc.config.priors import make_prior
-from eegloc.config.recording import RecordingSettings
-from eegloc.errors import InputError
+from eegloc.export.map_files import write_maps
 from eegloc.pipeline.jobs import log
 from eegloc.pipeline.stages.inverse import load_analysis
 from eegloc.recordings.opening import open_dataset
-from eegloc.summaries.map_files import write_maps
-from eegloc.summaries.signals import write_signals
+from eegloc.recordings.settings import RecordingSettings
 
 
 def maps(job: Any) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import mne
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.head.forward_files import read_forward, restricted, to_forward
 from eegloc.noise.files import to_covariance
 

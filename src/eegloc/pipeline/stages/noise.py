@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.noise.estimation import estimate_noise
 from eegloc.pipeline.jobs import log
 

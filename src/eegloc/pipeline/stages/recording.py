@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from eegloc import storage
-from eegloc.config.recording import RecordingSettings
+from eegloc.base import storage
+from eegloc.base.tables import write_table
 from eegloc.pipeline.jobs import log
 from eegloc.recordings.opening import open_dataset
 from eegloc.recordings.prepare import prepare
-from eegloc.tables import write_table
+from eegloc.recordings.settings import RecordingSettings
 
 CLEANING_COLUMNS = ["condition", "window", "band", "step", "item", "action", "reason"]
 

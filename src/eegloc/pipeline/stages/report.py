@@ -5,15 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
+from eegloc.base.tables import read_results
 from eegloc.config.priors import make_prior
-from eegloc.config.recording import RecordingSettings
 from eegloc.pipeline.jobs import log
 from eegloc.pipeline.stages.inverse import load_analysis
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.report.card import card_of
 from eegloc.report.page import write_page
 from eegloc.report.recording import Run, recording_page
-from eegloc.tables import read_results
 
 
 def report(job: Any) -> None:

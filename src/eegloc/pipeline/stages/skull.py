@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
 from eegloc.head import bem
 
 

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eegloc import storage
+from eegloc.base import storage
+from eegloc.base.errors import InputError
 from eegloc.config.priors import make_prior
-from eegloc.errors import InputError
-from eegloc.learned.prior import Learned
+from eegloc.inverse.learned.prior import Learned
 from eegloc.pipeline.stages.inverse import load_analysis
 
 
@@ -32,6 +32,6 @@ def train_for_recording(job: Any) -> None:
 
 
 def train_diffusion(job: Any) -> None:
-    from eegloc.learned.diffusion.fitting import train
+    from eegloc.inverse.learned.diffusion.fitting import train
 
     _train(job, partial(train, [Path(file) for file in job.input], job.params.job["steps"], job.params.job["seed"]))

@@ -1,0 +1,89 @@
+"""The sources of a map: those that its method names, or else its separate local maxima."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.analysis.maps import PER_SI_UNIT, SourceMap
+from eegloc.base.arrays import Array
+from eegloc.model.estimate import LIKELY
+from eegloc.model.space import SourceSpace
+
+MOST_PEAKS = 5
+SEPARATION = 0.02  # m
+NO_INCREASE = "no increase above the noise; swap the contrast's two conditions to see decreases"
+MOST_HIDDEN = 0.5  # of the energy of a source's fields
+
+
+@dataclass(frozen=True)
+class Peak:
+    index: int  # the nearest source of the space
+    position: Array  # (3,) m, MRI frame
+    course: Array  # (times,) in the map's unit
+    course_sd: Array | None
+    above_noise: bool | None
+    probability: float | None = None
+    radius90: float | None = None  # m
+    is_comparison: bool = False
+    area: float | None = None  # m², of a patch
+    caveat: str | None = None
+
+    @property
+    def moment(self) -> int:
+        """The sample at which it is strongest."""
+        return int((self.course if self.is_comparison else np.abs(self.course)).argmax())
+
+
+def local_maxima(space: SourceSpace, values: Array) -> list[int]:
+    """The highest positive values that are the highest within SEPARATION of themselves."""
+    values = np.where(space.cortical, values, 0)
+    candidates, peaks, squares = values.copy(), list[int](), (space.positions**2).sum(axis=1)
+    while len(peaks) < MOST_PEAKS and candidates[best := int(candidates.argmax())] > 0:
+        near = np.flatnonzero(squares - 2 * space.positions @ space.positions[best] < SEPARATION**2 - squares[best])
+        if values[best] >= values[near].max():
+            peaks.append(best)
+        candidates[near] = 0
+    return peaks
+
+
+def _caveat(source_map: SourceMap, index: int) -> str | None:
+    """With the blinks' topography projected out, little is left of a source behind the eyes, and that little can
+    resemble the side lobes of any other."""
+    if source_map.caveat:
+        return source_map.caveat
+    fields, whitener = source_map.problem.gain[:, index].astype(float), source_map.problem.whitener
+    fields -= fields.mean(axis=0)
+    hidden = ((fields - source_map.problem.unwhitener @ (whitener @ fields)) ** 2).sum()
+    return "uncertain, as cleaning removed most of its signal" if hidden > MOST_HIDDEN * (fields**2).sum() else None
+
+
+def peaks_of(source_map: SourceMap) -> list[Peak]:
+    space, estimate = source_map.problem.space, source_map.estimate
+    factor = PER_SI_UNIT.get(source_map.unit, 1)
+    if estimate is not None and estimate.sources is not None:
+        return [
+            Peak(
+                source.index,
+                space.positions[source.index] + source.offset,
+                factor * source.course,
+                None if source.course_sd is None else factor * source.course_sd,
+                source_map.above_noise(source.index) if source.probability is None else source.probability >= LIKELY,
+                source.probability,
+                source.radius90,
+                area=source.area,
+                caveat=_caveat(source_map, source.index),
+            )
+            for source in estimate.sources
+        ]
+    return [
+        Peak(
+            index,
+            space.positions[index],
+            source_map.values[index],
+            None,
+            source_map.above_noise(index),
+            is_comparison=source_map.is_comparison,
+            caveat=_caveat(source_map, index),
+        )
+        for index in local_maxima(space, source_map.summary)
+    ]

@@ -1,0 +1,125 @@
+"""From a recording, its lead field and its noise to whitened problems, and from those to a solution."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from eegloc.base.arrays import square_root
+from eegloc.base.errors import InputError, listing
+from eegloc.head.lead_field import LeadField
+from eegloc.inverse.knowledge import context_of_map
+from eegloc.inverse.prior import Prior
+from eegloc.inverse.sequential import check_joinable
+from eegloc.model.checks import Change, Check
+from eegloc.model.estimate import Estimate
+from eegloc.model.noise import Noise
+from eegloc.model.problem import Observation, Problem, Skulls
+from eegloc.model.recording import Recording
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A prior's posteriors for one recording."""
+
+    estimates: list[dict[str, Estimate]]  # for each of Analysis.problems, by observation
+    skipped: str | None = None  # why a default prior doesn't apply; then there are no estimates
+
+
+@dataclass(frozen=True)
+class Analysis:
+    recording: Recording
+    lead_field: LeadField
+    noise: Noise
+    seed: int = 0
+    skulls: Callable[[], Skulls] | None = None
+
+    @property
+    def checks(self) -> list[Check]:
+        return self.lead_field.checks + self.recording.checks + self.noise.checks
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.recording.changes + self.lead_field.changes
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """One for each window and band."""
+        windows: list[str | None] = [*self.recording.windows] or [None]
+        bands: list[str | None] = [*self.recording.bands] or [None]
+        return [self.problem(window, band) for window in windows for band in bands]
+
+    @cached_property
+    def _skulls_once(self) -> Callable[[], Skulls] | None:
+        return self.skulls and cache(self.skulls)
+
+    def problem(self, window: str | None, band: str | None) -> Problem:
+        evoked = window is not None and not self.recording.rhythms
+        span = slice(*self.recording.windows[window]) if window is not None else slice(None)
+        return Problem(
+            space=self.lead_field.space,
+            gain=self.lead_field.gain,
+            whitener=self.noise.whitener,
+            electrodes=self.lead_field.electrodes,
+            observations=self._averages(window, span) if evoked else self._rhythms(window, band),
+            times=self.recording.times[span] if evoked else None,
+            temporal_noise=self.noise.temporal.get(window or ""),
+            head_error=self.lead_field.error,
+            skulls=self._skulls_once,
+            window=window,
+            band=band,
+            seed=self.seed,
+            mode_excess=self.noise.mode_excess.get(window or ""),
+        )
+
+    def _averages(self, window: str | None, span: slice) -> list[Observation]:
+        data = {name: self.noise.whitener @ a.data[:, span] for name, a in self.recording.averages.items()}
+        for name, contrast in self.recording.contrasts.items():
+            if not contrast.magnitude:
+                data[name] = data[contrast.first] - data[contrast.second]
+        levels = {name: self.noise.levels[name, window, None] for name in data}
+        return [
+            Observation(name, data[name], level.variance, level.n_trials, name in self.recording.contrasts)
+            for name, level in levels.items()
+        ]
+
+    def _rhythms(self, window: str | None, band: str | None) -> list[Observation]:
+        observations = []
+        for rhythm in self.recording.rhythms:
+            if (rhythm.window, rhythm.band) == (window, band):
+                factor = square_root(self.noise.whitener @ rhythm.covariance @ self.noise.whitener.T)
+                level = self.noise.levels[rhythm.condition, window, band]
+                data = factor * np.sqrt(factor.shape[1])
+                observations.append(Observation(rhythm.condition, data, level.variance, level.n_trials))
+        return observations
+
+    def informed(self, problem: Problem, prior: Prior, earlier: Sequence["Analysis"] = ()) -> Problem:
+        """Ready for Prior.infer: with the context's volume read, and the recordings that `after` leads to."""
+        if prior.context and prior.context.map:
+            from eegloc.head.atlas import sample_volume
+
+            values = sample_volume(problem.space, prior.context.map)
+            problem = replace(problem, context=context_of_map(values, prior.context.map))
+        if earlier:
+            if "after" not in prior.honours:
+                raise InputError("This kind can't honour `after`. Leave it out, or use a kind such as smooth.")
+            problem = replace(problem, earlier=tuple(each._before(problem) for each in earlier))
+        return problem
+
+    def _before(self, later: Problem) -> Problem:
+        matching = [each for each in self.problems if each.window == later.window or len(self.problems) == 1]
+        if not matching:
+            known = listing(self.recording.windows)
+            raise InputError(f"after: the earlier recording has no window {later.window}, only {known}. Add it.")
+        check_joinable(later, matching[0])
+        return matching[0]
+
+    def solve(self, prior: Prior, optional: bool = False, earlier: Sequence["Analysis"] = ()) -> Solution:
+        """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply."""
+        if obstacle := prior.obstacle(self.problems[0]):
+            if optional:
+                return Solution([], obstacle)
+            raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
+        problems = (self.informed(problem, prior, earlier) for problem in self.problems)
+        return Solution([dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems])

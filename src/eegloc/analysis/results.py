@@ -1,0 +1,154 @@
+"""A solution's tables, as rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eegloc.analysis.maps import SourceMap, source_maps
+from eegloc.analysis.peaks import Peak, peaks_of
+from eegloc.analysis.problems import Analysis, Solution
+from eegloc.base.arrays import Array
+from eegloc.base.tables import Row
+from eegloc.model.estimate import Estimate
+from eegloc.model.space import SourceSpace
+
+KEY = ["condition", "window", "band"]
+NATIVE = ["x_native", "y_native", "z_native"]
+COLUMNS = {
+    "sources": [
+        *KEY,
+        "rank",
+        *"xyz",
+        "region",
+        "time",
+        "strength",
+        "unit",
+        "probability",
+        "radius90_mm",
+        "above_noise",
+    ],
+    "regions": [*KEY, "region", "value", "unit", "n_trials", "probability"],
+    "fit": [
+        *KEY,
+        *["noise_model", "noise_rank", "n_trials", "regularization", "snr", "lambda2"],
+        *["variance_explained", "residual_variance", "log_evidence"],
+    ],
+    "counts": [*KEY, "n_sources", "probability"],
+    "time_courses": [*KEY, "rank", "time", "value", "lower90", "upper90", "unit"],
+}
+Z90 = 1.645
+
+
+@dataclass(frozen=True)
+class Tables:
+    sources: list[Row] = field(default_factory=list)
+    regions: list[Row] = field(default_factory=list)
+    fit: list[Row] = field(default_factory=list)
+    counts: list[Row] = field(default_factory=list)
+    time_courses: list[Row] = field(default_factory=list)
+
+    def columns(self, table: str) -> list[str]:
+        """The usual ones, then any that only some heads or priors have."""
+        return list(dict.fromkeys([*COLUMNS[table], *(key for row in getattr(self, table) for key in row)]))
+
+
+def coordinates(space: SourceSpace, position: Array) -> Row:
+    """A place in the MRI frame as the columns x, y, z and, for an own head, their native twins."""
+    sample = slice(None, None, 1 + len(space) // 200)
+    design, columns = np.column_stack([space.positions[sample], np.ones(len(space))[sample]]), Row()
+    for names, places in (("xyz", space.mni), (NATIVE, space.native)):
+        if places is not None:  # both are affine images of the MRI frame
+            affine = np.linalg.lstsq(design, places[sample], rcond=None)[0]
+            columns |= dict(zip(names, (np.append(position, 1) @ affine).round(1).tolist()))
+    return columns
+
+
+def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
+    space, times = source_map.problem.space, source_map.problem.times
+    region = space.region[peak.index]
+    return {
+        **source_map.key,
+        "rank": rank,
+        **coordinates(space, peak.position),
+        "region": space.region_names[region] if region >= 0 else None,
+        "time": None if times is None else round(float(times[peak.moment]), 4),
+        "strength": abs(float(peak.course[peak.moment])),
+        "unit": source_map.unit,
+        "probability": None if peak.probability is None else round(peak.probability, 3),
+        "radius90_mm": None if peak.radius90 is None else round(1000 * peak.radius90, 1),
+        "above_noise": peak.above_noise,
+        **({} if peak.area is None else {"area_cm2": round(1e4 * peak.area, 1)}),
+        **({} if peak.caveat is None else {"caveat": peak.caveat}),
+    }
+
+
+def region_probabilities(space: SourceSpace, estimate: Estimate | None) -> list[float | None]:
+    """That each region holds at least one source."""
+    if estimate is None or estimate.configurations is None:
+        return [None] * len(space.region_names)
+    regions = np.append(space.region, -1)[estimate.configurations]
+    return [float((regions == region).any(axis=1).mean()) for region in range(len(space.region_names))]
+
+
+def _region_rows(source_map: SourceMap) -> list[Row]:
+    space = source_map.problem.space
+    shared = {"unit": source_map.unit, "n_trials": source_map.n_trials}
+    columns = (
+        space.region_names,
+        space.region_means(source_map.mean),
+        region_probabilities(space, source_map.estimate),
+    )
+    return [
+        {**source_map.key, "region": name, "value": float(value), **shared, "probability": probability}
+        for name, value, probability in zip(*columns)
+    ]
+
+
+def _course_rows(source_map: SourceMap, rank: int, peak: Peak) -> list[Row]:
+    if source_map.problem.times is None or not peak.above_noise:
+        return []
+    margin = np.full(len(peak.course), np.nan) if peak.course_sd is None else Z90 * peak.course_sd
+    columns = source_map.problem.times.round(4), peak.course, peak.course - margin, peak.course + margin
+    return [
+        {
+            **source_map.key,
+            "rank": rank,
+            **dict(zip(("time", "value", "lower90", "upper90"), row)),
+            "unit": source_map.unit,
+        }
+        for row in np.column_stack(columns).tolist()
+    ]
+
+
+def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> Row:
+    observation, estimate = source_map.observation, source_map.estimate
+    assert observation is not None and estimate is not None
+    residual = ((observation.data - topographies @ estimate.temporal) ** 2).mean()
+    return {
+        **source_map.key,
+        "noise_model": analysis.noise.description,
+        "noise_rank": len(observation.data),
+        "n_trials": observation.n_trials,
+        "variance_explained": 1 - residual / max((observation.data**2).mean(), 1e-300),
+        "residual_variance": residual / observation.variance,
+        "log_evidence": estimate.log_evidence,
+        **estimate.details,
+        **{name: why for name, why in {"declined": estimate.declined, "caveat": estimate.caveat}.items() if why},
+    }
+
+
+def tables_of(analysis: Analysis, solution: Solution) -> Tables:
+    tables, topographies = Tables(), {}
+    for source_map in source_maps(analysis, solution):
+        for rank, peak in enumerate(peaks_of(source_map), 1):
+            tables.sources.append(source_row(source_map, rank, peak))
+            tables.time_courses.extend(_course_rows(source_map, rank, peak))
+        tables.regions.extend(_region_rows(source_map))
+        if (estimate := source_map.estimate) is None:
+            continue
+        if id(estimate.spatial) not in topographies:  # a linear prior's conditions share theirs
+            topographies = {id(estimate.spatial): estimate.topographies(source_map.problem.lead_field)}
+        tables.fit.append(_fit_row(analysis, source_map, topographies[id(estimate.spatial)]))
+        for count, probability in enumerate([] if estimate.count_probability is None else estimate.count_probability):
+            tables.counts.append({**source_map.key, "n_sources": count, "probability": probability})
+    return tables

@@ -1,0 +1,1 @@
+"""Arrays, errors, settings, tables and storage: nothing here knows of EEG."""

@@ -1,0 +1,43 @@
+"""Maps as MNE's source estimates."""
+
+import mne
+import numpy as np
+
+from eegloc.analysis.maps import PER_SI_UNIT, SourceMap
+from eegloc.base.arrays import Array
+from eegloc.model.space import SourceSpace
+
+
+def as_stc(space: SourceSpace, data: Array, start: float = 0, step: float = 1) -> mne.SourceEstimate:
+    """`data` is (sources, times), or (sources, 3, times) for a vector estimate."""
+    kind = {"surface": "", "mixed": "Mixed"}.get(space.kind, "Vol") + ("Vector" if data.ndim == 3 else "")
+    n_parts = max(space.part.max() + 1, 2 if space.kind == "surface" else 1)
+    vertices = [space.vertex[space.part == part] for part in range(n_parts)]
+    return getattr(mne, f"{kind}SourceEstimate")(data, vertices, start, step, space.subject)
+
+
+def map_stc(source_map: SourceMap, sfreq: float, vector: bool = False) -> mne.SourceEstimate:
+    """In SI units. A vector estimate holds the signed currents, along the axes of the MRI frame."""
+    space, times, estimate = source_map.problem.space, source_map.problem.times, source_map.estimate
+    if not vector:
+        data = source_map.values / PER_SI_UNIT.get(source_map.unit, 1)
+    elif estimate is None or times is None:
+        raise ValueError("Band power and comparisons of strength have no direction. Leave out `vector`.")
+    else:
+        currents = estimate.currents(len(space))
+        data = np.einsum("vox,vot->vxt", space.frames[:, : currents.shape[1]], currents)
+    return as_stc(space, data) if times is None else as_stc(space, data, times[0], 1 / sfreq)
+
+
+def other_maps(source_map: SourceMap) -> dict[str, tuple[Array, str]]:
+    """Whatever else the prior gives at each source, in SI units, with the unit that pictures show it in."""
+    estimate = source_map.estimate
+    if estimate is None:
+        return {}
+    maps = {
+        "sd": (estimate.sd, "nAm"),
+        **{name: (values, "nAm") for name, values in estimate.sampled.items()},
+        "probability": (estimate.probability, "probability"),
+        "log_likelihood": (estimate.log_likelihood, "log likelihood"),
+    }
+    return {name: (values, unit) for name, (values, unit) in maps.items() if values is not None}

@@ -1,0 +1,43 @@
+"""The keys `head` and `atlas`."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from eegloc.base.settings import Settings, UserPath
+
+# From Oostendorp, Delbeke and Stegeman (2000) to Rush and Driscoll (1968).
+PUBLISHED_SKULL_RATIOS = (15.0, 80.0)
+
+
+class Head(Settings):
+    subjects_dir: UserPath | None = Field(None, description="FreeSurfer's subjects folder.")
+    subject: str | None = Field(None, description="The subject in it.")
+    trans: UserPath | None = Field(None, description="A `-trans.fif`. Without it the cap is fitted to the scalp.")
+    forward: UserPath | None = Field(None, description="Any MNE forward, instead of the keys above.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.forward and (self.subjects_dir or self.subject or self.trans):
+            raise ValueError("`forward` is a whole head model: remove the other keys")
+        if (self.subjects_dir is None) != (self.subject is None) or (self.trans and not self.subject):
+            raise ValueError("give both `subjects_dir` and `subject`, or `forward`, or write `head: template`")
+        return self
+
+    @property
+    def folder(self) -> Path | None:
+        return self.subjects_dir / self.subject if self.subjects_dir and self.subject else None
+
+
+class SurfaceAtlas(Settings):
+    lh: UserPath = Field(description="The left hemisphere's `.annot` or `.label.gii`.")
+    rh: UserPath = Field(description="The right hemisphere's.")
+
+
+class VolumeAtlas(Settings):
+    volume: UserPath = Field(description="A NIfTI or MGZ with a whole number per region, in MNI space.")
+    labels: UserPath | None = Field(None, description="A table with the columns `index` and `name`.")
+
+
+Atlas = SurfaceAtlas | VolumeAtlas

@@ -1,0 +1,96 @@
+"""What a prior is given: y = G x + noise, whitened in space."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eegloc.base.arrays import Array, leading_eigen
+from eegloc.model.head_error import EXACT, HeadError
+from eegloc.model.space import SourceSpace
+
+# Temporal directions with less noise variance than this, next to the strongest, lie outside the filter's
+# pass band. They hold rounding and edge effects, not data.
+TEMPORAL_FLOOR = 1e-4
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One condition or difference wave. For a rhythm, the columns of `data` are not times: they are any
+    set whose mean outer product is the band's covariance."""
+
+    name: str
+    data: Array  # (rank, times): Problem.whitener times the sensor data
+    variance: float  # of the noise in each entry of `data`
+    n_trials: float = 1
+    is_contrast: bool = False
+
+
+@dataclass(frozen=True)
+class Skulls:
+    """Lead fields like Problem.gain, at ratios that span the skull's prior range."""
+
+    ratios: Array  # (k,) rising
+    gains: list[Array]
+
+    def weights(self, ratio: float) -> Array:
+        """The mix of `gains` that gives any ratio in the range: a polynomial in its logarithm."""
+        nodes = np.log(self.ratios)
+        return np.linalg.solve(np.vander(nodes).T, np.vander([np.log(ratio)], len(nodes))[0])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All the conditions of one window or band."""
+
+    space: SourceSpace
+    gain: Array  # (channels, sources, 3 or 1) V/(A m), along space.frames, not whitened
+    whitener: Array  # (rank, channels)
+    electrodes: Array  # (channels, 3) m, MRI frame
+    observations: list[Observation]
+    times: Array | None  # (times,) s; None for a rhythm
+    temporal_noise: Array | None  # (times, times) covariance with a mean diagonal of 1; None for a rhythm
+    head_error: HeadError = EXACT
+    skulls: Callable[[], Skulls] | None = None  # for priors with `uses_skulls`, where the ratio is a range
+    window: str | None = None
+    band: str | None = None
+    seed: int = 0
+    mode_excess: Array | None = None  # (modes, channels, channels) V², see Noise.mode_excess
+    context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
+    earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
+
+    def whitened(self, gain: Array) -> Array:
+        return (self.whitener @ gain.reshape(len(gain), -1)).reshape(len(self.whitener), *gain.shape[1:])
+
+    @cached_property
+    def lead_field(self) -> Array:
+        """(rank, sources, 3 or 1): from currents in A m to Observation.data."""
+        return self.whitened(self.gain)
+
+    @cached_property
+    def unwhitener(self) -> Array:
+        """(channels, rank): back to volts, without what the reference and cleaning took."""
+        return np.linalg.pinv(self.whitener)
+
+    @cached_property
+    def temporal_modes(self) -> tuple[Array, Array]:
+        """The noise's variances (m,) along orthonormal time courses (times, m)."""
+        assert self.temporal_noise is not None
+        return leading_eigen(self.temporal_noise, TEMPORAL_FLOOR)
+
+    def independent(self, observation: Observation) -> Array:
+        """(rank, m): the data whitened in time too, so that each entry's noise is standard normal."""
+        variances, modes = self.temporal_modes
+        return observation.data @ modes / np.sqrt(variances * observation.variance)
+
+    def log_jacobian(self, observation: Observation) -> float:
+        """Add it to the log density of `independent(observation)` to get the log evidence: the density of
+        the sensor data in V, along orthonormal axes in space and time, which is the same for every prior."""
+        variances, rank = self.temporal_modes[0], len(self.whitener)
+        spatial = np.log(np.linalg.svd(self.whitener, compute_uv=False)).sum()
+        return float(len(variances) * spatial - rank / 2 * np.log(variances * observation.variance).sum())
+
+    def random(self, observation: Observation) -> np.random.Generator:
+        """The same stream for the same seed and condition, whatever else is fitted."""
+        return np.random.default_rng([self.seed, *observation.name.encode()])

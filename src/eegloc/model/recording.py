@@ -1,0 +1,70 @@
+"""A cleaned recording. Sensor data is in V, over the cap's good channels, and lies within `basis`."""
+
+from dataclasses import dataclass, field
+
+from eegloc.base.arrays import Array
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Change, Check
+
+Span = tuple[int, int]  # first sample, and one past the last
+
+
+@dataclass(frozen=True)
+class Average:
+    data: Array  # (channels, times), with the baseline subtracted
+    n_trials: int
+    parent: str  # the condition; under `trials: each`, the one that this trial belongs to
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """A condition's power in one window and band."""
+
+    condition: str
+    window: str | None
+    band: str | None  # None is the broad band that region signals are made for
+    blocks: Array  # (blocks, channels, channels) V²: the covariance in successive parts of the data
+    sizes: Array  # (blocks,) trials or segments in each part
+    samples_per_piece: float  # independent ones, in this band
+
+    @property
+    def covariance(self) -> Array:
+        return (self.blocks * self.sizes[:, None, None]).sum(axis=0) / self.sizes.sum()
+
+
+@dataclass(frozen=True)
+class Contrast:
+    first: str
+    second: str
+    magnitude: bool  # compare source strengths, instead of localising the difference wave
+
+
+@dataclass(frozen=True)
+class Recording:
+    kind: str  # of the input: continuous, trials or averages
+    cap: Cap
+    basis: Array  # (rank, channels) orthonormal rows. Reference, blinks and lost rank lie outside it
+    sfreq: float
+    times: Array  # (times,) s
+    pass_band: tuple[float | None, float | None]  # of the filter that eegloc applied
+    windows: dict[str, Span]  # empty for continuous data
+    baseline: Span | None
+    bands: dict[str, tuple[float, float]]  # empty for averages
+    averages: dict[str, Average]
+    rhythms: list[Rhythm]
+    contrasts: dict[str, Contrast]
+    kept: dict[str, list[int]]  # the numbers of each condition's trials or segments that were used
+    changes: list[Change]
+    checks: list[Check]
+    frequencies: Array  # (frequencies,) Hz
+    spectrum: Array  # (channels, frequencies) V²/Hz, of single trials or segments
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What the noise is estimated from. It is stored apart, so that priors don't load it."""
+
+    by_condition: dict[str, Array] = field(default_factory=dict)  # (trials, channels, times), like Average.data
+    background: Array | None = None  # (pieces, channels, times) with no event in them
+    background_rhythms: list[Rhythm] = field(default_factory=list)
+    background_only: bool = False  # the user named a noise recording

@@ -1,1 +1,0 @@
-"""From posteriors to tables, maps and figures."""
