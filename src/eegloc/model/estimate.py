@@ -20,8 +20,12 @@ class Source:
     course: Array  # (times,) A m, signed, along its own orientation
     course_sd: Array | None = None  # (times,) A m
     probability: float | None = None  # that it exists
-    radius90: float | None = None  # m
+    radius90: float | None = None  # m, that holds its centre 9 times in 10
     area: float | None = None  # m², of a patch
+    extent: float | None = None  # m, the RMS distance of its activity from its centre
+    centres: Array | None = None  # (draws,) posterior draws of its centre, as indices into the space
+    regions: list[tuple[str, float]] | None = None  # that may hold its centre, with probabilities, likeliest first
+    found_in_halves: int | None = None  # in how many of two halves of the trials
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class Estimate:
     log_evidence: float | None = None  # see Problem.log_jacobian
     sources: list[Source] | None = None  # best supported first; None where peaks are read off the map
     probability: Array | None = None  # (sources,) expected number of sources at each; sums to their count
+    activity: Array | None = None  # (sources,) the probability that each lies within an active patch
     count_probability: Array | None = None  # of 0, 1, 2, ... sources
     configurations: Array | None = None  # (draws, most sources) indices into the space, -1 for none
     log_likelihood: Array | None = None  # (sources,) less its maximum
