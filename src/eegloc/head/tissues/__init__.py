@@ -1,0 +1,1 @@
+"""Heads that are volumes of tissue labels."""

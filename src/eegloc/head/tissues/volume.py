@@ -1,0 +1,52 @@
+"""Images on a grid, and the labels of a tissue head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from eegloc.base.arrays import Array, transformed
+
+AIR, SCALP, SKULL, CSF, GREY, WHITE = range(6)
+
+
+@dataclass(frozen=True)
+class Volume:
+    values: Array  # (i, j, k)
+    affine: Array  # (4, 4) from voxel indices to mm
+
+    @property
+    def spacing(self) -> Array:
+        """(3,) mm"""
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
+
+    def like(self, values: Array) -> "Volume":
+        return Volume(values, self.affine)
+
+    def points(self, mask: Array) -> Array:
+        """(n, 3) mm: the centres of the voxels in `mask`."""
+        return transformed(self.affine, np.argwhere(mask))
+
+    def at(self, points: Array, order: int = 1) -> Array:
+        """The values at (..., 3) mm, and 0 outside the grid."""
+        voxels = np.moveaxis(transformed(np.linalg.inv(self.affine), points), -1, 0)
+        return ndimage.map_coordinates(self.values, voxels, order=order, mode="grid-constant")
+
+    def gradient_at(self, points: Array) -> Array:
+        """(..., 3) per mm, by central differences."""
+        along_axes = np.stack([self.like(slope).at(points) for slope in np.gradient(self.values)], axis=-1)
+        return along_axes @ np.linalg.inv(self.affine[:3, :3])
+
+    def smoothed(self, sigma_mm: float) -> "Volume":
+        values = self.values.astype(np.float32, copy=False)
+        return self.like(ndimage.gaussian_filter(values, sigma_mm / self.spacing, mode="constant", truncate=3))
+
+    def coarsened(self, step_mm: float) -> "Volume":
+        """The means of blocks of voxels that are about `step_mm` wide."""
+        block = np.maximum(np.rint(step_mm / self.spacing), 1).astype(int)
+        total = np.zeros(np.array(self.values.shape) // block, np.float32)
+        for offset in np.ndindex(*block):
+            total += self.values[tuple(slice(o, n * b, b) for o, n, b in zip(offset, total.shape, block))]
+        to_fine = np.diag([*block, 1.0])
+        to_fine[:3, 3] = (block - 1) / 2
+        return Volume(total / np.float32(block.prod()), self.affine @ to_fine)
