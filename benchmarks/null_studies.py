@@ -33,7 +33,7 @@ SAMPLE = Path(__file__).parents[1] / "config" / "data" / "sample_audvis_raw.fif"
 PER_HEMISPHERE, TIMES, WINDOW, BASELINE = 162, np.arange(-20, 11) / 100, (25, 31), (0, 20)
 COURSE = np.exp(-0.5 * ((TIMES - 0.075) / 0.02) ** 2)
 SENSORS = 0.1  # their noise's variance, next to the background's
-CONTRASTS = {"wave": Contrast("a", "b", False), "strength": Contrast("a", "b", True)}
+CONTRASTS = {"wave": Contrast({"a": 1, "b": -1}, False), "strength": Contrast({"a": 1, "b": -1}, True)}
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Simulator:
             data, parts = 1e-5 * (waves + self.noise(arm, 6)), np.array_split(np.arange(arm.trials), 10)
             blocks = np.array([(data[i] @ data[i].transpose(0, 2, 1)).mean(axis=0) for i in parts])
             rhythms.append(Rhythm(name, None, "alpha", blocks, np.array([len(i) for i in parts]), 6))
-        contrasts = {"ratio": Contrast("a", "b", False)} if len(arms) == 2 else {}
+        contrasts = {"ratio": Contrast({"a": 1, "b": -1}, False)} if len(arms) == 2 else {}
         changed = {"windows": {}, "bands": {"alpha": (8, 13)}, "rhythms": rhythms, "contrasts": contrasts}
         noise = replace(self.base.noise, levels={(name, None, "alpha"): Level(1, 1) for name in arms})
         return replace(self.base, recording=replace(self.base.recording, **changed), noise=noise), Trials()

@@ -11,6 +11,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Observation, Problem
+from eegloc.model.recording import Contrast
 
 TIMES_AT_ONCE = 128
 # Files that MNE opens are in SI units; tables and pictures are in these.
@@ -80,8 +81,8 @@ def _shown(problem: Problem, estimate: Estimate) -> Array:
     return amplitudes(estimate, len(problem.space)) * _scale(estimate)
 
 
-def _log_ratio(n: int, first: Estimate, second: Estimate) -> Array:
-    return np.log10((power(first, n) + 1e-40) / (power(second, n) + 1e-40))
+def _log_ratio(n: int, contrast: Contrast, estimates: dict[str, Estimate]) -> Array:
+    return contrast.of({name: np.log10(power(estimates[name], n) + 1e-40) for name in contrast.weights})
 
 
 def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> Array:
@@ -123,8 +124,8 @@ def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
         for name, contrast in analysis.recording.contrasts.items():
             if name in fitted:
                 continue
-            pair = [fitted[contrast.first], fitted[contrast.second]]
-            n_trials = 1 / sum(1 / observation.n_trials for observation, _ in pair)
+            pair = [fitted[condition] for condition in contrast.weights]
+            n_trials = contrast.n_trials({observation.name: observation.n_trials for observation, _ in pair})
             if rhythm:
                 rhythms = {
                     r.condition: r
@@ -132,13 +133,13 @@ def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
                     if (r.window, r.band) == (problem.window, problem.band)
                 }
                 both = [(rhythms[observation.name], estimate) for observation, estimate in pair]
-                test = partial(significance.power_differs, problem, both)
+                test = partial(significance.power_differs, problem, both, list(contrast.weights.values()))
                 yield SourceMap(
                     name,
                     problem,
                     n_trials,
                     "log10 ratio",
-                    partial(_log_ratio, n, pair[0][1], pair[1][1]),
+                    partial(_log_ratio, n, contrast, estimates),
                     test,
                 )
             else:

@@ -77,7 +77,7 @@ class Analysis:
         data = {name: self.noise.whitener @ a.data[:, span] for name, a in self.recording.averages.items()}
         for name, contrast in self.recording.contrasts.items():
             if not contrast.magnitude:
-                data[name] = data[contrast.first] - data[contrast.second]
+                data[name] = contrast.of(data)
         levels = {name: self.noise.levels[name, window, None] for name in data}
         return [
             Observation(name, data[name], level.variance, level.n_trials, name in self.recording.contrasts)

@@ -43,18 +43,20 @@ def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]]
     return bool(((first - second) ** 2).mean() / variance > _threshold(problem, filter_))
 
 
-def power_differs(problem: Problem, pair: list[tuple[Rhythm, Estimate]], source: int) -> bool | None:
-    """Welch's test on the log power of successive parts of each condition."""
+def power_differs(
+    problem: Problem, conditions: list[tuple[Rhythm, Estimate]], weights: list[float], source: int
+) -> bool | None:
+    """Welch's test of a weighted sum, on the log power of successive parts of each condition."""
     from scipy.special import stdtr
 
     logs = []
-    for rhythm, estimate in pair:
+    for rhythm, estimate in conditions:
         filter_ = _filter(problem, estimate, source) @ problem.whitener
         logs.append(np.log(np.einsum("boc,oc->b", filter_ @ rhythm.blocks, filter_) + 1e-60))
     counts = np.array([len(values) for values in logs])
     if counts.min() < 3:
         return None
-    errors = np.array([values.var(ddof=1) for values in logs]) / counts + 1e-30
-    t = (logs[0].mean() - logs[1].mean()) / np.sqrt(errors.sum())
+    errors = np.square(weights) * [values.var(ddof=1) for values in logs] / counts + 1e-30
+    t = np.dot(weights, [values.mean() for values in logs]) / np.sqrt(errors.sum())
     freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
     return bool(stdtr(freedom, -t) * TESTS_PER_RANK * len(problem.whitener) < 0.05)

@@ -47,10 +47,9 @@ def _rhythmic(analysis: Analysis, operator: Operator, points: Array) -> Parts:
             left[name], unit = (power - noise.power(rhythm.covariance))[points], squared(operator.unit)
             yield (name, *where), Part("power", unit, counts[name], None, power, logs[name][points], rival=left[name])
         for name, contrast in recording.contrasts.items():
-            ratio = logs[contrast.first] - logs[contrast.second]
-            n_trials = 1 / (1 / counts[contrast.first] + 1 / counts[contrast.second])
-            a, b = left[contrast.first], left[contrast.second]
-            rival = (a - b) / (np.abs(a) + np.abs(b) + 1e-30)
+            ratio = contrast.of(logs)
+            n_trials = contrast.n_trials(counts)
+            rival = contrast.of(left) / (sum(np.abs(left[each]) for each in contrast.weights) + 1e-30)
             yield (name, *where), Part("ratio", "log10 ratio", n_trials, None, ratio, ratio[points], rival=rival)
 
 
@@ -76,7 +75,7 @@ def _gathered(name: str, analysis: Analysis, own: Parts, template: Template, sou
         if part.kind == "posterior":  # a source that stands for several vertices is still one source
             values /= np.bincount(source)[source, None] if part.times is not None else 1
         contrast = recording.contrasts.get(key[0])
-        parts[key] = replace(part, values=values, compared=(contrast.first, contrast.second) if contrast else None)
+        parts[key] = replace(part, values=values, compared=(contrast.side(1), contrast.side(-1)) if contrast else None)
     names = space.region_names or template.space.region_names
     windows = {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()}
     return Contribution(name, parts, names, regions, recording.bands, windows, len(analysis.lead_field.channels), False)

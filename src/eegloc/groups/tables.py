@@ -107,7 +107,8 @@ def region_rows(cohort: Cohort) -> Iterator[Row]:
         who = {"group": cohort.name, "subject": subject, "recording": each.recording}
         for key, part in each.parts.items():
             means = each.region_values
-            compared = part.compared and (means[part.compared[0], *key[1:]], means[part.compared[1], *key[1:]])
+            pair = part.compared if part.kind == "strength" else None
+            compared = pair and (means[pair[0], *key[1:]], means[pair[1], *key[1:]])
             powers = means[key] * (np.nan if part.kind in ("ratio", "posterior") else 1)
             shared = {**dict(zip(KEY, key)), **who, "unit": part.unit, "n_trials": part.n_trials}
             for region, value, power in zip(each.regions, shown(part.kind, means[key], compared), powers):

@@ -76,15 +76,15 @@ def _from_trials(recording: Recording, split: Split, window: str, operator: Oper
     for name in data:
         yield response(name, "response", data[name], halves[name])
     for name, contrast in recording.contrasts.items():
-        a, b = contrast.first, contrast.second
         if contrast.magnitude:
+            a, b = contrast.weights
             # a² - b² as (a + b)(a - b), each from trials of its own. Unlike the difference of two powers, that
             # is symmetric about zero when only the noise differs, as a test that flips signs needs.
             first, second = (split.thirds[each][..., span] @ means for each in (a, b))
             tested = operator.product(first[0] + second[0], first[1] - second[1])
             yield Evoked(name, "strength", powers[a] - powers[b], tested)
         else:
-            yield response(name, "wave", data[a] - data[b], halves[a] - halves[b])
+            yield response(name, "wave", contrast.of(data), contrast.of(halves))
 
 
 def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Iterator[Evoked]:
@@ -102,9 +102,9 @@ def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Itera
     for name in data:
         yield Evoked(name, "response", powers[name], powers[name], data[name])
     for name, contrast in recording.contrasts.items():
-        a, b = contrast.first, contrast.second
-        wave, both = operator.product(data[a] - data[b], data[a] - data[b]), variance[a] + variance[b]
+        wave, both = operator.product(contrast.of(data), contrast.of(data)), contrast.variance(variance)
         if contrast.magnitude:
+            a, b = contrast.weights
             least, most = (
                 plain[a] - plain[b] - (variance[a] - variance[b]) * np.minimum(wave / both, bound * floor)
                 for bound in (LEAST_NOISE, MOST_NOISE)
@@ -112,7 +112,7 @@ def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Itera
             yield Evoked(name, "strength", powers[a] - powers[b], least, rival=most)
         else:
             power = wave - both * floor
-            yield Evoked(name, "wave", power, power, data[a] - data[b])
+            yield Evoked(name, "wave", power, power, contrast.of(data))
 
 
 def evoked_maps(analysis: Analysis, split: Split | None, window: str, operator: Operator) -> Iterator[Evoked]:

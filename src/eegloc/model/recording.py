@@ -1,6 +1,9 @@
 """A cleaned recording. Sensor data is in V, over the cap's good channels, and lies within `basis`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.model.cap import Cap
@@ -34,9 +37,33 @@ class Rhythm:
 
 @dataclass(frozen=True)
 class Contrast:
-    first: str
-    second: str
-    magnitude: bool  # compare source strengths, instead of localising the difference wave
+    """A weighted sum of the conditions' averages, or of the logs of their band power."""
+
+    weights: dict[str, float]  # by condition
+    magnitude: bool = False  # of two conditions' source strengths instead, the first less the second
+
+    def of(self, values: Mapping[str, Array]) -> Array:
+        return np.asarray(sum(weight * values[name] for name, weight in self.weights.items()))
+
+    def variance(self, variances: Mapping[str, float]) -> float:
+        """From those of independent conditions."""
+        return sum(weight**2 * variances[name] for name, weight in self.weights.items())
+
+    def n_trials(self, counts: Mapping[str, float]) -> float:
+        """How many trials would leave as much noise."""
+        return 1 / self.variance({name: 1 / counts[name] for name in self.weights})
+
+    def side(self, sign: int) -> str:
+        """In words, the conditions whose weights have this sign."""
+        sizes = {name: sign * weight for name, weight in self.weights.items() if sign * weight > 0}
+        return " + ".join(name if size == 1 else f"{size:.3g} × {name}" for name, size in sizes.items())
+
+    @property
+    def worded(self) -> str:
+        first, second = self.side(1) or "0", self.side(-1)
+        if not second:
+            return first
+        return f"{first} minus ({second})" if " + " in second else f"{first} minus {second}"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Noise for averages, as it is within their windows."""
 
+from itertools import permutations
+
 import numpy as np
 
 from eegloc.base.arrays import Array
@@ -106,12 +108,16 @@ def _levels(recording: Recording, trials: Trials, sizes: dict[str, float], facto
     per_trial = {name: factors.get(average.parent, 1.0) for name, average in recording.averages.items()}
     levels = {name: Level(a.n_trials, per_trial[name] / a.n_trials) for name, a in recording.averages.items()}
     for name, contrast in recording.contrasts.items():
-        first, second = levels[contrast.first], levels[contrast.second]
-        members = [set(map(_fingerprint, trials.by_condition.get(c, []))) for c in (contrast.first, contrast.second)]
-        # A trial that is in both conditions partly cancels.
-        apart = max(1e-3, 1 - 2 * len(members[0] & members[1]) / (first.n_trials + second.n_trials))
-        n_trials = 1 / (apart * (1 / first.n_trials + 1 / second.n_trials))
-        levels[name] = Level(n_trials, apart * (first.variance + second.variance))
+        members = {c: set(map(_fingerprint, trials.by_condition.get(c, []))) for c in contrast.weights}
+        counts = {c: levels[c].n_trials for c in members}
+        # A trial that is in two conditions partly cancels, or counts twice.
+        shared = sum(
+            contrast.weights[a] * contrast.weights[b] * len(members[a] & members[b]) / (counts[a] * counts[b])
+            for a, b in permutations(members, 2)
+        )
+        apart = max(1e-3, 1 + shared * contrast.n_trials(counts))
+        variance = contrast.variance({c: levels[c].variance for c in members})
+        levels[name] = Level(contrast.n_trials(counts) / apart, apart * variance)
     return {
         (name, window, None): Level(level.n_trials, level.variance * size)
         for window, size in sizes.items()

@@ -7,15 +7,16 @@ import mne
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.base.errors import InputError, choices
+from eegloc.base.errors import InputError
 from eegloc.model.checks import Change, Check, graded
 from eegloc.model.recording import Average, Contrast, Recording, Trials
 from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
+from eegloc.recordings.contrasts import resolved
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.rhythms import BandPower, spectra
-from eegloc.recordings.settings import Magnitude, RecordingSettings
+from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span, find_baseline, find_windows
 
 MOST_CONDITIONS = 5000
@@ -35,19 +36,10 @@ def _bands(dataset: Dataset, settings: RecordingSettings) -> dict[str | None, tu
     return bands | {None: broad} if bands and settings.region_signals else bands
 
 
-def _contrasts(settings: RecordingSettings, conditions: list[str]) -> dict[str, Contrast]:
-    contrasts = {}
-    for name, given in settings.contrasts.items():
-        pair = given.magnitude if isinstance(given, Magnitude) else given
-        for condition in pair:
-            if condition not in conditions:
-                raise InputError(f"contrasts > {name}: no condition is '{condition}'. {choices(condition, conditions)}")
-        if name in conditions or pair[0] == pair[1]:
-            raise InputError(f"contrasts > {name}: it needs two different conditions, and a name of its own.")
-        if settings.trials == "each":
-            raise InputError("contrasts: they compare averages. Remove them or `trials: each`.")
-        contrasts[name] = Contrast(*pair, isinstance(given, Magnitude))
-    return contrasts
+def _contrasts(settings: RecordingSettings, conditions: list[str], of_power: bool) -> dict[str, Contrast]:
+    if settings.contrasts and settings.trials == "each":
+        raise InputError("contrasts: they compare averages. Remove them or `trials: each`.")
+    return resolved(settings.contrasts, conditions, of_power)
 
 
 def offset_removed(data: Array, baseline: Span | None) -> Array:
@@ -94,8 +86,8 @@ def prepare(
         raise InputError("trials: `each` needs single trials, and the file holds averages.")
     if (sum(dataset.counts.values()) if each else len(dataset.counts)) > MOST_CONDITIONS:
         raise InputError(f"There are over {MOST_CONDITIONS} conditions or single trials. Use `events` or `crop`.")
-    _contrasts(settings, list(dataset.counts))
     bands = _bands(dataset, settings)
+    _contrasts(settings, list(dataset.counts), bool(bands))
     windows = {} if dataset.kind == "continuous" else find_windows(times, sfreq, settings)
     baseline = find_baseline(times, sfreq, windows, settings) if windows and not bands else None
     spans: dict[str | None, Span] = dict(windows.items()) or {None: (0, len(times))}
@@ -151,7 +143,7 @@ def prepare(
         bands={name: band for name, band in bands.items() if name is not None},
         averages=averages,
         rhythms=sorted(power.rhythms(), key=lambda rhythm: order.get(rhythm.condition, 0)),
-        contrasts=_contrasts(settings, list(kept)),
+        contrasts=_contrasts(settings, list(kept), bool(bands)),
         kept=kept,
         changes=changes,
         checks=_checks(dataset, sensors, kept),

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, mod
 
 from eegloc.base.settings import Interval, Names, Settings, UserPath, listed, one_of
 from eegloc.head.settings import PUBLISHED_SKULL_RATIOS, Atlas, Head, SurfaceAtlas, VolumeAtlas
+from eegloc.recordings.contrasts import GivenContrast, resolved
 
 DEFAULT_EPOCH = (-0.2, 0.8)
 
@@ -19,13 +20,6 @@ class Clean(Settings):
     channels: Switch = Field(True, description="Drop flat and noisy channels.")
     trials: Switch = Field(True, description="Drop trials and segments with large artefacts.")
     blinks: Switch = Field(True, description="Project blinks out of the data and the lead field.")
-
-
-Pair = Annotated[tuple[str, str], Field(description="Two conditions.")]
-
-
-class Magnitude(Settings):
-    magnitude: Pair
 
 
 class RecordingSettings(Settings):
@@ -60,10 +54,11 @@ class RecordingSettings(Settings):
         Interval | Literal["auto", "none"], one_of(sequence=Interval, other=Literal["auto", "none"])
     ] = Field("auto", description="Sets the offset. `auto` is before the event and every window; or `none`.")
     bands: dict[str, Interval] = Field({}, description="Named frequency bands: power maps instead of averages.")
-    contrasts: dict[str, Annotated[Pair | Magnitude, one_of(mapping=Magnitude, other=Pair)]] = Field(
+    contrasts: dict[str, GivenContrast] = Field(
         {},
         description="`[a, b]`: the sources of the difference wave, or with `bands` the log ratio of power. "
-        "`{magnitude: [a, b]}` compares source strengths.",
+        "`{magnitude: [a, b]}` compares source strengths. `{weights: {a: 1, b: -0.5, c: -0.5}}` is a weighted "
+        "sum of averages, or of log powers. Other contrasts can stand in for the conditions.",
     )
     trials: Literal["average", "each"] = Field("average", description="`each` fits every trial alone.")
     filter: tuple[PositiveFloat | None, PositiveFloat | None] | Literal["auto"] = Field(
@@ -178,6 +173,8 @@ class RecordingSettings(Settings):
             raise ValueError(f"events_file: give one per run; `path` has {len(self.files)}")
         if self.head.forward and self.skull_ratio != PUBLISHED_SKULL_RATIOS:
             raise ValueError("skull_ratio: a `forward` has its conductivities built in. Remove one of the two")
+        named = None if isinstance(self.path, dict) else self.events  # else only the files know the conditions
+        resolved(self.contrasts, named, bool(self.bands))
         return self
 
     @property

@@ -161,10 +161,8 @@ def described(recording: Recording, name: str) -> str:
     """What a contrast compares."""
     contrast = recording.contrasts[name]
     if recording.rhythms:
-        return f"the log ratio of power, {contrast.first} over {contrast.second}"
-    return f"the {'difference in source strength' if contrast.magnitude else 'difference wave'}, " + (
-        f"{contrast.first} minus {contrast.second}"
-    )
+        return f"the log ratio of power, {contrast.side(1)} over {contrast.side(-1)}"
+    return f"the {'difference in source strength' if contrast.magnitude else 'difference wave'}, {contrast.worded}"
 
 
 def software() -> str:

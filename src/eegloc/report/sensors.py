@@ -75,5 +75,5 @@ class SensorData:
         averages, contrast = self.recording.averages, self.recording.contrasts.get(condition)
         if not averages or (contrast is not None and contrast.magnitude):
             return None
-        data = averages[contrast.first].data - averages[contrast.second].data if contrast else averages[condition].data
+        data = contrast.of({name: a.data for name, a in averages.items()}) if contrast else averages[condition].data
         return Traces(self.recording.times, self.project @ data)

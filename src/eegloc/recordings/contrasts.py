@@ -1,0 +1,96 @@
+"""The key `contrasts`: its forms, and the weights on conditions that each comes to."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag
+
+from eegloc.base.errors import InputError, choices, listing
+from eegloc.base.settings import Settings
+from eegloc.model.recording import Contrast
+
+Pair = Annotated[tuple[str, str], Field(description="Two conditions.")]
+ROUNDING = 0.02  # of the largest weight, so that 0.33 three times cancels 1
+
+
+class Magnitude(Settings):
+    magnitude: Pair
+
+
+class Weights(Settings):
+    weights: dict[str, float] = Field(min_length=1, description="Conditions, or other contrasts, each with a number.")
+
+
+def _form(given: Any) -> str:
+    if not isinstance(given, dict | Settings):
+        return "~pair"
+    return "~magnitude" if "magnitude" in dict(given) else "~weights"
+
+
+GivenContrast = Annotated[
+    Annotated[Pair, Tag("~pair")] | Annotated[Magnitude, Tag("~magnitude")] | Annotated[Weights, Tag("~weights")],
+    Discriminator(_form),
+]
+
+
+def _terms(name: str, given: GivenContrast) -> dict[str, float]:
+    if isinstance(given, Weights):
+        return given.weights
+    first, second = given.magnitude if isinstance(given, Magnitude) else given
+    if first == second:
+        raise InputError(f"contrasts > {name}: it needs two different conditions.")
+    return {first: 1, second: -1}
+
+
+def _weights(given: Mapping[str, GivenContrast], name: str, users: tuple[str, ...] = ()) -> dict[str, float]:
+    """On conditions. A contrast combines either conditions or other contrasts, so a misspelt contrast shows
+    before any file is read."""
+    if name in users:
+        raise InputError(f"contrasts > {name}: it is made of itself. Give it a name that no condition has.")
+    terms = _terms(name, given[name])
+    if not terms.keys() & given.keys():
+        return terms
+    weights: dict[str, float] = {}
+    for term in sorted(terms, key=lambda term: term != name):
+        if term not in given:
+            raise InputError(
+                f"contrasts > {name}: it combines contrasts, and no contrast is '{term}'. "
+                f"{choices(term, [other for other in given if other != name])}"
+            )
+        for condition, weight in _weights(given, term, (*users, name)).items():
+            weights[condition] = weights.get(condition, 0) + terms[term] * weight
+        if isinstance(given[name], Magnitude) or isinstance(given[term], Magnitude):
+            raise InputError(f"contrasts > {name}: `magnitude` compares two conditions, and can't be combined.")
+    return weights
+
+
+def _balanced(name: str, weights: dict[str, float]) -> dict[str, float]:
+    """Log powers have an arbitrary zero, which cancels only if the weights do."""
+    total = sum(weights.values())
+    if abs(total) > ROUNDING * max(map(abs, weights.values())):
+        raise InputError(
+            f"contrasts > {name}: for band power the weights must add up to 0, and those of {listing(weights)} "
+            f"add up to {total:g}. To pool conditions, list their events under one name."
+        )
+    return {condition: weight - total / len(weights) for condition, weight in weights.items()}
+
+
+def resolved(
+    given: Mapping[str, GivenContrast], conditions: Collection[str] | None, of_power: bool
+) -> dict[str, Contrast]:
+    """`conditions` is None while they are known only to the files."""
+    contrasts = {}
+    for name in given:
+        if conditions is not None and name in conditions:
+            raise InputError(f"contrasts > {name}: a condition has that name too. Rename the contrast.")
+        weights = _weights(given, name)
+        for term in weights:
+            if conditions is not None and term not in conditions:
+                known = [*conditions, *(other for other in given if other != name)]
+                raise InputError(f"contrasts > {name}: no condition is '{term}'. {choices(term, known)}")
+        weights = {condition: weight for condition, weight in weights.items() if abs(weight) > 1e-12}
+        if not weights:
+            raise InputError(f"contrasts > {name}: every condition's weight comes to 0. Check the signs.")
+        weights = _balanced(name, weights) if of_power else weights
+        contrasts[name] = Contrast(weights, isinstance(given[name], Magnitude))
+    return contrasts
