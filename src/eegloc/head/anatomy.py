@@ -27,6 +27,16 @@ class Cortex:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """A participant's own image, to draw slices from. It may show the face."""
+
+    affine: Array  # (4, 4) from voxel indices to the MRI frame, in m
+    t1: Array | None  # (i, j, k) uint8
+    tissues: Array | None  # (i, j, k) uint8, the labels of head/conductor/tissues.py
+    layers: list[Surface]  # as LAYERS
+
+
+@dataclass(frozen=True)
 class Anatomy:
     """Points are in the MRI frame, in m."""
 
@@ -39,6 +49,7 @@ class Anatomy:
     space: SourceSpace
     cortex: Cortex
     n_dropped: int = 0
+    scan: Scan | None = None
 
     @property
     def nodes(self) -> Array:

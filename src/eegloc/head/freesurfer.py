@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, transformed, unit
 from eegloc.base.errors import InputError, reading
-from eegloc.head.anatomy import Anatomy, clear_of_skull
+from eegloc.head.anatomy import Anatomy, Scan, clear_of_skull
 from eegloc.head.atlas import desikan_killiany, numbered, read_labels
 from eegloc.head.icosahedra import coarsened
 from eegloc.head.surface import Surface, project
@@ -22,6 +22,7 @@ from eegloc.head.template import (
     template_landmarks,
     template_surfaces,
 )
+from eegloc.head.tissues.volume import MM_TO_M, Volume, as_bytes
 from eegloc.model.space import SourceSpace, frames_around
 
 MOST_DROPPED = 0.2
@@ -61,7 +62,8 @@ def subject_anatomy(folder: Path) -> Anatomy:
     layers = [coarsened(surface) for surface in fine]
     check_layers(layers)
     with reading(folder / "mri"):
-        header = nibabel.load(folder / "mri" / "T1.mgz").header
+        image = nibabel.load(folder / "mri" / "T1.mgz")
+        header, t1 = image.header, Volume(np.asarray(image.dataobj), image.header.get_vox2ras_tkr())
         to_scanner = header.get_vox2ras() @ np.linalg.inv(header.get_vox2ras_tkr())
         to_mni = mne.read_talxfm(folder.name, folder.parent)["trans"]
     hemispheres = [_read_surface(folder / "surf" / f"{side}.white") for side in ("lh", "rh")]
@@ -104,4 +106,6 @@ def subject_anatomy(folder: Path) -> Anatomy:
         skin = read_fif_surface(face) if face.exists() else fine[0]
     cortex = cortex_like_template(positions, source)
     landmarks = _landmarks(folder, skin, to_mni)
-    return Anatomy(False, layers, skin, landmarks, to_mni, hemispheres, space, cortex, dropped)
+    t1 = t1.cropped(1000 * layers[0].points, margin_mm=5)
+    scan = Scan(MM_TO_M @ t1.affine, as_bytes(t1.values), None, layers)
+    return Anatomy(False, layers, skin, landmarks, to_mni, hemispheres, space, cortex, dropped, scan)

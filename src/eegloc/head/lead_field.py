@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.head.anatomy import Cortex
+from eegloc.head.anatomy import Cortex, Scan
 from eegloc.head.surface import Projection, Surface
 from eegloc.model.checks import Change, Check
 from eegloc.model.head_error import HeadError
@@ -28,6 +28,7 @@ class LeadField:
     checks: list[Check]
     changes: list[Change]
     to_mri: Array  # (4, 4) rigid, from the head frame
+    scan: Scan | None = None  # None for the template and a bare forward
 
     def with_skulls(self, others: dict[float, Array]) -> Skulls:
         """From the gains at other ratios."""

@@ -61,4 +61,5 @@ def modelled_lead_field(
         checks=checks,
         changes=changes,
         to_mri=placement.to_mri,
+        scan=anatomy.scan,
     )

@@ -10,6 +10,7 @@ import numpy as np
 from eegloc.base.arrays import Array, unit
 
 Made = TypeVar("Made")
+PER_SOURCE = "positions", "frames", "areas", "part", "vertex", "region", "cortical", "mni", "native"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class SourceSpace:
     vertex: Array  # (n,) MNE's vertex number within that part
     region: Array  # (n,) index into region_names, or -1 for none
     region_names: list[str]
-    cortical: Array  # (n,) false on the medial wall, which closes the mesh but holds no cortex
+    cortical: Array  # (n,) false on the medial wall, which closes the mesh but holds no neurons
     mni: Array | None = None  # (n, 3) mm, MNI305
     native: Array | None = None  # (n, 3) mm, scanner RAS, or a bare forward's MRI frame
     subject: str | None = None
@@ -33,17 +34,30 @@ class SourceSpace:
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def on_surface(self) -> Array:
+        """(n,) false for sources in a volume, which have no normal and are in no triangle. A mixed space has its
+        two hemispheres first."""
+        return (self.part < 2) & (self.kind in ("surface", "mixed"))
+
     def subset(self, keep: Array) -> "SourceSpace":
         """The sources at the indices `keep`, in that order."""
         renumbered = np.full(len(self), -1)
         renumbered[keep] = np.arange(len(keep))
         triangles = None if self.triangles is None else renumbered[self.triangles]
-        names = "positions", "frames", "areas", "part", "vertex", "region", "cortical", "mni", "native"
         return replace(
             self,
             triangles=None if triangles is None else triangles[(triangles >= 0).all(axis=1)],
-            **{name: getattr(self, name)[keep] for name in names if getattr(self, name) is not None},
+            **{name: getattr(self, name)[keep] for name in PER_SOURCE if getattr(self, name) is not None},
         )
+
+    def with_volumes(self, volumes: "SourceSpace") -> "SourceSpace":
+        """This cortex, followed by the parts and regions of `volumes`."""
+        region = np.where(volumes.region < 0, -1, volumes.region + len(self.region_names))
+        volumes = replace(volumes, part=volumes.part + 2, region=region)
+        names = [name for name in PER_SOURCE if getattr(self, name) is not None]
+        both = {name: np.concatenate([getattr(self, name), getattr(volumes, name)]) for name in names}
+        return replace(self, kind="mixed", region_names=self.region_names + volumes.region_names, **both)
 
     def region_means(self, values: Array) -> Array:
         """Area-weighted mean of (n,) values in each region; NaN for a region with no source."""

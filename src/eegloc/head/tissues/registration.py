@@ -10,7 +10,8 @@ from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array, transformed
 from eegloc.head.atlas import MNI305_TO_MNI152
-from eegloc.head.tissues.volume import GREY, WHITE, Volume
+from eegloc.head.conductor.tissues import GREY, WHITE
+from eegloc.head.tissues.volume import Volume
 
 # The width in mm of the blur at each level of the fit, which is also the spacing of its sample points.
 LEVELS = (8.0, 4.0)

@@ -1,4 +1,4 @@
-"""Images on a grid, and the labels of a tissue head."""
+"""Images on a grid."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from eegloc.base.arrays import Array, transformed
 
-AIR, SCALP, SKULL, CSF, GREY, WHITE = range(6)
+MM_TO_M = np.diag([1e-3, 1e-3, 1e-3, 1])
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,14 @@ class Volume:
         along_axes = np.stack([self.like(slope).at(points) for slope in np.gradient(self.values)], axis=-1)
         return along_axes @ np.linalg.inv(self.affine[:3, :3])
 
+    def cropped(self, points: Array, margin_mm: float) -> "Volume":
+        """The part of the grid around (n, 3) mm."""
+        voxels, margin = transformed(np.linalg.inv(self.affine), points), margin_mm / self.spacing
+        first = np.maximum(voxels.min(axis=0) - margin, 0).astype(int)
+        last = np.ceil(voxels.max(axis=0) + margin).astype(int)
+        values = self.values[tuple(map(slice, first, last + 1))]
+        return Volume(np.ascontiguousarray(values), self.affine @ translation(first))
+
     def smoothed(self, sigma_mm: float) -> "Volume":
         values = self.values.astype(np.float32, copy=False)
         return self.like(ndimage.gaussian_filter(values, sigma_mm / self.spacing, mode="constant", truncate=3))
@@ -50,3 +58,15 @@ class Volume:
         to_fine = np.diag([*block, 1.0])
         to_fine[:3, 3] = (block - 1) / 2
         return Volume(total / np.float32(block.prod()), self.affine @ to_fine)
+
+
+def translation(shift: Array) -> Array:
+    affine = np.eye(4)
+    affine[:3, 3] = shift
+    return affine
+
+
+def as_bytes(values: Array) -> Array:
+    """Scaled for display, with the brightest voxel in a hundred at 255."""
+    top = np.quantile(values[::2, ::2, ::2][values[::2, ::2, ::2] > values.min()], 0.99)
+    return np.clip(values * np.float32(255 / top), 0, 255).astype(np.uint8)
