@@ -11,6 +11,8 @@ _HOMES = {
     "Prior": "inverse.prior",
     "Problem": "model.problem",
     "Observation": "model.problem",
+    "Average": "model.problem",
+    "Spectrum": "model.problem",
     "Estimate": "model.estimate",
 }
 __all__ = list(_HOMES)

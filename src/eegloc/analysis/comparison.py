@@ -29,7 +29,7 @@ def temperature(problem: Problem, observation: Observation) -> float:
     """What differences in log evidence are divided by. The evidence takes each of the m independent times for a
     fresh draw of the sources, where a response is a few patterns that last. And the head's error, which it leaves
     out, grows with the signal's energy."""
-    if problem.times is None:
+    if problem.is_rhythm:
         return 1
     data = problem.independent(observation)
     energy = np.maximum(np.linalg.svd(data, compute_uv=False) ** 2 - np.sqrt(data.shape).sum() ** 2, 0).sum()

@@ -4,9 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-import numpy as np
-
-from eegloc.base.arrays import square_root
 from eegloc.base.errors import InputError, listing
 from eegloc.head.lead_field import LeadField
 from eegloc.inverse.knowledge import context_of_map
@@ -15,7 +12,7 @@ from eegloc.inverse.sequential import check_joinable
 from eegloc.model.checks import Change, Check
 from eegloc.model.estimate import Estimate
 from eegloc.model.noise import Noise
-from eegloc.model.problem import Observation, Problem, Skulls
+from eegloc.model.problem import Average, Observation, Problem, Skulls, Spectrum
 from eegloc.model.recording import Recording
 
 
@@ -80,18 +77,17 @@ class Analysis:
                 data[name] = contrast.of(data)
         levels = {name: self.noise.levels[name, window, None] for name in data}
         return [
-            Observation(name, data[name], level.variance, level.n_trials, name in self.recording.contrasts)
+            Average(name, data[name], level.variance, level.n_trials, name in self.recording.contrasts)
             for name, level in levels.items()
         ]
 
     def _rhythms(self, window: str | None, band: str | None) -> list[Observation]:
-        observations = []
+        observations: list[Observation] = []
         for rhythm in self.recording.rhythms:
             if (rhythm.window, rhythm.band) == (window, band):
-                factor = square_root(self.noise.whitener @ rhythm.covariance @ self.noise.whitener.T)
+                whitened = self.noise.whitener @ rhythm.covariance @ self.noise.whitener.T
                 level = self.noise.levels[rhythm.condition, window, band]
-                data = factor * np.sqrt(factor.shape[1])
-                observations.append(Observation(rhythm.condition, data, level.variance, level.n_trials))
+                observations.append(Spectrum.of(rhythm.condition, whitened, level.variance, level.n_trials))
         return observations
 
     def informed(self, problem: Problem, prior: Prior, earlier: Sequence["Analysis"] = ()) -> Problem:

@@ -70,7 +70,7 @@ class Prior(Settings):
 
     def obstacle(self, problem: Problem) -> str | None:
         """Why this prior can't be used here, if it can't."""
-        if self.needs_time_courses and problem.times is None:
+        if self.needs_time_courses and problem.is_rhythm:
             return "it needs time courses, and this recording gives band power"
         if self.needs_mesh and problem.space.triangles is None:
             return "it needs a cortical mesh, and this forward has none"

@@ -1,12 +1,13 @@
 """What a prior is given: y = G x + noise, whitened in space."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from eegloc.base.arrays import Array, leading_eigen
+from eegloc.base.arrays import Array, leading_eigen, square_root
 from eegloc.model.head_error import EXACT, HeadError
 from eegloc.model.space import SourceSpace
 
@@ -17,14 +18,46 @@ TEMPORAL_FLOOR = 1e-4
 
 @dataclass(frozen=True)
 class Observation:
-    """One condition or difference wave. For a rhythm, the columns of `data` are not times: they are any
-    set whose mean outer product is the band's covariance."""
+    """What one condition gives a prior: an Average or a Spectrum."""
 
     name: str
-    data: Array  # (rank, times): Problem.whitener times the sensor data
+    data: Array  # (rank, columns): Problem.whitener times the sensor data
     variance: float  # of the noise in each entry of `data`
     n_trials: float = 1
     is_contrast: bool = False
+
+    def projected(self, rows: Array) -> Self:
+        """As seen through the (new rank, rank) matrix `rows`."""
+        return replace(self, data=rows @ self.data)
+
+
+@dataclass(frozen=True)
+class Average(Observation):
+    """An evoked response, a single trial or a difference wave. The columns of `data` are Problem.times."""
+
+
+@dataclass(frozen=True)
+class Spectrum(Observation):
+    """A band's cross-spectrum S. The m columns of `data` are not times: Re S = data data' / m."""
+
+    imaginary: Array | None = None  # (rank, rank) Im S, antisymmetric; None where it wasn't estimated
+
+    @classmethod
+    def of(cls, name: str, cross_spectrum: Array, variance: float, n_trials: float = 1) -> Self:
+        """From a whitened cross-spectrum, complex or real."""
+        factor = square_root(cross_spectrum.real)
+        imaginary = cross_spectrum.imag if np.iscomplexobj(cross_spectrum) else None
+        return cls(name, factor * np.sqrt(factor.shape[1]), variance, n_trials, imaginary=imaginary)
+
+    @property
+    def cross_spectrum(self) -> Array:
+        """(rank, rank) Hermitian."""
+        real = self.data @ self.data.T / self.data.shape[1]
+        return real if self.imaginary is None else real + 1j * self.imaginary
+
+    def projected(self, rows: Array) -> Self:
+        imaginary = None if self.imaginary is None else rows @ self.imaginary @ rows.T
+        return replace(self, data=rows @ self.data, imaginary=imaginary)
 
 
 @dataclass(frozen=True)
@@ -59,6 +92,11 @@ class Problem:
     mode_excess: Array | None = None  # (modes, channels, channels) V², see Noise.mode_excess
     context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
     earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
+
+    @property
+    def is_rhythm(self) -> bool:
+        """Whether the observations are Spectra. Then there are no `times` and no `temporal_noise`."""
+        return any(isinstance(observation, Spectrum) for observation in self.observations)
 
     def whitened(self, gain: Array) -> Array:
         return (self.whitener @ gain.reshape(len(gain), -1)).reshape(len(self.whitener), *gain.shape[1:])

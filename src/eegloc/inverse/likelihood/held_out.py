@@ -40,7 +40,7 @@ def held_out_errors(prior: Prior, problem: Problem) -> list[float | None]:
     given, hidden = split(problem)
     if len(given) < FEWEST_LEFT:
         return [None] * len(problem.observations)
-    observations = [replace(each, data=given @ each.data) for each in problem.observations]
+    observations = [each.projected(given) for each in problem.observations]
     estimates = prior.infer(replace(problem, whitener=given @ problem.whitener, observations=observations))
     fields, errors, shared = np.tensordot(hidden @ problem.whitener, problem.gain, 1), list[float | None](), None
     for observation, estimate in zip(problem.observations, estimates):
