@@ -22,7 +22,8 @@ from setups import DATA
 import eegloc
 from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import local_maxima, peaks_of
-from eegloc.analysis.results import COLUMNS, coordinates, source_row
+from eegloc.analysis.places import coordinates
+from eegloc.analysis.results import COLUMNS, source_row
 from eegloc.api import Prepared
 from eegloc.base.tables import read_results, write_table
 from eegloc.config.priors import make_prior

@@ -226,8 +226,8 @@ def pictures():
     def save(name, values, found=()):
         with TemporaryDirectory() as scratch:
             painter.save(Path(scratch, "map.png"), values, name, "", found)
-            lateral = Image.open(Path(scratch, "map.png")).convert("RGB").crop((0, 143, 1800, 673))
-        lateral.resize((540, 159), Image.LANCZOS).save(folder / f"{name}.webp", quality=85)
+            lateral = Image.open(Path(scratch, "map.png")).convert("RGB").crop((0, 143, 1390, 600))
+        lateral.resize((540, 178), Image.LANCZOS).save(folder / f"{name}.webp", quality=85)
 
     save("truth", truth)
     for kind in (kind for kind in KINDS if kind not in ("diffusion", "amortized")):

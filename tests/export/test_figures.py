@@ -9,12 +9,16 @@ from PIL import Image
 
 from eegloc.analysis.peaks import Peak
 from eegloc.export.colours import MAGNITUDES, SPREADS, colour_map, is_spiky, scale_of
-from eegloc.export.figures import REGION_COLOUR, Painter
+from eegloc.export.figures import Painter
 from eegloc.export.raster import views_of
+from eegloc.export.scans import backdrop_of
+from eegloc.export.sheet import EXTENT_COLOUR, REGION_COLOUR, WIDTH
+from eegloc.export.slices import Slicer
 from eegloc.head.template import cortex_like_template, joined, template_surfaces
 from eegloc.model.space import SourceSpace, frames_around
 
 LEFT_LATERAL, RIGHT_MEDIAL = [-0.058, -0.02, 0.025], [0.004, -0.06, 0.035]
+SIDE_VIEWS = 1375  # pixels
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +28,7 @@ def painter():
     index = np.arange(n)
     space = SourceSpace(
         "surface", white.points, frames_around(white.normals), white.areas, white.triangles,
-        index // (n // 2), index % (n // 2), np.full(n, -1), [], np.ones(n, bool),
+        index // (n // 2), index % (n // 2), np.full(n, -1), [], np.ones(n, bool), 1000 * white.points,
     )  # fmt: skip
     return Painter(space, cortex_like_template(white.points, index))
 
@@ -39,7 +43,7 @@ def drawn(painter, path, values, **options):
     painter.save(path, values, "$a_{ <b>", "nAm", **options)
     image = Image.open(path)
     assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
-    return np.array(image)[: image.height - 170, :, :3].astype(int)
+    return np.array(image)[: 85 + (2 * painter.row_height if painter.views else 670), :, :3].astype(int)
 
 
 def middle(mask):
@@ -48,9 +52,40 @@ def middle(mask):
     return (np.argwhere(mask).mean(axis=0) / mask.shape)[::-1]
 
 
+def coloured(image, colour):
+    return (np.abs(image - 255 * np.array(to_rgb(colour))) < 2).all(axis=2)
+
+
+@pytest.mark.parametrize(("centre", "dorsal"), [([-0.025, -0.02, 0.065], True), ([-0.04, -0.04, -0.022], False)])
+def test_the_left_is_on_the_left_from_above_and_on_the_right_from_below(painter, tmp_path, centre, dorsal):
+    image = drawn(painter, tmp_path / "a.png", blob(painter, centre))[:, SIDE_VIEWS:]
+    across, down = middle(image[..., 0] - image[..., 2] > 40)
+    assert (across < 0.5) == (down < 0.5) == dorsal
+
+
+def test_at_no_threshold_zeros_stay_clear(painter, tmp_path):
+    values = blob(painter, LEFT_LATERAL)
+    image = drawn(painter, tmp_path / "a.png", values * (values > 0.01), threshold=0)
+    assert 0.002 < (image[..., 0] != image[..., 2]).mean() < 0.05
+
+
+def test_slices_go_through_the_source_with_its_radius_and_its_extent_to_scale(painter, tmp_path):
+    values, slicer = blob(painter, [-0.035, 0.03, 0.03]), Slicer(painter.space, backdrop_of(painter.space))
+    peak = Peak(values.argmax(), painter.space.positions[values.argmax()], np.ones(1), None, True, 1, 0.02, extent=0.01)
+    slicer.save(tmp_path / "a.png", values, scale_of(values), "", "", {1: peak})
+    image = np.array(Image.open(tmp_path / "a.png")).astype(int)[:-175]
+    for panel, on_left in zip(np.split(image, [int(0.37 * WIDTH), int(0.68 * WIDTH)], axis=1), (False, True, True)):
+        hot = middle(panel[..., 0] - panel[..., 2] > 40)
+        assert (hot[0] < 0.5) == on_left  # the front is on the right of the first
+        for colour, radius in ((REGION_COLOUR, 20), (EXTENT_COLOUR, 10)):
+            ring = coloured(panel, colour)
+            assert middle(ring) == pytest.approx(hot, abs=0.03)
+            assert np.ptp(np.argwhere(ring)[:, 0]) / 2 / slicer.zoom == pytest.approx(radius, abs=1)
+
+
 def test_each_sign_shows_in_the_view_that_faces_it(painter, tmp_path):
     image = drawn(painter, tmp_path / "a.png", blob(painter, LEFT_LATERAL) - blob(painter, RIGHT_MEDIAL))
-    redness = image[..., 0] - image[..., 2]
+    redness = (image[..., 0] - image[..., 2])[:, :SIDE_VIEWS]
     assert (middle(redness > 40) < 0.5).all() and (middle(redness < -40) > 0.5).all()
 
 
@@ -66,7 +101,8 @@ def test_a_point_source_can_be_seen_and_has_its_region_if_it_is_above_the_noise(
     peak = Peak(index, painter.space.positions[index], np.ones(1), None, True, 0.9, 0.015)
     assert is_spiky(values) and not is_spiky(blob(painter, LEFT_LATERAL, 0.02))
     image = drawn(painter, tmp_path / "a.png", values, peaks=[peak])
-    outline = (np.abs(image - 255 * np.array(to_rgb(REGION_COLOUR))) < 2).all(axis=2)
+    image = image[:, :SIDE_VIEWS]
+    outline = coloured(image, REGION_COLOUR)
     assert middle(outline) == pytest.approx(middle(image[..., 0] - image[..., 2] > 40), abs=0.05)
     image = drawn(painter, tmp_path / "a.png", values, peaks=[replace(peak, above_noise=False)])
     assert (image[..., 2] - image[..., 0]).max() < 100

@@ -12,7 +12,6 @@ import eegloc
 from eegloc.api import head_model
 from eegloc.base.arrays import transformed
 from eegloc.base.errors import InputError
-from eegloc.export.formats import Volume
 from eegloc.export.map_files import write_maps
 from eegloc.head.atlas import MNI305_TO_MNI152
 from eegloc.head.coregistration import fit_cap, place
@@ -123,25 +122,6 @@ def test_any_forward_gives_maps_that_mne_opens(tmp_path, sample, small_forward, 
     assert np.allclose(saved.data, result.stc().data, atol=1e-14)
     with pytest.raises(InputError, match="orientation: loose"):
         prepared.localize({"kind": "eloreta", "orientation": "loose"})
-
-
-def test_exports_put_values_where_the_sources_are(tmp_path, sample):
-    result, space = sample.localize("sloreta"), sample.analysis.lead_field.space
-    write_maps(tmp_path / "maps", result.analysis, result.solution, "sloreta", ["nifti", "gifti"])
-    summary = result.map("visual_left").summary
-    image = nibabel.load(tmp_path / "maps" / "visual_left.nii.gz")
-    peak = transformed(image.affine, np.argwhere(image.get_fdata() == image.get_fdata().max())).mean(axis=0)
-    assert np.linalg.norm(peak - space.mni[summary.argmax()]) < 3
-    assert np.allclose(nibabel.load(tmp_path / "maps" / "visual_left.rh.func.gii").agg_data(), summary[10242:])
-
-
-def test_an_own_head_s_volume_overlays_its_t1(tmp_path, data, subject):
-    Volume(subject.space).save(tmp_path / "left.nii.gz", (subject.space.part == 0) * 1.0)
-    image = nibabel.load(tmp_path / "left.nii.gz")
-    segments = nibabel.load(data / "subjects" / "sample_ecog" / "mri" / "aparc+aseg.mgz")
-    voxels = transformed(np.linalg.inv(segments.affine) @ image.affine, np.argwhere(image.get_fdata()))
-    labels = np.asarray(segments.dataobj)[tuple(voxels.round().astype(int).T)]
-    assert ((labels == 2) | (labels // 1000 == 1)).mean() > 0.85
 
 
 def test_own_parcellations(tmp_path):

@@ -27,6 +27,9 @@ class Peak:
     is_comparison: bool = False
     area: float | None = None  # m², of a patch
     caveat: str | None = None
+    extent: float | None = None  # these three as in Source
+    regions: list[tuple[str, float]] | None = None
+    found_in_halves: int | None = None
 
     @property
     def moment(self) -> int:
@@ -72,6 +75,9 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
                 source.radius90,
                 area=source.area,
                 caveat=_caveat(source_map, source.index),
+                extent=source.extent,
+                regions=source.regions,
+                found_in_halves=source.found_in_halves,
             )
             for source in estimate.sources
         ]

@@ -6,6 +6,7 @@ import numpy as np
 
 from eegloc.analysis.maps import SourceMap, source_maps
 from eegloc.analysis.peaks import Peak, peaks_of
+from eegloc.analysis.places import MNI152, MNI305, coordinates
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.base.tables import Row
@@ -13,12 +14,11 @@ from eegloc.model.estimate import Estimate
 from eegloc.model.space import SourceSpace
 
 KEY = ["condition", "window", "band"]
-NATIVE = ["x_native", "y_native", "z_native"]
 COLUMNS = {
     "sources": [
         *KEY,
         "rank",
-        *"xyz",
+        *MNI305,
         "region",
         "time",
         "strength",
@@ -26,6 +26,9 @@ COLUMNS = {
         "probability",
         "radius90_mm",
         "above_noise",
+        "extent_mm",
+        "likely_regions",
+        *MNI152,
     ],
     "regions": [*KEY, "region", "value", "unit", "n_trials", "probability"],
     "fit": [
@@ -37,6 +40,7 @@ COLUMNS = {
     "time_courses": [*KEY, "rank", "time", "value", "lower90", "upper90", "unit"],
 }
 Z90 = 1.645
+LEAST_REGION = 0.01  # the probability of a region that is listed
 
 
 @dataclass(frozen=True)
@@ -52,33 +56,40 @@ class Tables:
         return list(dict.fromkeys([*COLUMNS[table], *(key for row in getattr(self, table) for key in row)]))
 
 
-def coordinates(space: SourceSpace, position: Array) -> Row:
-    """A place in the MRI frame as the columns x, y, z and, for an own head, their native twins."""
-    sample = slice(None, None, 1 + len(space) // 200)
-    design, columns = np.column_stack([space.positions[sample], np.ones(len(space))[sample]]), Row()
-    for names, places in (("xyz", space.mni), (NATIVE, space.native)):
-        if places is not None:  # both are affine images of the MRI frame
-            affine = np.linalg.lstsq(design, places[sample], rcond=None)[0]
-            columns |= dict(zip(names, (np.append(position, 1) @ affine).round(1).tolist()))
-    return columns
+def _millimetres(metres: float | None) -> float | None:
+    return None if metres is None else round(1000 * float(metres), 1)
+
+
+def peak_columns(space: SourceSpace, peak: Peak) -> Row:
+    """Where a source is, how large, and how sure."""
+    region = space.region[peak.index]
+    likely = [f"{name} {share:.2f}" for name, share in peak.regions or [] if share >= LEAST_REGION]
+    occasional = {
+        "found_in_halves": peak.found_in_halves,
+        "area_cm2": None if peak.area is None else round(1e4 * peak.area, 1),
+        "caveat": peak.caveat,
+    }
+    return {
+        **coordinates(space, peak.position),
+        "region": space.region_names[region] if region >= 0 else None,
+        "probability": None if peak.probability is None else round(peak.probability, 3),
+        "radius90_mm": _millimetres(peak.radius90),
+        "above_noise": peak.above_noise,
+        "extent_mm": _millimetres(peak.extent),
+        "likely_regions": "; ".join(likely) or None,
+        **{name: cell for name, cell in occasional.items() if cell is not None},
+    }
 
 
 def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
-    space, times = source_map.problem.space, source_map.problem.times
-    region = space.region[peak.index]
+    times = source_map.problem.times
     return {
         **source_map.key,
         "rank": rank,
-        **coordinates(space, peak.position),
-        "region": space.region_names[region] if region >= 0 else None,
+        **peak_columns(source_map.problem.space, peak),
         "time": None if times is None else round(float(times[peak.moment]), 4),
         "strength": abs(float(peak.course[peak.moment])),
         "unit": source_map.unit,
-        "probability": None if peak.probability is None else round(peak.probability, 3),
-        "radius90_mm": None if peak.radius90 is None else round(1000 * peak.radius90, 1),
-        "above_noise": peak.above_noise,
-        **({} if peak.area is None else {"area_cm2": round(1e4 * peak.area, 1)}),
-        **({} if peak.caveat is None else {"caveat": peak.caveat}),
     }
 
 

@@ -38,6 +38,7 @@ def other_maps(source_map: SourceMap) -> dict[str, tuple[Array, str]]:
         "sd": (estimate.sd, "nAm"),
         **{name: (values, "nAm") for name, values in estimate.sampled.items()},
         "probability": (estimate.probability, "probability"),
+        "activity": (estimate.activity, "probability"),
         "log_likelihood": (estimate.log_likelihood, "log likelihood"),
     }
     return {name: (values, unit) for name, (values, unit) in maps.items() if values is not None}

@@ -5,55 +5,41 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgb
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgb
 from matplotlib.patches import Circle
-from PIL import Image
 
 from eegloc.analysis.peaks import Peak
+from eegloc.analysis.places import quoted_frame
 from eegloc.base.arrays import Array, distances
-from eegloc.export.colours import DIFFERENCES, Scale, colour_map, is_spiky, scale_of
-from eegloc.export.raster import View, painted, views_of
+from eegloc.export.colours import Scale, is_spiky, scale_of
+from eegloc.export.raster import DORSAL_AND_VENTRAL, LATERAL_AND_MEDIAL, View, painted, views_of
+from eegloc.export.sheet import (
+    BAR,
+    EXTENT_COLOUR,
+    LINE,
+    REGION_COLOUR,
+    TITLE,
+    Marks,
+    Sheet,
+    caption,
+    circles_of,
+    colours_of,
+    keys_of,
+    line_style,
+    pin,
+)
 from eegloc.head.anatomy import Cortex
 from eegloc.model.space import SourceSpace
 
-DPI, WIDTH, VIEW_PIXELS = 300, 6.0, 810
-TITLE_PIXELS, LABEL_PIXELS, BAR_PIXELS = 75, 60, 185
-GLASS_HEIGHT = 3.1  # inches, like WIDTH
+SIDE_VIEW, TOP_VIEW, GAP, LABEL, GLASS = 640, 370, 38, 60, 670  # pixels: two widths, then three heights
 LONGEST_EDGE = 0.02  # m, of a mesh
-REGION_COLOUR = "#0077c8"
+TINT = 0.22  # of the 90% region, where the map is clear
 # Title, the axes across and up, and whether the first is mirrored.
 GLASS_VIEWS = (("From the left", 1, 2, True), ("From behind", 0, 2, False), ("From above", 0, 1, False))
-Marks = dict[int, Peak]  # by rank
 
 
-def _mark(axes: Axes, x: float, y: float, rank: int, hidden: bool = False) -> None:
-    colour = "0.45" if hidden else "black"
-    box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
-    line = {"arrowstyle": "-", "linewidth": 0.6, "color": colour, "shrinkA": 0, "shrinkB": 0}
-    style: dict = {"textcoords": "offset points", "fontsize": 7, "color": colour}
-    axes.annotate(str(rank), (x, y), (9, 9), bbox=box, arrowprops=line, annotation_clip=False, **style)
-
-
-def _colours(scale: Scale) -> ScalarMappable:
-    return ScalarMappable(Normalize(scale.low, scale.high), colour_map(scale.colours))
-
-
-def _colour_bar(figure: Figure, scale: Scale, label: str) -> None:
-    height = figure.get_figheight()
-    axes = figure.add_axes((0.3, 0.4 / height, 0.4, 0.1 / height))
-    figure.colorbar(_colours(scale), axes, orientation="horizontal").set_label(
-        label, fontsize=8, labelpad=2, parse_math=False
-    )
-    axes.tick_params(labelsize=7, length=2)
-    axes.locator_params(axis="x", nbins=5)
-    axes.xaxis.get_offset_text().set_fontsize(7)
-    if scale.threshold:
-        edge = scale.threshold * scale.high
-        axes.axvspan(-edge if scale.colours == DIFFERENCES else 0, edge, color="0.78", linewidth=0, zorder=5)
+def marks_of(peaks: Sequence[Peak]) -> Marks:
+    return {rank: peak for rank, peak in enumerate(peaks, 1) if peak.above_noise}
 
 
 def _widened(places: Array, values: Array, radius: float = 0.004) -> Array:
@@ -64,21 +50,26 @@ def _widened(places: Array, values: Array, radius: float = 0.004) -> Array:
 
 
 def _outlined(image: Array, view: View, beyond: Array, thickness: int = 3) -> None:
-    """Draw the edge of the cortex where `beyond` is negative."""
+    """Tint the cortex where `beyond` is negative, and draw its edge."""
     some = np.flatnonzero(beyond[view.corners[:, 0]] < LONGEST_EDGE)
     side = np.zeros(image.shape[:2], np.int8)
     side.flat[view.covered[some]] = np.sign(view.sample(beyond, some))
     near = np.any([np.roll(side > 0, shift, axis) for shift in (-thickness, thickness) for axis in (0, 1)], axis=0)
-    image[(side < 0) & near] = 255 * np.array(to_rgb(REGION_COLOUR))
+    colour, clear = 255 * np.array(to_rgb(REGION_COLOUR)), (side < 0) & (image[..., 0] == image[..., 2])
+    image[clear] = TINT * colour + (1 - TINT) * image[clear]
+    image[(side < 0) & near] = colour
 
 
 class Painter:
-    """Four views of a cortex, or three through a glass brain where there is none."""
+    """Six views of a cortex, or three through a glass brain where there is none."""
 
     def __init__(self, space: SourceSpace, cortex: Cortex | None) -> None:
-        self.space, self.cortex = space, cortex
-        self.views = [] if cortex is None else views_of(cortex, VIEW_PIXELS)
-        self.row_pixels = LABEL_PIXELS + max((len(view.bare) for view in self.views), default=0)
+        self.space, self.cortex, self.views = space, cortex, list[View]()
+        if cortex is not None:
+            self.views = views_of(cortex, SIDE_VIEW, LATERAL_AND_MEDIAL) + views_of(
+                cortex, TOP_VIEW, DORSAL_AND_VENTRAL
+            )
+        self.row_height = LABEL + max((len(view.bare) for view in self.views), default=0)
 
     def save(
         self,
@@ -90,74 +81,75 @@ class Painter:
         threshold: float | None = None,
         is_spread: bool = False,
     ) -> None:
-        """Values under `threshold` of the largest are clear. Peaks that are above the noise get their rank,
-        and their 90% region where they have one."""
-        scale = scale_of(values, is_spread)
+        """Zeros, and values under `threshold` of the largest, are clear. Peaks that are above the noise get their
+        rank, a line of the caption, and their 90% region where they have one."""
+        scale, marks = scale_of(values, is_spread), marks_of(peaks)
         scale = scale if threshold is None else replace(scale, threshold=threshold)
-        marks = {rank: peak for rank, peak in enumerate(peaks, 1) if peak.above_noise}
-        height = GLASS_HEIGHT if self.cortex is None else (TITLE_PIXELS + 2 * self.row_pixels + BAR_PIXELS) / DPI
-        figure = Figure((WIDTH, height), DPI, frameon=False)
-        renderer = FigureCanvasAgg(figure).get_renderer()
-        page = np.asarray(renderer.buffer_rgba())
-        page[:] = 255
+        lines = [line for rank, peak in marks.items() for line in caption(self.space, rank, peak)]
+        bottom = TITLE + (GLASS if self.cortex is None else 2 * self.row_height)
+        sheet, keys = Sheet(title, bottom + BAR + LINE * len(lines) + 15), keys_of(marks)
         if self.cortex is None:
-            self._glass(figure, values, scale, marks)
+            self._glass(sheet, values, scale, marks)
         else:
             shown = _widened(self.space.positions, values) if is_spiky(values) else values
-            self._surface(figure, page, self.cortex, shown, scale, marks)
-        figure.suptitle(title, fontsize=min(10, 720 / len(title or " ")), y=1 - 0.07 / height, parse_math=False)
-        _colour_bar(figure, scale, label)
-        if any(peak.radius90 is not None for peak in marks.values()):
-            figure.text(0.76, 0.41 / height, "— 90% region", fontsize=7, color=REGION_COLOUR)
-        figure.draw(renderer)
-        Image.fromarray(page).convert("RGB").save(path, dpi=(DPI, DPI), compress_level=2)
+            self._surface(sheet, self.cortex, shown, scale, marks)
+            keys.pop(EXTENT_COLOUR, None)
+        sheet.legend(bottom, scale, label, keys)
+        sheet.lines(bottom + BAR, lines)
+        sheet.save(path)
 
-    def _surface(self, figure: Figure, page: Array, cortex: Cortex, values: Array, scale: Scale, marks: Marks) -> None:
-        """The views go straight into `page`, the figure's pixels: matplotlib would resample them slowly."""
+    def _surface(self, sheet: Sheet, cortex: Cortex, values: Array, scale: Scale, marks: Marks) -> None:
         on_mesh = np.append(values, max(scale.low, 0)).astype(np.float32)[cortex.source]
         beyond = [
             np.linalg.norm(cortex.folded - peak.position, axis=1) - peak.radius90
             for peak in marks.values()
             if peak.radius90 is not None
         ]
-        vertices = {rank: int(np.argmax(cortex.source == peak.index)) for rank, peak in marks.items()}
-        overlay = figure.add_axes((0, 0, 1, 1), xlim=(0, page.shape[1]), ylim=(len(page), 0))
-        overlay.set_axis_off()
         for view in self.views:
             image = painted(view, on_mesh, scale)
             if beyond:
                 _outlined(image, view, np.min(beyond, axis=0).astype(np.float32))
-            left = (2 * view.hemisphere + 1) * page.shape[1] // 4 - VIEW_PIXELS // 2
-            top = TITLE_PIXELS + LABEL_PIXELS + view.is_medial * self.row_pixels
-            page[top : top + len(image), left : left + VIEW_PIXELS, :3] = image
-            overlay.text(left + VIEW_PIXELS / 2, top - 15, view.title, fontsize=8, ha="center")
-            for rank, vertex in vertices.items():
-                # A source that no view shows is marked, in grey, where it lies behind the lateral surface.
-                unseen = not any(each.visible[vertex] for each in self.views)
-                behind = unseen and not view.is_medial and view.hemisphere == (vertex >= cortex.n_left)
-                if view.visible[vertex] or behind:
-                    _mark(overlay, left + view.pixels[vertex, 0], top + view.pixels[vertex, 1], rank, unseen)
+            left, top = self._corner(view)
+            sheet.paste(left, top, image)
+            sheet.text(left + image.shape[1] / 2, top - 15, view.angle.title, fontsize=8, ha="center")
+            for letter, edge in zip(view.angle.letters, (left + 15, left + image.shape[1] - 15)):
+                sheet.text(edge, top + 30, letter, ha="center")
+        for rank, peak in marks.items():
+            self._pins(sheet, cortex, rank, peak)
 
-    def _glass(self, figure: Figure, values: Array, scale: Scale, marks: Marks) -> None:
-        places, strength = 1000 * self.space.positions, scale.strength(values)
-        order = np.argsort(strength)
-        order = order[strength[order] >= scale.threshold]
+    def _corner(self, view: View) -> tuple[int, int]:
+        return GAP + view.angle.column * (SIDE_VIEW + GAP), TITLE + LABEL + view.angle.row * self.row_height
+
+    def _pins(self, sheet: Sheet, cortex: Cortex, rank: int, peak: Peak) -> None:
+        """A source that no view shows, as one below the cortex, is marked in grey behind the lateral surface."""
+        vertex = int(np.square(cortex.folded - self.space.positions[peak.index]).sum(axis=1).argmin())
+        seen = [view for view in self.views if view.visible[vertex] and cortex.source[vertex] == peak.index]
+        behind = [view for view in self.views if view.angle.hemispheres == (int(vertex >= cortex.n_left),)][:1]
+        for view in seen or behind:
+            (left, top), (x, y) = self._corner(view), view.pixels[vertex]
+            pin(sheet.overlay, left + x, top + y, rank, hidden=not seen, leftward=x > view.bare.shape[1] - 40)
+
+    def _glass(self, sheet: Sheet, values: Array, scale: Scale, marks: Marks) -> None:
+        frame, strength = quoted_frame(self.space), scale.strength(values)
+        places, order = frame.places, np.argsort(strength)
+        order = order[(strength[order] >= scale.threshold) & (values[order] != 0)]
         extent = np.maximum(np.ptp(places, axis=0), 40)
         spacing = min(12, (extent.prod() / 2 / len(places)) ** (1 / 3))
-        centre, reach, side = (places.min(axis=0) + places.max(axis=0)) / 2, extent.max() / 2 + spacing, 0.27
-        size = (1.3 * spacing * 72 * side * WIDTH / (2 * reach)) ** 2  # points²: the dots of a grid just overlap
+        centre, reach, side = (places.min(axis=0) + places.max(axis=0)) / 2, extent.max() / 2 + spacing, 486
+        size = (1.3 * spacing * side * 72 / sheet.figure.dpi / (2 * reach)) ** 2  # points²: a grid's dots just overlap
         for number, (title, across, up, mirrored) in enumerate(GLASS_VIEWS):
-            axes = figure.add_axes((0.065 + 0.32 * number, 0.31, side, side * WIDTH / GLASS_HEIGHT))
+            axes = sheet.axes(117 + 576 * number, TITLE + LABEL, side, side)
             axes.scatter(places[:, across], places[:, up], s=size, color="0.87", linewidths=0)
-            colours = _colours(scale).to_rgba(values[order])
+            colours = colours_of(scale).to_rgba(values[order])
             axes.scatter(places[order, across], places[order, up], s=size, c=colours, linewidths=0)
             axes.set(xlim=centre[across] + reach * np.array([-1, 1]), ylim=centre[up] + reach * np.array([-1, 1]))
             axes.set_title(title, fontsize=8, pad=3)
-            axes.set_xlabel(("left   x (mm)   right", "front   y (mm)   back")[across], fontsize=7, labelpad=2)
+            wording = ("left   x, {} mm   right", "front   y, {} mm   back")[across]
+            axes.set_xlabel(wording.format(frame.name), fontsize=6.5, labelpad=2)
             axes.tick_params(labelsize=6, length=2)
             axes.xaxis.set_inverted(mirrored)
             for rank, peak in marks.items():
-                x, y = 1000 * peak.position[[across, up]]
-                _mark(axes, x, y, rank)
-                if peak.radius90 is not None:
-                    axes.add_patch(Circle((x, y), 1000 * peak.radius90, fill=False, color=REGION_COLOUR, linewidth=0.8))
+                x, y = frame.at(peak.position)[[across, up]]
+                pin(axes, x, y, rank)
+                for colour, radius in circles_of(peak).items():
+                    axes.add_patch(Circle((x, y), radius, fill=False, color=colour, linestyle=line_style(colour)))

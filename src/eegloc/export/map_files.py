@@ -2,25 +2,19 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from eegloc.analysis.maps import PER_SI_UNIT, SourceMap, source_maps
-from eegloc.analysis.peaks import peaks_of
+from eegloc.analysis.peaks import Peak, peaks_of
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.file_names import map_name
+from eegloc.export.colours import scale_of
 from eegloc.export.estimates import as_stc, map_stc, other_maps
-from eegloc.export.figures import Painter
+from eegloc.export.figures import Painter, marks_of
 from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
+from eegloc.export.pictured import pictures_of
+from eegloc.export.scans import backdrop_of
+from eegloc.export.slices import Slicer
 
 MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
-LABELS = {
-    "sd": "posterior SD, nAm",
-    "posterior_mean": "posterior mean at the strongest moment, nAm",
-    "lower90": "lower end of the 90% interval, nAm",
-    "upper90": "upper end of the 90% interval, nAm",
-    "probability": "probability of a source at each vertex",
-    "log_likelihood": "likelihood, as a share of its maximum",
-}
 
 
 def stem_of(analysis: Analysis, source_map: SourceMap) -> str:
@@ -28,19 +22,24 @@ def stem_of(analysis: Analysis, source_map: SourceMap) -> str:
     return map_name(source_map.condition, problem.window, problem.band, len(analysis.recording.windows) > 1)
 
 
-def _draw(painter: Painter, stem: Path, source_map: SourceMap, prior: str) -> None:
-    title = f"{', '.join(part for part in source_map.key.values() if part)} ({prior})"
-    peaks = peaks_of(source_map)
-    if not any(peak.above_noise for peak in peaks):
+def _draw(
+    painter: Painter, slicer: Slicer | None, stem: Path, source_map: SourceMap, peaks: list[Peak], prior: str
+) -> None:
+    title, marks = f"{', '.join(part for part in source_map.key.values() if part)} ({prior})", marks_of(peaks)
+    if not marks:
         title += f": {source_map.caveat or 'no source is above the noise'}"
-    elif doubted := {str(rank): peak.caveat for rank, peak in enumerate(peaks, 1) if peak.above_noise and peak.caveat}:
-        title += f"; source {', '.join(doubted)}: {next(iter(doubted.values()))}"
     over_time = "" if source_map.problem.times is None else ", mean" if source_map.is_comparison else ", RMS"
-    label = f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
-    painter.save(Path(f"{stem}.png"), source_map.summary, title, label, peaks)
-    for name, (values, unit) in other_maps(source_map).items():
-        values = np.exp(values) if name == "log_likelihood" else values * PER_SI_UNIT.get(unit, 1)
-        painter.save(Path(f"{stem}.{name}.png"), values, title, LABELS.get(name, unit), peaks, is_spread=name == "sd")
+    values, label = source_map.summary, f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
+    painter.save(Path(f"{stem}.png"), values, title, label, peaks)
+    pictures = pictures_of(source_map)
+    for each in pictures:
+        painter.save(
+            Path(f"{stem}.{each.name}.png"), each.values, title, each.label, peaks, is_spread=each.name == "sd"
+        )
+    if slicer is not None and marks:
+        if pictures and pictures[0].is_probability:
+            values, label = pictures[0].values, pictures[0].label
+        slicer.save(Path(f"{stem}.slices.png"), values, scale_of(values), title, label, marks)
 
 
 def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str, formats: list[str]) -> int:
@@ -48,12 +47,16 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
     space, cortex = analysis.lead_field.space, analysis.lead_field.cortex
     folder.mkdir()
     painter, volume = Painter(space, cortex), Volume(space) if "nifti" in formats else None
+    slicer = None if (backdrop := backdrop_of(space)) is None else Slicer(space, backdrop)
     if "gifti" in formats:
-        save_gifti_surfaces(folder, cortex)
+        save_gifti_surfaces(folder, space, cortex)
     # MNE's .stc holds two hemispheres or one volume.
     ftype = "stc" if space.kind == "surface" or space.part.max() == 0 else "h5"
-    count = 0
-    for count, source_map in enumerate((each for each in source_maps(analysis, solution) if not each.declined), 1):
+    waiting = [each for each in source_maps(analysis, solution) if not each.declined]
+    waiting.sort(key=lambda each: each.condition not in analysis.recording.contrasts)  # contrasts are drawn first
+    total = len(waiting)
+    for count in range(total):
+        source_map = waiting.pop(0)  # a map keeps its values, so let go of each
         stem = folder / stem_of(analysis, source_map)
         map_stc(source_map, analysis.recording.sfreq).save(stem, ftype)
         static = {stem: source_map.summary}
@@ -65,6 +68,9 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
                 volume.save(Path(f"{path}.nii.gz"), values)
             if "gifti" in formats and cortex is not None:
                 save_gifti(path, cortex, values)
-        if count <= MOST_FIGURES:
-            _draw(painter, stem, source_map, prior)
-    return max(0, count - MOST_FIGURES)
+        peaks = peaks_of(source_map)
+        if volume is not None and any(peak.radius90 is not None for peak in peaks):
+            volume.save_regions(Path(f"{stem}.region90.nii.gz"), peaks)
+        if count < MOST_FIGURES:
+            _draw(painter, slicer, stem, source_map, peaks, prior)
+    return max(0, total - MOST_FIGURES)

@@ -12,15 +12,35 @@ from eegloc.head.surface import Surface
 
 SOFT_EDGE = 0.01  # of a scale's range, under its threshold
 LIGHT = np.array([-0.25, 0.35, 0.9])
-# Title, hemisphere, and the side along x from which it is seen.
-VIEWS = (("Left lateral", 0, -1), ("Right lateral", 1, 1), ("Left medial", 0, 1), ("Right medial", 1, -1))
+GAP = 0.004  # m, between inflated hemispheres
+
+
+@dataclass(frozen=True)
+class Angle:
+    title: str
+    hemispheres: tuple[int, ...]  # 0 is left
+    right: tuple[int, int, int]  # the directions on the page, in the MRI frame
+    up: tuple[int, int, int]
+    row: int  # where a figure has it
+    column: int
+    letters: str = ""  # at its left and right edges
+
+
+LATERAL_AND_MEDIAL = (
+    Angle("Left lateral", (0,), (0, -1, 0), (0, 0, 1), 0, 0),
+    Angle("Right lateral", (1,), (0, 1, 0), (0, 0, 1), 0, 1),
+    Angle("Left medial", (0,), (0, 1, 0), (0, 0, 1), 1, 0),
+    Angle("Right medial", (1,), (0, -1, 0), (0, 0, 1), 1, 1),
+)
+DORSAL_AND_VENTRAL = (
+    Angle("Dorsal", (0, 1), (1, 0, 0), (0, 1, 0), 0, 2, "LR"),
+    Angle("Ventral", (0, 1), (-1, 0, 0), (0, 1, 0), 1, 2, "RL"),
+)
 
 
 @dataclass(frozen=True)
 class View:
-    title: str
-    hemisphere: int  # 0 is left
-    is_medial: bool
+    angle: Angle
     bare: Array  # (height, width, 3) bytes: the cortex with no map on it
     covered: Array  # (covered pixels,) flat indices
     corners: Array  # (covered pixels, 3) vertices of the cortex
@@ -59,14 +79,23 @@ def _rasterise(screen: Array, triangles: Array, shape: tuple[int, int]) -> tuple
     return np.flatnonzero(winner >= 0), triangles[owner[winner[winner >= 0]]], weights[winner[winner >= 0]]
 
 
-def views_of(cortex: Cortex, width: int) -> list[View]:
-    normals, views = Surface(cortex.inflated, cortex.triangles).normals, []
-    for title, hemisphere, side in VIEWS:
-        axes = np.array([[0, side, 0], [0, 0, 1], [side, 0, 0]])  # right, up and towards the eye
-        here = (np.arange(len(cortex.inflated)) >= cortex.n_left) == hemisphere
+def side_by_side(cortex: Cortex) -> Array:
+    """The inflated points. Each hemisphere was inflated about its own centre, so they overlap."""
+    left, right = np.split(cortex.inflated.copy(), [cortex.n_left])
+    left[:, 0] -= left[:, 0].max(initial=-np.inf) + GAP / 2
+    right[:, 0] -= right[:, 0].min(initial=np.inf) - GAP / 2
+    return np.vstack([left, right])
+
+
+def views_of(cortex: Cortex, width: int, angles: tuple[Angle, ...] = LATERAL_AND_MEDIAL) -> list[View]:
+    points, views = side_by_side(cortex), []
+    normals = Surface(points, cortex.triangles).normals
+    for angle in angles:
+        axes = np.array([angle.right, angle.up, np.cross(angle.right, angle.up)])  # the last is towards the eye
+        here = np.isin(np.arange(len(points)) >= cortex.n_left, angle.hemispheres)
         if not here.any():
             continue
-        screen = cortex.inflated @ axes.T * [1, -1, 1]
+        screen = points @ axes.T * [1, -1, 1]
         screen = (screen - screen[here].min(axis=0)) * (width - 3) / np.ptp(screen[here, 0]) + 1
         triangles = cortex.triangles[here[cortex.triangles[:, 0]]]
         facing = triangles[Surface(screen, triangles).area_vectors[:, 2] < 0]
@@ -78,26 +107,13 @@ def views_of(cortex: Cortex, width: int) -> list[View]:
         shade = np.einsum("pc,pc->p", light[corners], weights).astype(np.float32)
         depth = np.einsum("pc,pc->p", cortex.sulcal_depth[corners], weights)
         bare.reshape(-1, 3)[covered] = (255 * shade * (0.78 - 0.1 * np.tanh(6 * depth)))[:, None]
-        views.append(
-            View(
-                title,
-                hemisphere,
-                title.endswith("medial"),
-                bare,
-                covered,
-                corners,
-                weights,
-                shade,
-                screen[:, :2],
-                visible,
-            )
-        )
+        views.append(View(angle, bare, covered, corners, weights, shade, screen[:, :2], visible))
     return views
 
 
 def painted(view: View, on_mesh: Array, scale: Scale) -> Array:
     """(height, width, 3) bytes. Only pixels of triangles that pass the threshold are worked on."""
-    passing = scale.strength(on_mesh) >= scale.threshold - SOFT_EDGE
+    passing = (scale.strength(on_mesh) >= scale.threshold - SOFT_EDGE) & (on_mesh != 0)
     some = np.flatnonzero(passing[view.corners[:, 0]] | passing[view.corners[:, 1]] | passing[view.corners[:, 2]])
     values = view.sample(on_mesh, some)
     opacity = np.clip((scale.strength(values) - scale.threshold) / SOFT_EDGE + 1, 0, 1)[:, None]

@@ -9,6 +9,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array, transformed
 from eegloc.base.errors import InputError, reading
+from eegloc.base.mni import MNI305_TO_MNI152
 from eegloc.base.tables import read_table
 from eegloc.head.anatomy import Cortex
 from eegloc.head.settings import Atlas, SurfaceAtlas
@@ -16,15 +17,6 @@ from eegloc.model.space import SourceSpace
 
 NOT_REGIONS = ("unknown", "???", "corpuscallosum", "medial_wall", "medialwall", "background")
 FSAVERAGE_SIZES = (10242, 40962, 163842)
-# FreeSurfer's published affine between the two, in mm.
-MNI305_TO_MNI152 = np.array(
-    [
-        [0.9975, -0.0073, 0.0176, -0.0429],
-        [0.0146, 1.0009, -0.0024, 1.5496],
-        [-0.0130, -0.0093, 0.9971, 1.1840],
-        [0, 0, 0, 1],
-    ]
-)
 
 
 def read_labels(path: Path, side: str) -> Array:

@@ -135,6 +135,11 @@ def _mesh(source_spaces: mne.SourceSpaces) -> Array | None:
     return mesh[(np.diff(np.sort(mesh), prepend=-1) > 0).all(axis=1)]
 
 
+def _to_scanner(source_spaces: mne.SourceSpaces) -> Array:
+    """From the MRI frame. Only a volume that was set up on an MRI records it."""
+    return next((part["mri_ras_t"]["trans"] for part in source_spaces if part.get("mri_ras_t")), np.eye(4))
+
+
 def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None = None) -> LeadField:
     """`forward` is the result of `restricted`."""
     parts, n = forward["src"], forward["nsource"]
@@ -165,7 +170,7 @@ def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None 
         region=np.full(n, -1),
         region_names=[],
         cortical=np.ones(n, bool),
-        native=1000 * positions,
+        native=1000 * transformed(_to_scanner(parts), positions),
         subject=parts[0].get("subject_his_id"),
     )
     cortex = None

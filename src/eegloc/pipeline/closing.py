@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from eegloc.analysis.peaks import NO_INCREASE
+from eegloc.analysis.wording import worded_source
 from eegloc.base.tables import read_results
 from eegloc.inverse.priors.diffusion import Diffusion
 from eegloc.pipeline import reports
@@ -15,6 +16,7 @@ from eegloc.pipeline.plan import TABLES, Plan
 from eegloc.report.index import Entry
 
 MOST_MAPS, MOST_RECORDINGS, MOST_SOURCES = 8, 6, 3
+NEXT_SOURCE = "\n      and "
 STARTED = time.time()  # the Snakefile imports this
 
 
@@ -58,22 +60,6 @@ def _where_to_look(plan: Plan, entries: list[Entry]) -> str:
     return f"Open the index of all recordings in a browser: {Path(reports.index_file(plan)).resolve()}"
 
 
-def _percent(probability: float) -> str:
-    return ">99%" if probability > 0.99 else f"{probability:.0%}"
-
-
-def _described(row: dict[str, str]) -> str:
-    place = ", ".join(f"{float(row[axis if row[axis] != 'n/a' else f'{axis}_native']):.0f}" for axis in "xyz")
-    region = "" if row["region"] == "n/a" else f"{row['region']} "
-    sure = (
-        ""
-        if row["radius90_mm"] == "n/a"
-        else f" within {float(row['radius90_mm']):.0f} mm, {_percent(float(row['probability']))} likely"
-    )
-    caveat = "" if row.get("caveat", "n/a") == "n/a" else f" [{row['caveat']}]"
-    return f"{region}({place}){sure}{caveat}"
-
-
 def _by_map(table: Path) -> dict[str, list[dict[str, str]]]:
     def name(row: dict[str, str]) -> str:
         return ", ".join(row[key] for key in ("condition", "window", "band") if row[key] != "n/a")
@@ -99,8 +85,8 @@ def _source_lines(folder: Path) -> list[str]:
     lines = []
     for key in fits | sources | regions:
         rows, fit = sources.get(key, []), fits[key][0] if key in fits else None
-        found = [_described(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
-        lines.append(f"    {key}: {'; '.join(found) or _why_none(fit, rows, regions.get(key, []))}")
+        found = [worded_source(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
+        lines.append(f"    {key}: {NEXT_SOURCE.join(found) or _why_none(fit, rows, regions.get(key, []))}")
     more = [f"    and {len(lines) - MOST_MAPS} more in sources.tsv"] * (len(lines) > MOST_MAPS)
     return lines[:MOST_MAPS] + more or ["    skipped: it needs time courses, and this recording gives band power"]
 
@@ -122,7 +108,7 @@ def finish(plan: Plan) -> str:
                     *_source_lines(folder),
                 ]
     if lines:
-        lines.insert(0, "Main sources, in mm (MNI, or a bare forward's own frame):")
+        lines.insert(0, "Main sources. Places are in mm, and a centre is within its distance 9 times in 10:")
         lines += [f"  The other recordings are in {plan.output}/ too."] * (len(problems) > MOST_RECORDINGS)
     lines += group_lines(plan, problems)
     lines += [f"The recording {name} failed. {why}" for name, whys in problems.items() for why in whys]

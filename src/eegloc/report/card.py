@@ -8,7 +8,8 @@ from PIL import Image
 
 from eegloc.analysis.maps import SourceMap, source_maps
 from eegloc.analysis.peaks import Peak, peaks_of
-from eegloc.analysis.results import NATIVE, source_row
+from eegloc.analysis.results import peak_columns
+from eegloc.analysis.wording import worded_source
 from eegloc.base.arrays import Array
 from eegloc.export.colours import colour_map, is_spiky, scale_of
 from eegloc.export.raster import painted, views_of
@@ -75,7 +76,5 @@ def card_of(run: Run, page: Page) -> Card:
         searched = f" in the first {MOST_SEARCHED} maps" * (len(page.viewer.cases) > MOST_SEARCHED)
         return Card(checks, _thumbnail(space, cortex, np.zeros(len(space))), f"No source is above the noise{searched}.")
     prior, source_map, peak = pictured
-    row = source_row(source_map, 1, peak)
-    place = ", ".join(f"{row[axis]:.0f}".replace("-", "−") for axis in ("xyz" if "x" in row else NATIVE))
-    caption = f"{name_of(source_map.key)} ({prior}): {row['region'] or 'strongest'} at {place}"
+    caption = f"{name_of(source_map.key)} ({prior}): {worded_source(peak_columns(space, peak))}"
     return Card(checks, _thumbnail(space, cortex, source_map.summary), caption)

@@ -4,16 +4,11 @@ import numpy as np
 
 from eegloc.analysis.maps import PER_SI_UNIT, SourceMap
 from eegloc.base.arrays import Array
-from eegloc.export.estimates import other_maps
+from eegloc.export.pictured import pictures_of
 from eegloc.model.estimate import Estimate
 from eegloc.report.viewer import Layer
 
 MOST_DRAWS, MOST_CONFIGURATIONS = 6, 40
-SAMPLED = {
-    "posterior_mean": "Posterior mean",
-    "lower90": "90% interval, lower end",
-    "upper90": "90% interval, upper end",
-}
 
 
 def _estimate_layers(source_map: SourceMap) -> list[Layer]:
@@ -25,18 +20,6 @@ def _estimate_layers(source_map: SourceMap) -> list[Layer]:
         Layer("Estimate over time", source_map.unit, source_map.values),
         Layer("Whole window", source_map.unit, source_map.summary, f"{how} over the window."),
     ]
-
-
-def _other_layer(name: str, values: Array, unit: str) -> Layer:
-    if name == "sd":
-        note = "How far the current at each vertex may be from its estimate."
-        return Layer("Posterior SD", unit, values * PER_SI_UNIT[unit], note, "spread")
-    if name in SAMPLED:
-        note = "At the strongest moment, on the sampler's coarser cortex. Outward is positive."
-        return Layer(SAMPLED[name], unit, values * PER_SI_UNIT[unit], note)
-    if name == "log_likelihood":
-        return Layer("Likelihood", "of its maximum", np.exp(values), "How well a source at each vertex fits.")
-    return Layer(name.replace("_", " ").capitalize(), unit, values, "How likely a source is at each vertex.")
 
 
 def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:
@@ -53,7 +36,10 @@ def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:
 
 def layers_of(source_map: SourceMap) -> list[Layer]:
     layers = _estimate_layers(source_map)
-    layers += [_other_layer(name, *given) for name, given in other_maps(source_map).items()]
+    layers += [
+        Layer(each.title, each.unit, each.values, each.note, "spread" if each.name == "sd" else "map")
+        for each in pictures_of(source_map)
+    ]
     layers.sort(key=lambda layer: layer.unit != "probability")  # it says most, so it opens
     return layers if source_map.estimate is None else layers + _draws(source_map, source_map.estimate)
 

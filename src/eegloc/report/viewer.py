@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from eegloc.analysis.peaks import Peak
-from eegloc.analysis.results import NATIVE, coordinates
+from eegloc.analysis.places import quoted_frame
 from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
 from eegloc.export.colours import Scale, is_spiky, scale_of
@@ -32,7 +32,8 @@ class Layer:
     values: Array  # (sources,), or (sources, times) to follow the time slider, or (sources, draws)
     note: str = ""
     # `draws` are flipped through. `spread` has colours of its own, and no threshold at first.
-    role: Literal["map", "draws", "spread"] = "map"
+    # `masked` is zero outside what a test found, and opens with all the rest in colour.
+    role: Literal["map", "draws", "spread", "masked"] = "map"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Viewer:
         self.brain = brain_spec(self.store, space, cortex)
         self.cap: Spec | None = None  # from sensors.cap_spec, where cases have sensor data
         self.cases: list[Spec] = []
+        self._frame = quoted_frame(space)
         self._left_out: list[Key] = []
         self._stills: list[Key] = []
         self._stride = 1
@@ -155,7 +157,7 @@ class Viewer:
 
     def _shown(self, prior: str, shown: Shown, case: Case, frames: slice, with_frames: bool) -> Spec:
         layers = [layer for layer in shown.layers if with_frames or layer.values.ndim == 1]
-        if not any(layer.role == "map" for layer in layers):
+        if not any(layer.role in ("map", "masked") for layer in layers):
             first = shown.layers[0]
             layers.insert(0, Layer(first.label, first.unit, first.values.mean(axis=1), "Mean over the window."))
         remarks = shown.remarks or [""] * len(shown.peaks)
@@ -180,23 +182,24 @@ class Viewer:
         values = np.nan_to_num(layer.values.reshape(len(self.space), -1), posinf=0, neginf=0)
         values = values[:, frames] if kind == "time" else values
         scale: Scale = scale_of(values, layer.role == "spread")
+        masked = layer.role == "masked"
         return {
             "kind": kind,
             "label": layer.label,
             "unit": layer.unit,
             "note": layer.note,
-            "scale": vars(scale),
+            "scale": vars(replace(scale, threshold=0) if masked else scale),
+            "mask": self.store.array(values.T != 0, np.uint8) if masked else None,  # rounding would blur its edge
             "spiky": is_spiky(values),
             "values": self.store.matrix(values, 0.03 if kind == "draws" else STEP),
         }
 
     def _source(self, peak: Peak, times: Array | None, frames: slice) -> Spec:
-        place = coordinates(self.space, peak.position)
         timed = times is not None and len(peak.course) == len(times)
         return {
             "index": int(peak.index),
             "position": rounded(1000 * peak.position),
-            "place": [place[name] for name in ("xyz" if self.space.mni is not None else NATIVE)],
+            "place": self._frame.at(peak.position).round(1).tolist(),
             "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
             "radius": None if peak.radius90 is None else 1000 * float(peak.radius90),

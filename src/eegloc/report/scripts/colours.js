@@ -1,4 +1,4 @@
-// A scale from summaries/colours.py, with the user's threshold.
+// A scale from export/colours.py, with the user's threshold. A map's zeros are clear at any threshold.
 
 export const REGION = [72, 226, 255];
 
@@ -6,7 +6,7 @@ export class Colouring {
   constructor(palettes, { low, high, colours }, threshold) {
     Object.assign(this, { low, high, palette: palettes[colours] });
     this.zero = low < 0 && high > 0 ? 0 : low;
-    this.least = threshold * (high - this.zero);
+    this.least = Math.max(threshold, colours === "viridis" ? 0 : 1e-9) * (high - this.zero);
   }
 
   strength(value) {

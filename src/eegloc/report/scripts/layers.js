@@ -41,6 +41,8 @@ async function pointSpread(map, source) {
 export async function valuesOf(map, layer, { frame, draw, picked, count }) {
   if (layer.kind === "spread") return picked === null ? new Float32Array(count) : pointSpread(map, picked);
   if (layer.kind === "configurations") return new Float32Array(count); // they are drawn as dots
-  const values = (await unpack(layer.values)).column({ time: frame, draws: draw, still: 0 }[layer.kind]);
-  return layer.scale.low < 0 ? values : values.map((value) => Math.max(value, 0));
+  const column = { time: frame, draws: draw, still: 0 }[layer.kind];
+  const [matrix, mask] = await Promise.all([layer.values, layer.mask].map(unpack));
+  const least = layer.scale.low < 0 ? -Infinity : 0;
+  return matrix.column(column).map((value, v) => (mask?.[column * count + v] === 0 ? 0 : Math.max(value, least)));
 }

@@ -79,6 +79,7 @@ export class Sensors {
       { low: power ? 0 : -high, high, colours: power ? "inferno" : "coolwarm" },
       0,
     );
+    colouring.least = 0; // a scalp has no clear parts
     byId("scalps")
       .querySelectorAll("canvas")
       .forEach((canvas, i) => drawScalp(canvas, this.cap, [measured, fitted, residual][i], colouring));

@@ -1,0 +1,35 @@
+"""A row of sources.tsv in words, for the closing message and the captions of figures."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from eegloc.analysis.places import worded_place
+
+MOST_REGIONS = 2
+HALVES = ("in neither half of the trials", "in only one half of the trials", "in both halves of the trials")
+
+
+def percent(probability: float) -> str:
+    """A sampler can't show that anything is certain."""
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def worded_source(row: Mapping[str, Any]) -> str:
+    """The row may be as it was made, or as it was read back."""
+    cells = {name: cell for name, cell in row.items() if cell not in (None, "n/a")}
+    where = worded_place(cells)
+    if "likely_regions" in cells:
+        regions = (each.rpartition(" ") for each in cells["likely_regions"].split("; ")[:MOST_REGIONS])
+        where = " or ".join(f"{name} ({percent(float(share))})" for name, _, share in regions) + f", {where}"
+    elif "region" in cells:
+        where = f"{cells['region']}, {where}"
+    parts = [where]
+    if "probability" in cells:
+        parts.append(f"{percent(float(cells['probability']))} likely")
+    if "radius90_mm" in cells:
+        parts.append(f"centre within {float(cells['radius90_mm']):.0f} mm")
+    if "extent_mm" in cells:
+        parts.append(f"extent {float(cells['extent_mm']):.0f} mm")
+    if "found_in_halves" in cells:
+        parts.append(f"found {HALVES[int(cells['found_in_halves'])]}")
+    return ", ".join(parts) + (f" [{cells['caveat']}]" if "caveat" in cells else "")
