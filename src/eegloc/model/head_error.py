@@ -1,6 +1,7 @@
 """How far the modelled head may be from the real one, given what the user supplied."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -10,23 +11,37 @@ class HeadError:
     electrode: float  # m, each electrode on its own
     cap_turn: float  # degrees, the cap as a whole
     cap_shift: float  # m
-    gain: float  # share of a topography that the volume conductor gets wrong
+    gain: float  # share of a topography that the volume conductor gets wrong; at 0, electrodes' gains are exact too
     normal: float  # degrees between a source and the modelled cortex's normal
-    position: float  # m, that no fit can see: where this brain lies in the modelled head
+    position: float  # m, where this brain lies in the modelled head
+    cap_stretch: float = 0  # as a share of how digitised caps differ in shape
+    anatomy: float = 0  # as a share of how real heads' conductors differ from the template's
+    skull: float = 0  # of the logarithm of the skull ratio
+
+    def within(self, ratios: tuple[float, float]) -> "HeadError":
+        """With a skull ratio that is log-uniform over that range."""
+        return replace(self, skull=math.log(ratios[1] / ratios[0]) / math.sqrt(12))
 
 
+SKULL = math.log(80 / 15) / math.sqrt(12)
+# What each kind of head leaves unknown of the conductor.
+ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
-BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003)
+BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 
 
-def head_error(own_mri: bool, digitised: bool, anchored: bool) -> HeadError:
-    """`anchored`: the user coregistered the cap, or there are head-shape points to fit it by."""
+def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "freesurfer") -> HeadError:
+    """`anchored`: the user coregistered the cap, or there are head-shape points to fit it by. `origin` says what
+    an own head was made from."""
     if own_mri and digitised:
-        return (
+        error = (
             HeadError(0.002, 1.5, 0.002, 0.02, 20, 0.001) if anchored else HeadError(0.002, 3, 0.003, 0.02, 25, 0.004)
         )
-    if own_mri:
-        return HeadError(0.004, 4, 0.004, 0.02, 30, 0.005)
-    if digitised:
-        return HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
-    return HeadError(0.004, 4, 0.004, 0.04, 60, 0.006)
+    elif own_mri:
+        error = HeadError(0.004, 4, 0.004, 0.02, 30, 0.005)
+    elif digitised:
+        error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
+    else:
+        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.006)
+    anatomy = ANATOMY[origin if own_mri else "template"]
+    return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)
