@@ -75,9 +75,18 @@ def _scale(estimate: Estimate) -> Array:
     return np.ones((1, 1), np.float32) if estimate.scale is None else estimate.scale[:, None]
 
 
-def _shown(problem: Problem, estimate: Estimate) -> Array:
-    if problem.times is None:
-        return power(estimate, len(problem.space)) * _scale(estimate) ** 2
+def _band_power(n: int, observation: Observation, estimate: Estimate) -> Array:
+    """An operator K passes the electrodes' own noise as a power of variance × |K|², most of all to the base of the
+    brain, which only the cap's rim sees. That is taken off, unless the method has its own `scale` for it."""
+    if estimate.scale is not None or not estimate.linear:
+        return power(estimate, n) * _scale(estimate) ** 2
+    noise = observation.variance * np.einsum("vor,vor->v", estimate.spatial, estimate.spatial, dtype=float)
+    return np.maximum(power(estimate, n) - noise[:, None], 0)
+
+
+def _shown(problem: Problem, observation: Observation, estimate: Estimate) -> Array:
+    if problem.is_rhythm:
+        return _band_power(len(problem.space), observation, estimate)
     return amplitudes(estimate, len(problem.space)) * _scale(estimate)
 
 
@@ -97,7 +106,7 @@ def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> A
 
 
 def observation_map(problem: Problem, observation: Observation, estimate: Estimate) -> SourceMap:
-    unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, estimate)
+    unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, observation, estimate)
     test = partial(significance.peak_above_noise, problem, observation, estimate)
     return SourceMap(
         observation.name,

@@ -57,7 +57,7 @@ class Analysis:
         return Problem(
             space=self.lead_field.space,
             gain=self.lead_field.gain,
-            whitener=self.noise.whitener,
+            whitener=self.noise.whitener_of(window, band),
             electrodes=self.lead_field.electrodes,
             observations=self._averages(window, span) if evoked else self._rhythms(window, band),
             times=self.recording.times[span] if evoked else None,
@@ -83,9 +83,10 @@ class Analysis:
 
     def _rhythms(self, window: str | None, band: str | None) -> list[Observation]:
         observations: list[Observation] = []
+        whitener = self.noise.whitener_of(window, band)
         for rhythm in self.recording.rhythms:
             if (rhythm.window, rhythm.band) == (window, band):
-                whitened = self.noise.whitener @ rhythm.covariance @ self.noise.whitener.T
+                whitened = whitener @ rhythm.covariance @ whitener.T
                 level = self.noise.levels[rhythm.condition, window, band]
                 observations.append(Spectrum.of(rhythm.condition, whitened, level.variance, level.n_trials))
         return observations

@@ -85,6 +85,8 @@ class Recording:
     checks: list[Check]
     frequencies: Array  # (frequencies,) Hz
     spectrum: Array  # (channels, frequencies) V²/Hz, of single trials or segments
+    # (k, channels) orthonormal rows within `basis`: all that the data fills, if it was rebuilt from a few components
+    components: Array | None = None
 
 
 @dataclass(frozen=True)

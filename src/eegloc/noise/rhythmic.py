@@ -6,6 +6,7 @@ from eegloc.base.arrays import Array
 from eegloc.model.checks import Check
 from eegloc.model.noise import Level, Noise, whitener_for
 from eegloc.model.recording import Recording, Rhythm, Trials
+from eegloc.noise.components import OF_POWER, equal_noise, rebuilt_from
 
 RIDGE = 0.5  # of the median eigenvalue, so that a short recording doesn't seem to predict itself exactly
 
@@ -34,18 +35,24 @@ def rhythmic_noise(recording: Recording, trials: Trials, given: tuple[Array, Arr
             key: 0.95 * measured + 0.05 * _sensor_noise(measured, basis)
             for key, measured in _pooled(trials.background_rhythms, basis).items()
         }
+    elif recording.components is not None:
+        description = f"equal noise at each electrode, for {rebuilt_from(recording.components)}"
+        per_band = {key: equal_noise(pooled, OF_POWER) for key, pooled in _pooled(recording.rhythms, basis).items()}
     else:
         description = "independent sensor noise, shared by all conditions"
         per_band = {key: _sensor_noise(pooled, basis) for key, pooled in _pooled(recording.rhythms, basis).items()}
-    named = [matrix for (_, band), matrix in per_band.items() if band is not None]
-    covariance = np.mean(named, axis=0)
+    covariance = np.mean([matrix for (_, band), matrix in per_band.items() if band is not None], axis=0)
     if given is not None:
         description, covariance = "a covariance supplied by the user, scaled to each band", given[0]
-    sizes = {key: np.trace(np.linalg.solve(covariance, matrix)) / len(basis) for key, matrix in per_band.items()}
+        sizes = {key: np.trace(np.linalg.solve(covariance, matrix)) / len(basis) for key, matrix in per_band.items()}
+        per_band = {key: size * covariance for key, size in sizes.items()}
     whitener = whitener_for(covariance, basis)
-    levels = {
-        (r.condition, r.window, r.band): Level(int(r.sizes.sum()), float(sizes[r.window, r.band]))
-        for r in recording.rhythms
-    }
-    check = Check("Noise", "good", f"Rank {len(whitener)} of {basis.shape[1]} channels; {description}.")
-    return Noise(description, basis.T @ covariance @ basis, whitener, {}, levels, [check])
+    return Noise(
+        description,
+        basis.T @ covariance @ basis,
+        whitener,
+        temporal={},
+        levels={(r.condition, r.window, r.band): Level(int(r.sizes.sum()), 1.0) for r in recording.rhythms},
+        checks=[Check("Noise", "good", f"Rank {len(whitener)} of {basis.shape[1]} channels; {description}.")],
+        band_whiteners={key: whitener_for(matrix, basis) for key, matrix in per_band.items()},
+    )

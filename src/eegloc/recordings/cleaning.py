@@ -26,6 +26,7 @@ class Sensors:
     cap: Cap
     basis: Array  # (rank, good channels) orthonormal rows: where the data is used
     amplitude: float  # V, of the median channel
+    components: Array | None = None  # as in Recording
 
 
 def clean_sensors(
@@ -36,12 +37,14 @@ def clean_sensors(
     check_count(names)
     survey = take_survey(dataset.survey(names), dataset.sfreq)
     surveys = [survey] + ([take_survey(noise.survey(names), noise.sfreq)] if noise else [])
+    # In a few components, as in an average, a focal source looks like a noisy channel.
+    rebuilt = rank.is_rebuilt(rank.filled(np.eye(len(names)), survey, np.arange(len(names))), np.eye(len(names)))
     bad: dict[int, str] = {}
     for each in surveys:
         if not any(np.ptp(block.data, axis=0).any() for block in each.blocks):
             raise InputError("Every EEG channel is flat, NaN or the same as the rest. Export the recording again.")
         bad |= (
-            bad_channels(each, positions, averaged and each is survey)
+            bad_channels(each, positions, (averaged or rebuilt) and each is survey)
             if settings.clean.channels
             else missing_channels(each)
         )
@@ -53,20 +56,24 @@ def clean_sensors(
     basis = rank.without(referenced, rank.projector_vectors(dataset.infos, cap.good_names))
     if lost := len(referenced) - len(basis):
         changes.append(Change("rank", f"{lost} dimensions", "projected out", "the file's own projectors"))
+    components = None
     if not (averaged and settings.noise_is_covariance):
         filled = basis
         for each in surveys:
             filled = rank.filled(filled, each, keep)
-        if lost := len(basis) - len(filled):
+        if rank.is_rebuilt(filled, basis):
+            components = filled
+        elif lost := len(basis) - len(filled):
             reason = "the data has nothing there, as after interpolation or ICA"
             changes.append(Change("rank", f"{lost} dimensions", "left out", reason))
-        basis = filled
-    if settings.clean.blinks and not averaged:
+            basis = filled
+    if settings.clean.blinks and not averaged and components is None:
         topography, count = blink_topography(survey, keep, positions[keep], dataset.times)
         if topography is not None:
             basis = rank.without(basis, [topography])
             changes.append(Change("blinks", "1 dimension", "projected out", f"the topography of {count} blinks"))
-    return Sensors(cap, basis, float(np.median((referenced.T @ referenced @ survey.joined(keep)).std(axis=1))))
+    amplitude = float(np.median((referenced.T @ referenced @ survey.joined(keep)).std(axis=1)))
+    return Sensors(cap, basis, amplitude, components)
 
 
 def clean_pieces(dataset: Dataset, sensors: Sensors, settings: RecordingSettings, batch: float) -> Iterator[Piece]:

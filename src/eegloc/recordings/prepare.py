@@ -149,5 +149,6 @@ def prepare(
         checks=_checks(dataset, sensors, kept),
         frequencies=frequencies,
         spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
+        components=sensors.components,
     )
     return recording, Trials(trials, quiet, noise_power.rhythms(), noise is not None)

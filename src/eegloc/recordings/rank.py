@@ -8,6 +8,7 @@ from eegloc.recordings.names import indices
 from eegloc.recordings.survey import Survey
 
 GAP = 100  # between neighbouring eigenvalues; real EEG's fall by under 10
+CLIFF = 10 * GAP
 ROUNDING_MARGIN = 2
 
 
@@ -37,12 +38,23 @@ def filled(basis: Array, survey: Survey, keep: Array) -> Array:
     floor = ROUNDING_MARGIN * directions**2 @ survey.rounding[keep] + 1e-11 * values[0]
     fewest, falls = max(4, len(basis) // 5), values[:-1] / values[1:]
     rank = min([int((values > floor).sum()), *(fewest + np.flatnonzero(falls[fewest - 1 :] > GAP))])
-    if not fewest <= rank < len(basis):
+    # Among the first few, an artefact or a strong source can leave a gap too, but a smaller one.
+    cliffs = 1 + np.flatnonzero(falls[: fewest - 1] > CLIFF)
+    if rank == len(basis) and len(cliffs):
+        rank = int(cliffs[-1])
+    if not 0 < rank < len(basis):
         return basis
     # A short or smooth recording fills few directions merely for lack of samples, but they fade gradually.
-    sharp = falls[rank - 1] > 10 * GAP and data.shape[1] > rank + 2 * len(survey.blocks) + 2
+    sharp = falls[rank - 1] > CLIFF and data.shape[1] > rank + 2 * len(survey.blocks) + 2
     enough = 0.6 * sum(_independent_samples(block.data[keep]) for block in survey.blocks) > rank
     return directions[:rank] if sharp or enough else basis
+
+
+def is_rebuilt(filled: Array, basis: Array) -> bool:
+    """Whether the data was made from the components that a user chose, rather than cleaned of some. Each chosen
+    component's scalp map is whole, so the directions that it leaves empty say as much about its source as those
+    that it fills. They must stay: within three dimensions, a dipole anywhere fits any map."""
+    return len(filled) < len(basis) / 2
 
 
 def _independent_samples(data: Array) -> int:

@@ -1,5 +1,7 @@
 """Band power between all pairs of channels, summed piece by piece."""
 
+import math
+
 import numpy as np
 
 from eegloc.base.arrays import Array
@@ -9,6 +11,7 @@ from eegloc.recordings.timing import Span
 
 MOST_BLOCKS = 24
 TAPERS = 2
+Bands = dict[str | None, tuple[float, float]]  # Hz
 
 
 def spectra(data: Array, sfreq: float) -> tuple[Array, Array]:
@@ -22,35 +25,60 @@ def spectra(data: Array, sfreq: float) -> tuple[Array, Array]:
     return np.fft.rfftfreq(n, 1 / sfreq), np.fft.rfft(level[:, None].astype(np.float32) * tapers.astype(np.float32))
 
 
+def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[float, float]) -> Array:
+    """The share of each frequency bin that lies within the band. So a band is equally wide in pieces of any
+    length, and neighbouring bands add up."""
+    (low, high), frequencies, step = band, np.fft.rfftfreq(n_samples, 1 / sfreq), sfreq / n_samples
+    if high > sfreq / 2:
+        raise InputError(f"bands: {name} goes past half the sampling rate of {sfreq:g} Hz.")
+    if not ((frequencies >= low - 1e-9) & (frequencies <= high + 1e-9)).any():
+        raise InputError(
+            f"bands: {1 / step:.2g} s is too short to measure {name}. "
+            f"Make the `window`, `segment` or `from` {1 / (high - low):.2g} s or longer."
+        )
+    return np.maximum(np.minimum(frequencies + step / 2, high) - np.maximum(frequencies - step / 2, low), 0) / step
+
+
+def _tiles(span: Span, length: int) -> list[slice]:
+    """Stretches of this length that cover the span, and overlap by half or more (Welch 1967)."""
+    start, stop = span
+    count = 1 + math.ceil(2 * (stop - start - length) / length)
+    return [slice(first, first + length) for first in np.linspace(start, stop - length, count).round().astype(int)]
+
+
 class BandPower:
-    def __init__(
-        self, sfreq: float, windows: dict[str | None, Span], bands: dict[str | None, tuple[float, float]]
-    ) -> None:
-        self.sfreq, self.windows = sfreq, windows
-        self.bins: dict[tuple[str | None, str | None], Array] = {}
+    """With a `length`, every window is measured in stretches of so many samples."""
+
+    def __init__(self, sfreq: float, windows: dict[str | None, Span], bands: Bands, length: int | None = None) -> None:
+        self.sfreq, self.windows, self.bands = sfreq, windows, bands
+        lengths = {window: length or stop - start for window, (start, stop) in windows.items()}
+        self.tiles = {window: _tiles(span, lengths[window]) for window, span in windows.items()}
+        self.weights = {
+            (window, name): band_weights(lengths[window], sfreq, name, band)
+            for window in windows
+            for name, band in bands.items()
+        }
         self.sums: dict[tuple[str, str | None, str | None], dict[int, tuple[Array, int]]] = {}
-        for window, (start, stop) in windows.items():
-            frequencies = np.fft.rfftfreq(stop - start, 1 / sfreq)
-            for band, (low, high) in bands.items():
-                if high > sfreq / 2:
-                    raise InputError(f"bands: {band} goes past half the sampling rate of {sfreq:g} Hz.")
-                self.bins[window, band] = np.flatnonzero((frequencies >= low - 1e-9) & (frequencies <= high + 1e-9))
-                if not len(self.bins[window, band]):
-                    raise InputError(
-                        f"bands: {(stop - start) / sfreq:.2g} s is too short to measure {band}. "
-                        f"Make the `window` or `segment` {1 / (high - low):.2g} s or longer."
-                    )
 
     def add(self, condition: str, progress: float, data: Array) -> None:
         """`progress` is how far through its condition the piece is, from 0 to just under 1."""
         block = int(progress * MOST_BLOCKS)
-        coefficients = {name: spectra(data[:, slice(*span)], self.sfreq)[1] for name, span in self.windows.items()}
-        for (window, band), bins in self.bins.items():
-            chosen = coefficients[window][..., bins].reshape(len(data), -1)
-            parts = np.hstack([chosen.real, chosen.imag]).astype(float)
+        coefficients = {
+            window: np.hstack([spectra(data[:, tile], self.sfreq)[1] for tile in tiles])
+            for window, tiles in self.tiles.items()
+        }
+        for (window, band), weights in self.weights.items():
+            bins = np.flatnonzero(weights)
+            chosen = coefficients[window][..., bins] * np.sqrt(weights[bins] / len(self.tiles[window]))
+            parts = np.hstack([chosen.real, chosen.imag]).reshape(len(data), -1)
             blocks = self.sums.setdefault((condition, window, band), {})
             total, count = blocks.get(block, (0, 0))
             blocks[block] = total + parts @ parts.T, count + 1
+
+    def _samples(self, window: str | None, band: str | None) -> float:
+        """Twice the bandwidth times the duration."""
+        (start, stop), (low, high) = self.windows[window], self.bands[band]
+        return max(2.0, 2 * (high - low) * (stop - start) / self.sfreq)
 
     def rhythms(self) -> list[Rhythm]:
         return [
@@ -60,7 +88,7 @@ class BandPower:
                 band,
                 np.array([total / count for total, count in blocks.values()]),
                 np.array([count for _, count in blocks.values()]),
-                2.0 * len(self.bins[window, band]),
+                self._samples(window, band),
             )
             for (condition, window, band), blocks in self.sums.items()
         ]

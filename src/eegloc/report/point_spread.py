@@ -39,7 +39,7 @@ def _mixing(known: Array, wanted: Array) -> Array | None:
 
 
 class PointSpreads:
-    """For one recording, whose windows and bands share a whitened lead field."""
+    """For one recording, whose kernels are all carried to the whitening of one problem."""
 
     def __init__(self, store: Store, problem: Problem) -> None:
         self.store, self.problem = store, problem
@@ -49,13 +49,13 @@ class PointSpreads:
         self._kernels: list[tuple[Spec, Array]] = []  # each with a sample of its rows
         self._by_id: dict[int, Spec | None] = {}  # a linear prior's conditions share their kernel
 
-    def of(self, estimate: Estimate) -> Spec | None:
+    def of(self, estimate: Estimate, problem: Problem) -> Spec | None:
         if not estimate.linear:
             return None
         n = len(self.problem.space)
         if id(estimate.spatial) not in self._by_id:
             kernel = np.zeros((n, *estimate.spatial.shape[1:]), np.float32)
-            kernel[estimate.rows] = estimate.spatial
+            kernel[estimate.rows] = estimate.spatial @ (problem.whitener @ self.problem.unwhitener).astype(np.float32)
             self._by_id[id(estimate.spatial)] = self._factors(kernel)
         if (factors := self._by_id[id(estimate.spatial)]) is None:
             return None

@@ -69,7 +69,7 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
         count_probability=estimate.count_probability,
         configurations=configurations_of(estimate),
         fitted=sensors.fitted(source_map),
-        point_spread=spreads.of(estimate),
+        point_spread=spreads.of(estimate, source_map.problem),
     )
 
 
@@ -107,8 +107,9 @@ def recording_page(run: Run) -> Page:
         cap_spec(viewer.store, analysis.recording.cap),
         PointSpreads(viewer.store, analysis.problems[0]),
     )
-    for estimates in (each for solution in run.fitted.values() for each in solution.estimates):
-        spreads.of(next(iter(estimates.values())))  # before the maps take all the room
+    for solution in run.fitted.values():  # before the maps take all the room
+        for problem, estimates in zip(analysis.problems, solution.estimates):
+            spreads.of(next(iter(estimates.values())), problem)
     for maps in _cases(run):
         first = next(iter(maps.values()))
         if viewer.is_full:

@@ -49,14 +49,13 @@ class SensorData:
 
     def __init__(self, analysis: Analysis) -> None:
         self.recording, self.gain = analysis.recording, analysis.lead_field.gain
-        self.unwhiten = MICRO * analysis.problems[0].unwhitener
-        self.project = self.unwhiten @ analysis.noise.whitener
+        self.project = MICRO * analysis.problems[0].unwhitener @ analysis.problems[0].whitener
         self._topographies: dict[int, Array] = {}
 
     def measured(self, source_map: SourceMap) -> Array | None:
         if source_map.observation is None:
             return None
-        data = self.unwhiten @ source_map.observation.data
+        data = MICRO * source_map.problem.unwhitener @ source_map.observation.data
         return (data**2).mean(axis=1, keepdims=True) if source_map.problem.times is None else data
 
     def fitted(self, source_map: SourceMap) -> Array | None:
@@ -68,7 +67,7 @@ class SensorData:
         fitted = self._topographies[id(estimate.spatial)] @ estimate.temporal
         if source_map.problem.times is not None:
             return fitted
-        residual = self.unwhiten @ observation.data - fitted
+        residual = MICRO * source_map.problem.unwhitener @ observation.data - fitted
         return np.column_stack([(fitted**2).mean(axis=1), (residual**2).mean(axis=1)])
 
     def traces(self, condition: str) -> Traces | None:
