@@ -4,22 +4,9 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
+from report_support import PIXELS
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PIXELS = """canvas => {
-  const {width, height} = canvas, copy = new OffscreenCanvas(width, height).getContext("2d");
-  copy.drawImage(canvas, 0, 0);
-  const {data} = copy.getImageData(0, 0, width, height);
-  const found = {width, height, grey: 0, hot: 0, hotX: 0, outline: 0, sum: 0};
-  for (let p = 0; p < width * height; p++) {
-    const r = data[4 * p], g = data[4 * p + 1], b = data[4 * p + 2], a = data[4 * p + 3];
-    found.sum = (31 * found.sum + r + g) % 1000003;
-    if (a && Math.abs(r - b) < 10) found.grey++;
-    if (a && b - r > 150) found.outline++;
-    if (a && r - b > 40) { found.hot++; found.hotX += p % width; }
-  }
-  return {...found, hotX: found.hotX / found.hot / width};
-}"""
 
 
 @dataclass

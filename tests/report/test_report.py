@@ -6,6 +6,7 @@ import pytest
 from report_support import analysis_of
 from support import place
 
+from eegloc.analysis.places import standard_frame
 from eegloc.base import storage
 
 pytest_plugins = ["browsing"]
@@ -58,9 +59,11 @@ def test_a_clicked_vertex_shows_the_saved_estimate(visit, report, default_run):
             assert space.part[source] == side
             course = per_si_unit * stc.data[source]
             assert tab.value(1) == pytest.approx(course[11], abs=0.03 * float(course.max()))
-            shown = [float(each) for each in tab.text("#point-place").removeprefix("MNI").removesuffix("mm").split(",")]
-            assert np.abs(shown - space.mni[source]).max() <= 0.55
-            assert tab.text("#point-name") == [*space.region_names, "Selected point"][space.region[source]]
+            shown = [
+                float(each) for each in tab.text("#point-place").removeprefix("MNI152").removesuffix("mm").split(",")
+            ]
+            assert np.abs(shown - standard_frame(space).places[source]).max() <= 0.55
+            assert tab.text("#point-name") == [*space.region_names, "Selected vertex"][space.region[source]]
 
 
 def test_the_table_is_sources_tsv_and_a_row_goes_to_its_source(visit, report, default_run):

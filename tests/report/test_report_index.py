@@ -33,11 +33,12 @@ def test_failures_come_first_and_stale_results_are_not_shown(default_run, visit,
     assert {path.name for path in maps.glob("*.png")} == {"%3Cb%3Ea%2Fb%3C%2Fb%3E.png"}
     tab = visit(index)
     broken, fine = listed(tab)
-    assert broken.startswith("broken Failed") and "b_raw.fif" in broken
+    assert broken.startswith("broken Failed") and "b_raw.fif" not in broken and "b_raw.fif" in printed
     assert NAME in fine and not tab.page.locator("b").count()
     assert tab.page.locator(".entry img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
     tab.page.click("text=fine one")
     tab.settle()
+    assert tab.page.is_visible("#home")
     assert tab.page.input_value("[name=condition]") == NAME
 
     # Though an index exists, asking for it tries the missing report again.
@@ -62,6 +63,6 @@ def test_a_thousand_recordings_are_listed_worst_first(visit, tmp_path):
     tab = visit(tmp_path / "index.html", 768, 1024)
     texts = listed(tab)
     assert len(texts) == 1000 and [text.split()[0] for text in texts[:6]] == [*"abcde", "s0"]
-    assert "<i>No file.</i>" in texts[0] and "Not finished" in texts[1]
-    assert tab.page.get_attribute(".groups a", "href") == "groups/all%20%231/report.html"
+    assert "No file" not in texts[0] and "_logs/" in texts[0] and "Not finished" in texts[1]
+    assert tab.page.get_attribute(".groups a", "href") == "groups/all%20%231/report.html?from=index"
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 768

@@ -107,7 +107,7 @@ def test_bands_and_their_contrast_on_a_bare_forward(bare_forward, visit, tmp_pat
         source, saved = tab.click_brain(0.5, 0.5), maps[condition, "beta"]
         assert tab.value() == pytest.approx(saved.values[source, 0], abs=0.015 * float(np.abs(saved.values).max()))
         assert tab.text(".unit") == saved.unit and tab.page.is_visible("#scalps") == (condition == "auditory")
-    assert tab.text("#point-place").startswith("MRI frame") and "MNI" not in tab.text("main")
+    assert tab.text("#point-place").startswith("surface RAS") and "MNI" not in tab.text("main")
 
 
 def test_a_volume_gets_a_glass_brain(visit, tmp_path):
@@ -148,9 +148,13 @@ def test_a_page_of_maps_and_tables_alone_on_an_own_head(analysis, visit, tmp_pat
     write_page(tmp_path / "a.html", Page(AWKWARD, "", viewer, [listing], [Check("Size", "caution", "Few.")]))
     tab = visit(tmp_path / "a.html")
     assert tab.text("h1") == AWKWARD and tab.text(".listing tbody") == f"{AWKWARD} 0.0123"
-    assert tab.text(".sources tbody").endswith("500 ms p = 0.01") and tab.value() == pytest.approx(1, abs=0.01)
+    assert (
+        tab.text(".sources tbody").startswith("1 500 ms")
+        and "p = 0.01" in tab.text(".sources dl")
+        and tab.value() == pytest.approx(1, abs=0.01)
+    )
     assert "one in 5" in tab.text("#omissions") and "Caution in 1 check" in tab.text("nav")
-    assert "scanner 1" in tab.text("#point-place") and not tab.page.is_visible("#scalps")
+    assert "scanner RAS 1" in tab.text("#point-place") and not tab.page.is_visible("#scalps")
 
 
 @given(st.lists(st.lists(st.integers(0, 3), min_size=1, max_size=3), max_size=8), st.integers(0, 4))

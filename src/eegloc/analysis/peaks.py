@@ -30,6 +30,7 @@ class Peak:
     extent: float | None = None  # these three as in Source
     regions: list[tuple[str, float]] | None = None
     found_in_halves: int | None = None
+    is_whole: bool = False  # `course` is that of a fitted source, not of a map's vertex
 
     @property
     def moment(self) -> int:
@@ -78,6 +79,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
                 extent=source.extent,
                 regions=source.regions,
                 found_in_halves=source.found_in_halves,
+                is_whole=True,
             )
             for source in estimate.sources
         ]

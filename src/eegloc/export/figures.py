@@ -12,7 +12,7 @@ from eegloc.analysis.peaks import Peak
 from eegloc.analysis.places import quoted_frame
 from eegloc.base.arrays import Array, distances
 from eegloc.export.colours import Scale, is_spiky, scale_of
-from eegloc.export.raster import DORSAL_AND_VENTRAL, LATERAL_AND_MEDIAL, View, painted, views_of
+from eegloc.export.raster import DORSAL_AND_VENTRAL, LATERAL_AND_MEDIAL, View, painted, views_of, with_deep_sources
 from eegloc.export.sheet import (
     BAR,
     EXTENT_COLOUR,
@@ -64,7 +64,8 @@ class Painter:
     """Six views of a cortex, or three through a glass brain where there is none."""
 
     def __init__(self, space: SourceSpace, cortex: Cortex | None) -> None:
-        self.space, self.cortex, self.views = space, cortex, list[View]()
+        self.space, self.views = space, list[View]()
+        self.cortex = cortex and with_deep_sources(space, cortex)
         if cortex is not None:
             self.views = views_of(cortex, SIDE_VIEW, LATERAL_AND_MEDIAL) + views_of(
                 cortex, TOP_VIEW, DORSAL_AND_VENTRAL
@@ -121,9 +122,9 @@ class Painter:
         return GAP + view.angle.column * (SIDE_VIEW + GAP), TITLE + LABEL + view.angle.row * self.row_height
 
     def _pins(self, sheet: Sheet, cortex: Cortex, rank: int, peak: Peak) -> None:
-        """A source that no view shows, as one below the cortex, is marked in grey behind the lateral surface."""
+        """A source that no view shows is marked in grey behind the lateral surface."""
         vertex = int(np.square(cortex.folded - self.space.positions[peak.index]).sum(axis=1).argmin())
-        seen = [view for view in self.views if view.visible[vertex] and cortex.source[vertex] == peak.index]
+        seen = [view for view in self.views if view.visible[vertex]]
         behind = [view for view in self.views if view.angle.hemispheres == (int(vertex >= cortex.n_left),)][:1]
         for view in seen or behind:
             (left, top), (x, y) = self._corner(view), view.pixels[vertex]

@@ -47,7 +47,7 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
     space, cortex = analysis.lead_field.space, analysis.lead_field.cortex
     folder.mkdir()
     painter, volume = Painter(space, cortex), Volume(space) if "nifti" in formats else None
-    slicer = None if (backdrop := backdrop_of(space)) is None else Slicer(space, backdrop)
+    slicer = None if (backdrop := backdrop_of(space, analysis.lead_field.scan)) is None else Slicer(space, backdrop)
     if "gifti" in formats:
         save_gifti_surfaces(folder, space, cortex)
     # MNE's .stc holds two hemispheres or one volume.

@@ -1,18 +1,20 @@
 """Drawing the cortex with no display: which triangle shows at each pixel is found once, and after that a
 map is only a look-up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, distances
 from eegloc.export.colours import Scale, colour_map
 from eegloc.head.anatomy import Cortex
 from eegloc.head.surface import Surface
+from eegloc.model.space import SourceSpace
 
 SOFT_EDGE = 0.01  # of a scale's range, under its threshold
 LIGHT = np.array([-0.25, 0.35, 0.9])
 GAP = 0.004  # m, between inflated hemispheres
+DEEP_REACH = 0.008  # m, from a deep source to the medial wall that shows it
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,18 @@ def _rasterise(screen: Array, triangles: Array, shape: tuple[int, int]) -> tuple
     front = np.flatnonzero(depth == nearest[pixel])
     winner[pixel[front]] = front
     return np.flatnonzero(winner >= 0), triangles[owner[winner[winner >= 0]]], weights[winner[winner >= 0]]
+
+
+def with_deep_sources(space: SourceSpace, cortex: Cortex) -> Cortex:
+    """For drawing. The medial wall runs through the hippocampus and amygdala, and holds no cortex: it shows them."""
+    deep = np.flatnonzero(~space.on_surface)
+    if not len(deep):
+        return cortex
+    wall = np.flatnonzero((cortex.source < 0) | ~space.cortical[cortex.source])
+    apart, source = distances(cortex.folded[wall], space.positions[deep]), cortex.source.copy()
+    near = apart.min(axis=1) < DEEP_REACH
+    source[wall[near]] = deep[apart[near].argmin(axis=1)]
+    return replace(cortex, source=source)
 
 
 def side_by_side(cortex: Cortex) -> Array:

@@ -33,6 +33,13 @@ PLANES = ((1, 2, "PA"), (0, 2, "LR"), (0, 1, "LR"))
 OPACITY = 0.8
 
 
+def plane_points(grid: list[Array], centre: Array, across: int, up: int) -> Array:
+    """(rows, columns, 3): the grid's plane through `centre`, with the top row first."""
+    points = np.tile(centre, (len(grid[up]), len(grid[across]), 1))
+    points[..., across], points[..., up] = np.meshgrid(grid[across], grid[up][::-1])
+    return points
+
+
 class Slicer:
     def __init__(self, space: SourceSpace, backdrop: Backdrop) -> None:
         self.space, self.backdrop, self.grid = space, backdrop, grid_around(space, 1.0)
@@ -56,8 +63,7 @@ class Slicer:
 
     def _plane(self, centre: Array, across: int, up: int, values: Array, scale: Scale) -> Array:
         """(rows, columns, 3) bytes, a pixel per mm, with the top row first."""
-        points = np.tile(centre, (len(self.grid[up]), len(self.grid[across]), 1))
-        points[..., across], points[..., up] = np.meshgrid(self.grid[across], self.grid[up][::-1])
+        points = plane_points(self.grid, centre, across, up)
         image = np.repeat(self.backdrop.at(points)[..., None], 3, axis=2)
         nearest = self.tree.query(points, distance_upper_bound=self.reach)[1]
         here = np.append(values[self.shown], 0)[nearest]

@@ -12,7 +12,7 @@ from eegloc.analysis.results import peak_columns
 from eegloc.analysis.wording import worded_source
 from eegloc.base.arrays import Array
 from eegloc.export.colours import colour_map, is_spiky, scale_of
-from eegloc.export.raster import painted, views_of
+from eegloc.export.raster import painted, views_of, with_deep_sources
 from eegloc.head.anatomy import Cortex
 from eegloc.model.space import SourceSpace
 from eegloc.report.index import Card
@@ -46,7 +46,7 @@ def _glass_views(space: SourceSpace, values: Array) -> list[Array]:
 
 
 def _thumbnail(space: SourceSpace, cortex: Cortex | None, values: Array) -> str:
-    views = _glass_views(space, values) if cortex is None else _surface_views(cortex, values)
+    views = _glass_views(space, values) if cortex is None else _surface_views(with_deep_sources(space, cortex), values)
     height = max(len(view) for view in views)
     strip = np.hstack([np.pad(view, ((0, height - len(view)), (4, 4), (0, 0)), constant_values=255) for view in views])
     Image.fromarray(strip).save(buffer := io.BytesIO(), "WEBP", quality=70)

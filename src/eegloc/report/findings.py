@@ -8,6 +8,7 @@ import numpy as np
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.model.checks import Check
+from eegloc.report.head_picture import head_picture
 from eegloc.report.packing import Spec, rounded
 from eegloc.report.page import Finding
 from eegloc.report.rendering import worst
@@ -29,6 +30,9 @@ def _outline(points: Array) -> Array:
 
 def _head(analysis: Analysis) -> Finding:
     lead_field, charts = analysis.lead_field, []
+    if lead_field.scan is not None:
+        image, caption = head_picture(lead_field)
+        return Finding("", [], caption=caption, image=image)
     for title, axes in (("From the right", [1, 2]), ("From behind", [0, 2])):
         shapes = [] if lead_field.scalp is None else [lead_field.scalp.points]
         series = [

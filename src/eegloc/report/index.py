@@ -28,7 +28,7 @@ class Card:
 class Entry:
     name: str
     card: Card | None  # None unless the report is up to date
-    failures: Sequence[str] = field(default_factory=list)
+    failures: Sequence[str] = field(default_factory=list)  # never shown: a message can hold a participant's name
 
     @property
     def state(self) -> str:

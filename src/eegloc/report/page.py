@@ -37,6 +37,7 @@ class Finding:
     charts: Sequence[Spec] = ()  # as scripts/chart.js takes them
     items: Sequence[str] = ()
     caption: str = ""
+    image: str = ""  # a data: URL
 
     @property
     def verdict(self) -> str:

@@ -18,11 +18,11 @@ SCALE_STEPS = 100  # per factor of e
 
 def unit_topographies(problem: Problem) -> Array:
     """(sources, rank): of a source along the cortical normal, or in a volume along its strongest direction."""
-    fields = problem.lead_field.transpose(1, 0, 2)
-    if problem.space.kind == "surface":
-        return unit(fields[..., 0])
-    strongest = np.linalg.eigh(fields.transpose(0, 2, 1) @ fields)[1][..., -1]
-    return unit(np.einsum("vro,vo->vr", fields, strongest))
+    fields, free = problem.lead_field.transpose(1, 0, 2), ~problem.space.on_surface
+    topographies = fields[..., 0].copy()
+    strongest = np.linalg.eigh(fields[free].transpose(0, 2, 1) @ fields[free])[1][..., -1]
+    topographies[free] = np.einsum("vro,vo->vr", fields[free], strongest)
+    return unit(topographies)
 
 
 def _sample(rows: Array) -> Array:

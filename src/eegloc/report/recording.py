@@ -102,7 +102,8 @@ def _subtitle(analysis: Analysis) -> str:
 
 def recording_page(run: Run) -> Page:
     analysis = run.analysis
-    viewer, sensors = Viewer(analysis.lead_field.space, analysis.lead_field.cortex), SensorData(analysis)
+    lead_field = analysis.lead_field
+    viewer, sensors = Viewer(lead_field.space, lead_field.cortex, lead_field.scan), SensorData(analysis)
     viewer.cap, spreads = (
         cap_spec(viewer.store, analysis.recording.cap),
         PointSpreads(viewer.store, analysis.problems[0]),

@@ -9,10 +9,13 @@ import numpy as np
 
 from eegloc.analysis.peaks import Peak
 from eegloc.analysis.places import quoted_frame
+from eegloc.analysis.results import LEAST_REGION, peak_columns
+from eegloc.analysis.wording import HALVES, worded_source
 from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
 from eegloc.export.colours import Scale, is_spiky, scale_of
-from eegloc.head.anatomy import Cortex
+from eegloc.export.scans import backdrop_of
+from eegloc.head.anatomy import Cortex, Scan
 from eegloc.model.checks import Check
 from eegloc.model.space import SourceSpace
 from eegloc.report.brain import brain_spec
@@ -78,9 +81,9 @@ def _frames(n_times: int) -> slice:
 
 
 class Viewer:
-    def __init__(self, space: SourceSpace, cortex: Cortex | None) -> None:
-        self.space, self.store = space, Store()
-        self.brain = brain_spec(self.store, space, cortex)
+    def __init__(self, space: SourceSpace, cortex: Cortex | None, scan: Scan | None = None) -> None:
+        self.space, self.store, self.backdrop = space, Store(), backdrop_of(space, scan)
+        self.brain = brain_spec(self.store, space, cortex, self.backdrop)
         self.cap: Spec | None = None  # from sensors.cap_spec, where cases have sensor data
         self.cases: list[Spec] = []
         self._frame = quoted_frame(space)
@@ -196,6 +199,7 @@ class Viewer:
 
     def _source(self, peak: Peak, times: Array | None, frames: slice) -> Spec:
         timed = times is not None and len(peak.course) == len(times)
+        halves = peak.found_in_halves
         return {
             "index": int(peak.index),
             "position": rounded(1000 * peak.position),
@@ -203,6 +207,10 @@ class Viewer:
             "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
             "radius": None if peak.radius90 is None else 1000 * float(peak.radius90),
-            "course": rounded(peak.course[frames]) if timed and peak.course_sd is not None else None,
+            "extent": None if peak.extent is None else 1000 * float(peak.extent),
+            "regions": [[name, round(float(share), 3)] for name, share in peak.regions or [] if share >= LEAST_REGION],
+            "halves": None if halves is None else {"count": int(halves), "words": HALVES[halves]},
+            "words": worded_source(peak_columns(self.space, peak)),
+            "course": rounded(peak.course[frames]) if timed and peak.is_whole else None,
             "courseSd": rounded(peak.course_sd[frames]) if timed and peak.course_sd is not None else None,
         }

@@ -34,13 +34,24 @@ class Axis {
     return this.low + ((pixel - this.from) / (this.to - this.from)) * (this.high - this.low);
   }
 
-  ticks(pixelsApart) {
+  // The least round step that leaves `pixelsApart` between ticks.
+  step(pixelsApart) {
     const least = pixelsApart * this.unitsPerPixel;
     const decade = 10 ** Math.floor(Math.log10(least));
-    const round = [1, 2, 5, 10].map((each) => each * decade).find((each) => each >= least);
-    const step = this.log ? Math.max(1, round) : round;
+    return [1, 2, 2.5, 5, 10].map((each) => each * decade).find((each) => each >= least);
+  }
+
+  // A tick at each end, so that every value can be read off.
+  roundOut(pixelsApart) {
+    const step = (this.fixedStep = this.step(pixelsApart));
+    [this.low, this.high] = [step * Math.floor(this.low / step + 0.02), step * Math.ceil(this.high / step - 0.02)];
+  }
+
+  ticks(pixelsApart) {
+    const round = this.fixedStep ?? this.step(pixelsApart);
+    const step = this.log ? Math.ceil(round) : round;
     const ticks = [];
-    for (let k = Math.ceil(this.low / step); k * step <= this.high; k++)
+    for (let k = Math.ceil(this.low / step - 1e-9); k <= this.high / step + 1e-9; k++)
       ticks.push(this.log ? 10 ** (k * step) : k * step);
     return this.log && ticks.length < 2
       ? [10 ** this.low, 10 ** this.high].map((each) => Number(each.toPrecision(2)))
@@ -55,17 +66,18 @@ function frame(spec, x, y, height) {
   if (spec.picture) return [text((x.from + x.to) / 2, height - 2, "middle", spec.title)];
   const span = spec.span?.map((edge) => x.at(edge));
   const unitInline = spec.xLabel === "ms";
-  const xTicks = x.ticks(unitInline && x.to > 300 ? 50 : 34);
+  const xTicks = x.ticks(unitInline && x.to > 300 ? 50 : 28);
   return [
     ...(span
       ? [svg("rect", { class: "span", x: span[0], y: y.to, width: span[1] - span[0], height: y.from - y.to })]
       : []),
     ...y.ticks(22).flatMap((tick) => [across(tick, "grid"), text(x.from - 4, y.at(tick) + 4, "end", number(tick))]),
-    ...xTicks.map((tick, i) =>
-      text(x.at(tick), y.from + 14, "middle", number(tick, 5) + (unitInline && i === xTicks.length - 1 ? " ms" : "")),
-    ),
+    ...xTicks.flatMap((tick) => [
+      svg("line", { class: "tick", x1: x.at(tick), x2: x.at(tick), y1: y.from, y2: y.from + 3 }),
+      text(x.at(tick), y.from + 14, "middle", number(tick, 5)),
+    ]),
     ...(spec.levels ?? []).map((level) => across(level, "level")),
-    text((x.from + x.to) / 2, height - 3, "middle", unitInline ? "" : spec.xLabel),
+    unitInline ? text(0, y.from + 14, "start", "ms") : text((x.from + x.to) / 2, height - 3, "middle", spec.xLabel),
     text(-(y.from + y.to) / 2, 10, "middle", spec.yLabel ?? "", { transform: "rotate(-90)" }),
   ];
 }
@@ -100,7 +112,7 @@ export function nearest(values, wanted) {
 // Draws into `box`, and returns the x axis and a function that moves the cursor.
 export function chart(box, spec) {
   const { clientWidth: width, clientHeight: height } = box;
-  const [left, right, bottom] = spec.picture ? [6, 6, 20] : [spec.yLabel ? 46 : 34, 16, spec.xLabel === "ms" ? 20 : 32];
+  const [left, right, bottom] = spec.picture ? [6, 6, 20] : [spec.yLabel ? 46 : 34, 10, spec.xLabel === "ms" ? 20 : 32];
   const heights = spec.series.flatMap((series) => [series.y, series.low, series.high]);
   const x = new Axis(
     spec.series.map((series) => series.x),
@@ -112,7 +124,7 @@ export function chart(box, spec) {
   if (spec.picture) {
     const coarser = Math.max(x.unitsPerPixel, y.unitsPerPixel);
     for (const axis of [x, y]) axis.widen(coarser);
-  }
+  } else if (spec.fromZero) y.roundOut(20);
   const cursor = svg("line", { class: "cursor", y1: y.from, y2: y.to, visibility: "hidden" });
   const name = spec.title ?? `${spec.yLabel ?? "Value"} against ${spec.xLabel}`;
   const parts = [

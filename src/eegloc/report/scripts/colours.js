@@ -1,6 +1,7 @@
 // A scale from export/colours.py, with the user's threshold. A map's zeros are clear at any threshold.
 
 export const REGION = [72, 226, 255];
+export const EXTENT = [80, 240, 130];
 
 export class Colouring {
   constructor(palettes, { low, high, colours }, threshold) {

@@ -59,7 +59,7 @@ export function showControls({ shown, frame, view, hemisphere, surface, compare,
   for (const row of document.querySelectorAll("tr[data-case]")) {
     row.hidden = Object.entries(JSON.parse(row.dataset.case)).some(([key, value]) => shown.key[key] !== value);
   }
-  Object.assign(byId("case-note"), { textContent: shown.note, title: shown.note });
+  byId("case-note").textContent = shown.note;
   byId("hemisphere").value = hemisphere;
   byId("surface").value = surface;
   byId("compare").checked = compare;

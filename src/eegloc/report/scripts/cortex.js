@@ -17,12 +17,23 @@ export class CortexScene {
     Object.assign(this, cortex);
     this.count = this.source.length;
     this.ranges = { left: [0, this.nLeft], right: [this.nLeft, this.count], both: [0, this.count] };
-    this.vertexOf = new Int32Array(positions.length / 3);
+    this.vertexOf = new Int32Array(positions.length / 3).fill(-1);
     this.source.forEach((source, vertex) => (this.vertexOf[source] = vertex));
+    this.vertexOf = this.vertexOf.map((vertex, source) => (vertex < 0 ? this.nearest(positions, source) : vertex));
     this.greyOf = Float32Array.from(this.depth, (depth) => 178 - 34 * Math.tanh(depth / 18));
     this.normalsOf = new Map(
       [this.folded, this.inflated].filter(Boolean).map((points) => [points, normalsOf(points, this.triangles)]),
     );
+  }
+
+  // For a source that is off the mesh.
+  nearest(positions, source) {
+    const [x, y, z] = pointAt(positions, source);
+    const { folded } = this;
+    const apart = new Float32Array(this.count).map(
+      (_, v) => (folded[3 * v] - x) ** 2 + (folded[3 * v + 1] - y) ** 2 + (folded[3 * v + 2] - z) ** 2,
+    );
+    return apart.reduce((best, each, v) => (each < apart[best] ? v : best), 0);
   }
 
   overview(width, height, pixel) {
@@ -145,7 +156,8 @@ export class CortexScene {
     for (let p = 0; p < field.length; p++) {
       if (!(field[p] <= 0)) continue;
       const edge = field[p - thickness] > 0 || field[p + thickness] > 0 || field[p - row] > 0 || field[p + row] > 0;
-      for (let k = 0; k < 3; k++) bytes[4 * p + k] += (edge ? 1 : 0.12) * (REGION[k] - bytes[4 * p + k]);
+      const tint = edge ? 1 : bytes[4 * p] === this.bare[4 * p] ? 0.25 : 0;
+      for (let k = 0; k < 3; k++) bytes[4 * p + k] += tint * (REGION[k] - bytes[4 * p + k]);
     }
   }
 

@@ -1,7 +1,7 @@
 // The brain as glass, for sources with no mesh: the strongest source along each line of sight shows.
 
 import { boundsOf, Cell, freeCell, pointAt, VIEWS } from "report/camera.js";
-import { REGION } from "report/colours.js";
+import { circles } from "report/marks.js";
 
 const OVERVIEW = [
   ["From the left", VIEWS.left],
@@ -74,13 +74,9 @@ export class GlassScene {
       context.fillStyle = colouring.css(values[source]);
       this.dots(context, source);
     }
-    Object.assign(context, { strokeStyle: `rgb(${REGION})`, lineWidth: 1.3 * pixel });
     for (const cell of this.cells) {
-      for (const { position, radius } of regions) {
-        context.beginPath();
-        context.arc(...cell.project(position).slice(0, 2), radius * cell.scale, 0, 2 * Math.PI);
-        context.stroke();
-      }
+      for (const source of regions)
+        circles(context, ...cell.project(source.position).slice(0, 2), source, cell.scale, 1.3 * pixel);
     }
   }
 

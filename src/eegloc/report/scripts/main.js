@@ -16,6 +16,9 @@ async function brainFrom(spec) {
   return brain;
 }
 
+// A report that was mailed has no index beside it, so only one that was reached from the index links back.
+byId("home").hidden = new URLSearchParams(location.search).get("from") !== "index";
+
 const charts = new ResizeObserver((entries) =>
   entries.forEach(({ target }) => chart(target, JSON.parse(target.dataset.chart))),
 );

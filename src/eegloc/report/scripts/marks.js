@@ -1,5 +1,11 @@
 // What is drawn over the brain: titles, directions, numbered sources and the selected point.
 
+import { EXTENT, REGION } from "report/colours.js";
+
+const RINGS = [
+  { field: "radius", colour: `rgb(${REGION})`, dashed: false, meaning: "holds the centre, 9 times in 10" },
+  { field: "extent", colour: `rgb(${EXTENT})`, dashed: true, meaning: "extent: how large it is (RMS)" },
+];
 const DIRECTIONS = [
   ["L", "R"],
   ["P", "A"],
@@ -9,6 +15,28 @@ const DIRECTIONS = [
 function circle(context, x, y, radius) {
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+export const keysOf = (sources) => RINGS.filter(({ field }) => sources.some((source) => source[field] > 0));
+
+// A source's radius and extent around (x, y), at `scale` pixels per mm.
+export function circles(context, x, y, source, scale, lineWidth) {
+  for (const { field, colour, dashed } of keysOf([source])) {
+    Object.assign(context, { strokeStyle: colour, lineWidth }).setLineDash(
+      dashed ? [4 * lineWidth, 2 * lineWidth] : [],
+    );
+    circle(context, x, y, source[field] * scale);
+    context.stroke();
+  }
+  context.setLineDash([]);
+}
+
+// Where a source's number goes: up and to the right of it, unless the canvas ends there. Null off the canvas.
+export function pinHead({ x, y }, { width, height }, pixel) {
+  if (x < 0 || x > width || y < 0 || y > height) return null;
+  const across = x + 22 * pixel > width ? -13 : 13;
+  const down = y < 24 * pixel ? 15 : -15;
+  return [x + across * pixel, y + down * pixel];
 }
 
 function letter(context, cell, pixel) {
@@ -27,7 +55,9 @@ function letter(context, cell, pixel) {
 }
 
 function pin(context, { x, y, hidden }, text, pixel) {
-  const [px, py] = [x + 13 * pixel, Math.max(y - 15 * pixel, 9 * pixel)];
+  const head = pinHead({ x, y }, context.canvas, pixel);
+  if (!head) return;
+  const [px, py] = head;
   Object.assign(context, {
     globalAlpha: hidden ? 0.45 : 1,
     strokeStyle: "white",

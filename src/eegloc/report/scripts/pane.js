@@ -63,6 +63,7 @@ export class Pane {
 
   show(scene, state, size) {
     const { map, layer, draws, dots, values, threshold } = this.picture;
+    this.describe(state, scene);
     const inputs = [values, threshold, size, state.picked];
     if (inputs.every((each, i) => each === this.drawnFrom?.[i])) return;
     this.drawnFrom = inputs;
@@ -74,7 +75,6 @@ export class Pane {
     );
     this.find(".next").hidden = !draws;
     this.find(".legend").style.visibility = dots ? "hidden" : "";
-    this.describe(state, scene);
     this.legend();
     if (this.canvas.width !== size.width || this.canvas.height !== size.height)
       Object.assign(this.canvas, { width: size.width, height: size.height });
@@ -86,14 +86,16 @@ export class Pane {
   describe({ picked }, scene) {
     const { map, layer, draw, draws, regions } = this.picture;
     const spread = layer.kind === "spread";
-    const warning = spread ? picked === null && "Click the brain. " : !map.sources.length && `${map.empty} `;
+    const warning = (spread ? picked === null && "Click the brain." : !map.sources.length && map.empty) || "";
     const notes = [
       draws && `Draw ${draw + 1} of ${draws}.`,
       layer.note,
       layer.spiky && scene.widened && "Points are drawn larger.",
-      regions.length && "Blue outline: 90% region.",
+      regions.length && "Blue: holds a source's centre, 9 times in 10.",
+      !scene.widened && regions.some(({ extent }) => extent) && "Dashed: its extent.",
     ];
-    this.find(".note").replaceChildren(html("strong", {}, warning || ""), notes.filter(Boolean).join(" "));
+    Object.assign(this.picture, { warning, note: notes.filter(Boolean).join(" ") });
+    this.find(".note").replaceChildren(html("strong", {}, warning), ` ${this.picture.note}`);
   }
 
   legend() {
@@ -116,23 +118,5 @@ export class Pane {
       (best, value, source) => (colouring.strength(value) > colouring.strength(values[best]) ? source : best),
       0,
     );
-  }
-
-  // The brain with a title and its colour bar, as a download.
-  save(title, pixel) {
-    const { layer } = this.picture,
-      { width, height } = this.canvas;
-    const canvas = html("canvas", { width, height: height + 70 * pixel });
-    const context = canvas.getContext("2d");
-    context.fillStyle = "#10141d";
-    context.fillRect(0, 0, canvas.width, canvas.height);
-    context.drawImage(this.canvas, 0, 26 * pixel);
-    context.drawImage(this.find(".bar canvas"), width / 4, height + 34 * pixel, width / 2, 10 * pixel);
-    Object.assign(context, { fillStyle: "#e9ecf2", font: `${12 * pixel}px sans-serif`, textAlign: "center" });
-    context.fillText(title, width / 2, 18 * pixel, width);
-    [number(layer.scale.low), layer.unit, number(layer.scale.high)].forEach((text, i) =>
-      context.fillText(text, ((i + 1) * width) / 4, height + 60 * pixel),
-    );
-    html("a", { href: canvas.toDataURL(), download: `${title}.png` }).click();
   }
 }

@@ -1,40 +1,66 @@
-// The selected point: its place, its region, and its value and time course under each prior.
+// The selection: a source with its own strength and time course, or else a vertex with the map's.
 
 import { pointAt } from "report/camera.js";
 import { chart } from "report/chart.js";
-import { byId, html, number, place } from "report/dom.js";
+import { byId, html, milliseconds, number, place } from "report/dom.js";
 import { unpack } from "report/packing.js";
 import { regionOf } from "report/tables.js";
 
 const Z90 = 1.645;
 
-// A source with a posterior of its own has a course that isn't spread over the vertices around it.
-async function courseOf(map, source) {
-  const layer = map.layers.find((each) => each.kind === "time");
-  const own = map.sources.find((each) => each.index === source && each.course);
-  if (!layer) return null;
-  if (!own) return { y: (await unpack(layer.values)).row(source), yLabel: layer.unit };
-  const edge = (sign) => own.course.map((value, t) => value + sign * Z90 * own.courseSd[t]);
-  return { y: own.course, low: edge(-1), high: edge(1), yLabel: layer.unit, caption: `Source ${own.rank}, 90% band` };
+// A source that was fitted as a whole. Its current is spread over many vertices, none of which has its values.
+const sourceAt = (map, index) => map.sources.find((each) => each.index === index && each.course);
+
+function sourceReading({ map }, { rank, course, courseSd }, { shown, frame }) {
+  const { unit } = map.layers.find((each) => each.kind === "time") ?? { unit: "nAm" };
+  const edge = (sign) => courseSd && course.map((value, t) => value + sign * Z90 * courseSd[t]);
+  return {
+    subject: `${map.prior}, source ${rank}`,
+    value: course[frame],
+    detail: `${unit} at ${milliseconds(shown.times[frame])}`,
+    curve: { y: course, low: edge(-1), high: edge(1), unit },
+  };
 }
 
-async function fill(box, { map, layer, values, dots }, { shown, frame, picked }) {
-  const value = html("b", { class: "value" }, number(values[picked]));
-  const course = await courseOf(map, picked);
-  const reading = dots ? [map.prior] : [`${map.prior}: `, value, ` ${layer.unit}`];
-  box.firstChild.replaceChildren(...reading, html("small", { class: "muted" }, course?.caption ?? ""));
-  box.lastChild.hidden = !course;
-  if (!course) return;
-  const x = shown.times.map((time) => 1000 * time);
-  chart(box.lastChild, { series: [{ x, ...course }], xLabel: "ms", yLabel: course.yLabel, fromZero: true }).moveCursor(
-    x[frame],
-  );
+async function vertexReading({ map, layer, values, dots }, { shown, frame, picked }) {
+  const overTime = map.layers.find((each) => each.kind === "time");
+  const when = layer.kind === "time" ? ` at ${milliseconds(shown.times[frame])}` : `, ${layer.label.toLowerCase()}`;
+  return {
+    subject: `${map.prior}, this vertex`,
+    value: dots ? null : values[picked],
+    detail: layer.unit + when,
+    curve: overTime?.unit === layer.unit && { y: (await unpack(overTime.values)).row(picked), unit: layer.unit },
+  };
+}
+
+async function fill(box, picture, state) {
+  const source = sourceAt(picture.map, state.picked);
+  const { subject, value, detail, curve } = source
+    ? sourceReading(picture, source, state)
+    : await vertexReading(picture, state);
+  const reading = value === null ? [] : [html("b", { class: "value" }, number(value)), ` ${detail}`];
+  box.firstChild.replaceChildren(html("small", { class: "muted" }, subject), ...reading);
+  box.lastChild.hidden = !curve;
+  if (!curve) return;
+  const x = state.shown.times.map((time) => 1000 * time);
+  const yLabel = curve.low ? `${curve.unit}, 90% band` : curve.unit;
+  chart(box.lastChild, { series: [{ x, ...curve }], xLabel: "ms", yLabel, fromZero: true }).moveCursor(x[state.frame]);
+}
+
+function heading(brain, pictures, picked) {
+  if (picked === null) return ["Click the brain", "A vertex's place and value show here. Drag to turn the brain."];
+  const source = pictures.map(({ map }) => sourceAt(map, picked)).find(Boolean);
+  if (source) return [`Source ${source.rank}`, `Centre at ${brain.frame} ${place(source.place)} mm`];
+  const native = brain.native ? ` · scanner RAS ${place(pointAt(brain.native, picked))} mm` : "";
+  return [
+    regionOf(brain, picked) ?? "Selected vertex",
+    `${brain.frame} ${place(pointAt(brain.places, picked))} mm${native}`,
+  ];
 }
 
 export async function showPoint(brain, pictures, state) {
-  const { picked } = state,
-    courses = byId("courses");
-  const count = picked === null ? 0 : pictures.length;
+  const courses = byId("courses");
+  const count = state.picked === null ? 0 : pictures.length;
   if (courses.children.length !== count) {
     courses.replaceChildren(
       ...Array.from({ length: count }, () =>
@@ -42,14 +68,10 @@ export async function showPoint(brain, pictures, state) {
       ),
     );
   }
-  const name = picked === null ? "Click the brain" : (regionOf(brain, picked) ?? "Selected point");
+  const [name, where] = heading(brain, pictures, state.picked);
   if (byId("point-name").textContent !== name) byId("point-name").textContent = name;
-  byId("point").dataset.source = picked ?? "";
-  if (picked === null) {
-    byId("point-place").textContent = "A point's place, region and value show here. Drag to turn the brain.";
-    return;
-  }
-  const native = brain.native ? ` · scanner ${place(pointAt(brain.native, picked))} mm` : "";
-  byId("point-place").textContent = `${brain.frame} ${place(pointAt(brain.places, picked))} mm${native}`;
+  byId("point-place").textContent = where;
+  byId("point").dataset.source = state.picked ?? "";
+  if (state.picked === null) return;
   await Promise.all(pictures.map((picture, i) => fill(courses.children[i], picture, state)));
 }

@@ -4,20 +4,41 @@ import { fromTemplate, html, milliseconds, percent, place } from "report/dom.js"
 
 export const regionOf = (brain, source) => brain.regionNames[brain.region[source]];
 
-function sureness({ probability, radius, remark }) {
-  const within = radius === null ? "" : `within ${Math.round(radius)} mm`;
-  if (probability !== null)
-    return [`${percent(probability)} likely`, html("small", { title: "9 times in 10, if it exists" }, within)];
-  return remark ? [remark] : ["above noise", html("small", {}, within || "radius n/a")];
+const MOST_REGIONS = 3;
+
+// A line breaks between phrases, and within one only where it must.
+function phrases(attributes, parts) {
+  const spans = parts.filter(Boolean).map((part) => (part instanceof Node ? part : html("span", {}, part)));
+  return html("div", attributes, ...spans.flatMap((span, i) => (i ? [" ", span] : [span])));
+}
+
+function regions(brain, { index, regions }) {
+  const named = regions.slice(0, MOST_REGIONS).map(([name, share]) => `${name} ${percent(share)}`);
+  const hint = named.length ? { title: "The regions that may hold its centre" } : {};
+  return phrases({ class: "regions", ...hint }, named.length ? named : [regionOf(brain, index)]);
+}
+
+// Three separate questions: whether it exists, how sure its centre is, and how large it is.
+function facts({ probability, radius, extent, remark, halves, caveat, place: centre }) {
+  const exists = probability === null ? remark || "above the noise" : `${percent(probability)} likely`;
+  const found = halves && html("span", { class: halves.count < 2 ? "caveat" : "" }, `found ${halves.words}`);
+  const within = radius === null ? "radius n/a" : `within ${Math.round(radius)} mm, 9 times in 10`;
+  return [
+    [probability === null ? "Peak" : "Exists", [exists, found, caveat && html("span", { class: "caveat" }, caveat)]],
+    [radius === null ? "Place" : "Centre", [place(centre), within]],
+    ...(extent === null ? [] : [["Size", [`extent ${Math.round(extent)} mm (RMS)`]]]),
+  ].flatMap(([term, parts]) => [html("dt", {}, term), html("dd", {}, phrases({}, parts))]);
 }
 
 function row(brain, source, timed, go) {
-  const region = regionOf(brain, source.index);
+  const when = source.time === null ? "n/a" : milliseconds(source.time);
   const cells = [
     [html("button", { type: "button", "aria-label": `Go to source ${source.rank}` }, source.rank)],
-    region ? [region, html("small", {}, place(source.place))] : [place(source.place)],
-    ...(timed ? [[source.time === null ? "n/a" : milliseconds(source.time)]] : []),
-    [...sureness(source), ...(source.caveat ? [html("small", { class: "caveat" }, source.caveat)] : [])],
+    [
+      ...(timed ? [html("span", { class: "when" }, when)] : []),
+      regions(brain, source),
+      html("dl", {}, ...facts(source)),
+    ],
   ];
   const line = html("tr", { "data-source": source.index }, ...cells.map((content) => html("td", {}, ...content)));
   line.addEventListener("click", () => go(source));
@@ -33,8 +54,7 @@ export function sourceTable(brain, map, timed, go) {
   const root = fromTemplate("table");
   const find = (selector) => root.querySelector(selector);
   find("h2").textContent = map.prior;
-  find(".where").textContent = `Where (${brain.frame}, mm)`;
-  find(".when").hidden = !timed;
+  find("h2").append(html("small", { class: "muted" }, ` places in ${brain.frame}, mm`));
   find("table").hidden = !map.sources.length;
   find("tbody").append(...map.sources.map((source) => row(brain, source, timed, go)));
   Object.assign(find(".empty"), { textContent: map.empty, hidden: map.sources.length > 0 });

@@ -4,15 +4,19 @@ import { VIEWS } from "report/camera.js";
 import { nearest } from "report/chart.js";
 import { connectControls, showControls } from "report/controls.js";
 import { CortexScene } from "report/cortex.js";
-import { byId, milliseconds } from "report/dom.js";
+import { byId } from "report/dom.js";
 import { listen } from "report/gestures.js";
 import { GlassScene } from "report/glass.js";
+import { recall, remember } from "report/memory.js";
 import { Pane } from "report/pane.js";
 import { showPoint } from "report/point.js";
 import { Sensors } from "report/sensors.js";
+import { Slices } from "report/slices.js";
+import { saveSnapshot } from "report/snapshot.js";
 import { sourceTable } from "report/tables.js";
 
 const MOST_PIXELS = 1.2e6; // of a pane. Up to that it is drawn at twice its size, for smooth edges
+const WHOLE_BRAIN = { view: "overview", camera: VIEWS.overview, zoom: 1, focus: null, hemisphere: "both" };
 
 const leading = (maps) => maps.find((map) => map.counts) ?? maps[0];
 
@@ -32,22 +36,18 @@ export class Viewer {
     this.panes = openingPriors(shown.maps).map(
       (prior) => new Pane(prior, palettes, (active) => this.change({ active })),
     );
-    this.state = {
-      view: "overview",
-      camera: VIEWS.overview,
-      zoom: 1,
-      focus: null,
-      hemisphere: "both",
-      surface: "inflated",
-    };
-    Object.assign(this.state, { compare: shown.maps.length > 1, active: this.panes[0], picked: null, frame: 0 });
+    this.slices = new Slices(brain, (picked) => this.change({ picked }));
+    const compare = shown.maps.length > 1 && !matchMedia("(max-width: 640px)").matches;
+    this.state = { ...WHOLE_BRAIN, surface: "inflated", compare, active: this.panes[0], picked: null, frame: 0 };
     for (const pane of this.panes) {
       byId("stage").append(pane.root);
       listen(pane, this);
-      pane.find(".save").addEventListener("click", () => pane.save(this.titleOf(pane), this.size.pixel));
+      pane.find(".save").addEventListener("click", () => saveSnapshot(pane, this.state, this.size.pixel));
     }
     connectControls(this);
-    this.open(shown);
+    const recalled = recall(this);
+    if (recalled) this.change(recalled);
+    else this.open(shown);
     new ResizeObserver(() => this.change({})).observe(this.panes[0].canvas);
   }
 
@@ -55,14 +55,9 @@ export class Viewer {
     return this.panes.slice(0, this.state.compare ? 2 : 1);
   }
 
-  titleOf({ map, layer }) {
-    const { shown, frame } = this.state;
-    const what = layer.kind === "time" ? milliseconds(shown.times[frame]) : layer.label;
-    return [...Object.values(shown.key), map.prior, what].filter(Boolean).join(", ");
-  }
-
-  // Shows a case at its best source.
+  // Shows a case at its best source. A view of part of the brain might hold none of its sources, so that ends.
   open(shown) {
+    if (this.state.hemisphere !== "both" || this.state.zoom > 1) Object.assign(this.state, WHOLE_BRAIN);
     for (const pane of this.panes) pane.choose(shown);
     const [best] = this.visible.flatMap((pane) => pane.map.sources);
     const times = shown.times ?? [0];
@@ -128,6 +123,8 @@ export class Viewer {
     ]);
     this.arrange(state);
     for (const pane of panes) pane.show(this.scene, state, this.size);
+    this.slices.show(state.active.picture, state.picked);
+    remember(this);
   }
 
   arrange(state) {
