@@ -63,7 +63,7 @@ def _own(space: SourceSpace, scan: Scan) -> Backdrop:
     else:
         assert scan.tissues is not None
         name, grey = "the participant's tissues", TISSUE_GREYS[scan.tissues]
-    (per_i, per_j, per_k, constant), (i, j, k) = face_of(space) @ to_mri, np.indices(grey.shape, sparse=True)
+    (per_i, per_j, per_k, constant), (i, j, k) = face_of(space) @ to_mri, np.ix_(*map(np.arange, grey.shape))
     grey[per_i * i + per_j * j > -constant - per_k * k] = 0
     return Backdrop(name, grey, np.linalg.inv(to_mri))
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+from eegloc.analysis.places import quoted_frame
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.errors import listing
 from eegloc.inverse.prior import Prior
@@ -13,24 +14,10 @@ from eegloc.inverse.priors import kind_of
 from eegloc.model.recording import Recording
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span
+from eegloc.report.prior_methods import average_sentences, prior_sentences
+from eegloc.report.prose import joined
 
 PACKAGES = ("eegloc", "mne", "numpy", "scipy", "numba", "snakemake")
-RULES = {
-    "evidence": "maximising the marginal likelihood",
-    "discrepancy": "the discrepancy principle",
-    "cross_validation": "generalised cross-validation",
-}
-
-SAMPLERS = {
-    "nuts": ", without reweighting and with its posterior drawn by the No-U-Turn sampler (Hoffman and Gelman 2014)",
-    "langevin": ", without reweighting and with its posterior drawn by the Metropolis-adjusted Langevin algorithm",
-}
-
-
-def _joined(parts: list[str]) -> str:
-    if len(parts) > 8:
-        return listing(parts, 8)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _interval(recording: Recording, span: Span) -> str:
@@ -51,7 +38,7 @@ def _filtering(recording: Recording, settings: RecordingSettings) -> str:
     cap = recording.cap
     return (
         f"EEG from {len(cap.names)} electrodes, sampled at {recording.sfreq:.4g} Hz, was "
-        f"{_joined([*steps, 'referenced to the average'])}."
+        f"{joined([*steps, 'referenced to the average'])}."
     )
 
 
@@ -59,7 +46,7 @@ def _cleaning(recording: Recording) -> list[str]:
     cap, sentences = recording.cap, []
     if bad := [name for name, good in zip(cap.names, cap.good) if not good]:
         subject = "One bad channel" if len(bad) == 1 else f"{len(bad)} bad channels"
-        sentences.append(f"{subject} ({_joined(bad)}) {'was' if len(bad) == 1 else 'were'} left out.")
+        sentences.append(f"{subject} ({joined(bad)}) {'was' if len(bad) == 1 else 'were'} left out.")
     if any(change.step == "blinks" for change in recording.changes):
         sentences.append("The topography of blinks was projected out of the data and the lead field.")
     return sentences
@@ -78,13 +65,13 @@ def _epochs(recording: Recording, settings: RecordingSettings) -> list[str]:
         first = f"Epochs ran from {whole}{shift}"
     baseline = f", and the mean of {_interval(recording, recording.baseline)} was removed" if recording.baseline else ""
     dropped = sum(change.step == "trials" and change.action == "dropped" for change in recording.changes)
-    used = _joined([f"{count} for {name}" for name, count in counts.items()])
+    used = joined([f"{count} for {name}" for name, count in counts.items()])
     sentences = [f"{first}{baseline}.", f"The {noun} used were {used}{f', with {dropped} rejected' * bool(dropped)}."]
     if settings.trials == "each":
         sentences.append("Each was fitted on its own.")
     if recording.bands:
         bands = [f"{low:g} to {high:g} Hz ({name})" for name, (low, high) in recording.bands.items()]
-        sentences.append(f"Power at {_joined(bands)} was estimated with sine tapers (Riedel and Sidorenko 1995).")
+        sentences.append(f"Power at {joined(bands)} was estimated with sine tapers (Riedel and Sidorenko 1995).")
     return sentences
 
 
@@ -103,54 +90,32 @@ def _model(analysis: Analysis) -> list[str]:
     ]
 
 
-def _regularisation(solution: Solution) -> str:
-    details = [estimate.details for estimates in solution.estimates for estimate in estimates.values()]
-    snrs = [float(snr) for each in details if isinstance(snr := each.get("snr"), float | int)]
-    if not snrs:
-        return ""
-    values = " to ".join(dict.fromkeys(f"{float(f'{snr:.2g}'):g}" for snr in (min(snrs), max(snrs))))
-    rule = RULES.get(str(details[0].get("regularization")))
-    return f", regularised by {rule} (SNR {values})" if rule else f", regularised for an SNR of {values}"
-
-
-def _knowledge(prior: Prior) -> str:
-    clauses = {
-        "within": f"confined to {_joined(list(prior.within or []))}",
-        "context": "drawn towards places that the user named, with a weight set by the data",
-        "positive": "with outward currents only",
-        "after": f"starting from the posterior of the recording {prior.after}",
-    }
-    return "".join(f", {clause}" for option, clause in clauses.items() if getattr(prior, option))
-
-
-def _prior(analysis: Analysis, settings: RecordingSettings, prior: Prior, solution: Solution) -> str:
-    low, high = settings.skull_ratio
-    skulls = prior.uses_skulls and low < high and analysis.lead_field.skull_ratio is not None
-    return (
-        prior.method
-        + f" ({prior.citation})" * bool(prior.citation)
-        + ", trained on maps supplied by the user" * bool(getattr(prior, "maps", None))
-        + _knowledge(prior)
-        + SAMPLERS.get(getattr(prior, "sampler", ""), "")
-        + _regularisation(solution)
-        + f", allowing for conductivity ratios of {low:g} to {high:g}" * skulls
-    )
-
-
-def _inversion(analysis: Analysis, settings: RecordingSettings, fits: list[tuple[Prior, Solution]]) -> list[str]:
-    recording = analysis.recording
-    windows = _joined([_interval(recording, span) for span in recording.windows.values()])
-    methods = list(dict.fromkeys(f"with {_prior(analysis, settings, prior, solution)}" for prior, solution in fits))
-    listed = "; and ".join(filter(None, ["; ".join(methods[:-1]), *methods[-1:]]))
-    sentences = [f"Sources{f' at {windows}' * bool(windows)} were estimated {listed}."] * bool(fits)
+def _inversion(analysis: Analysis, priors: dict[str, Prior], solutions: dict[str, Solution]) -> list[str]:
+    """A solution with no prior of its own is the average over priors."""
+    recording, sentences = analysis.recording, []
+    if windows := joined([_interval(recording, span) for span in recording.windows.values()]):
+        sentences.append(f"Sources were estimated at {windows}.")
+    for name, solution in solutions.items():
+        if name in priors:
+            sentences += prior_sentences(analysis, name, priors[name], solution)
+        else:
+            sentences += average_sentences(analysis, priors, solutions)
     return sentences + [
         f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]
     ]
 
 
+def _skulls(analysis: Analysis, settings: RecordingSettings, priors: dict[str, Prior]) -> list[str]:
+    (low, high), names = settings.skull_ratio, [name for name, prior in priors.items() if prior.uses_skulls]
+    if not names or low == high or analysis.lead_field.skull_ratio is None:
+        return []
+    return [f"Conductivity ratios of {low:g} to {high:g} were allowed for by {joined(names)}."]
+
+
 def _places(analysis: Analysis, settings: RecordingSettings) -> str:
     space = analysis.lead_field.space
-    frame = "the forward model's MRI frame" if space.mni is None else "MNI305 space"
+    frame = quoted_frame(space).name
+    frame += " space" if space.mni is None else " space, by FreeSurfer's affine from MNI305"
     atlas = (
         "a parcellation supplied by the user" if settings.atlas else "the Desikan-Killiany atlas (Desikan et al. 2006)"
     )
@@ -175,18 +140,14 @@ def software() -> str:
 def paragraph(
     analysis: Analysis, settings: RecordingSettings, priors: dict[str, Prior], solutions: dict[str, Solution]
 ) -> str:
-    """A solution with no prior of its own is the average over priors."""
-    recording, fits = analysis.recording, [(priors[name], each) for name, each in solutions.items() if name in priors]
-    averaged = ["An average map weights the priors by their posterior model probabilities."] * (
-        len(fits) < len(solutions)
-    )
+    recording = analysis.recording
     sentences = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
     return " ".join(
         [
             *sentences,
             *_model(analysis),
-            *_inversion(analysis, settings, fits),
-            *averaged,
+            *_inversion(analysis, priors, solutions),
+            *_skulls(analysis, settings, {name: prior for name, prior in priors.items() if name in solutions}),
             _places(analysis, settings),
             software(),
         ]

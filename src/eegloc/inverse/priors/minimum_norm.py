@@ -9,7 +9,7 @@ from eegloc.model.problem import Problem
 
 
 class MinimumNorm(Linear, DepthWeighted):
-    method: ClassVar[str] = "the depth-weighted minimum-norm estimate"
+    method: ClassVar[str] = "the minimum-norm estimate"
     citation: ClassVar[str] = "Hämäläinen and Ilmoniemi 1994; Lin et al. 2006"
 
     def covariance(self, problem: Problem) -> Independent:

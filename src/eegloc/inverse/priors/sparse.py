@@ -27,7 +27,7 @@ UNFINISHED = Check("Convergence", "caution", "The solver stopped short of the op
 
 
 class Sparse(Penalised, Oriented):
-    method: ClassVar[str] = "the reweighted mixed-norm (L2,1) estimate"
+    method: ClassVar[str] = "the mixed-norm (L2,1) estimate"
     citation: ClassVar[str] = "Gramfort, Kowalski and Hämäläinen 2012; Candès, Wakin and Boyd 2008"
 
     depth: float = Field(1, ge=0, le=2, description="Exponent that offsets the weakness of deep sources.")

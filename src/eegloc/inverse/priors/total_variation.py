@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class TotalVariation(Penalised):
-    method: ClassVar[str] = "reweighted total variation on the cortex"
+    method: ClassVar[str] = "total variation on the cortex"
     citation: ClassVar[str] = "Ding 2009; Becker et al. 2017"
     needs_mesh: ClassVar[bool] = True
 
