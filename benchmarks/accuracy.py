@@ -93,7 +93,7 @@ def scored(rows: list[dict], truth: Path) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", nargs="+", default=SUITES)
-    parser.add_argument("--methods", nargs="+", default=[*KINDS, *PEERS])
+    parser.add_argument("--methods", nargs="+", default=[*(k for k in KINDS if k not in ("lcmv", "dics")), *PEERS])
     given = parser.parse_args()
     mne.set_log_level("ERROR")
     cells: dict[str, list[str]] = {method: [] for method in given.methods}

@@ -230,7 +230,7 @@ def pictures():
         lateral.resize((540, 178), Image.LANCZOS).save(folder / f"{name}.webp", quality=85)
 
     save("truth", truth)
-    for kind in (kind for kind in KINDS if kind not in ("diffusion", "amortized")):
+    for kind in (kind for kind in KINDS if kind not in ("diffusion", "amortized", "lcmv", "dics")):
         estimate = make_prior(kind).infer(problem)[0]
         likely = [peak for peak in peaks(problem, estimate)[:2] if peak.above_noise]
         save(kind, strength(problem, estimate), likely)

@@ -35,7 +35,7 @@ def peaks(problem, estimate):
     return peaks_of(SourceMap("", problem, 1, "", lambda: values, bool, None, estimate))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if not prior_class(kind).adaptive])  # see test_beamformers
 class TestEveryKind:
     def test_finds_a_strong_source_and_predicts_its_data(self, kind, tiny, problem, source, tmp_path):
         prior, data = tiny(kind), problem.observations[0].data

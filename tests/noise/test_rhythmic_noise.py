@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oscillations import as_raw, fields_of
 from support import SAMPLE, cleaned, resting
 
 import eegloc
@@ -34,18 +35,6 @@ def test_neighbouring_bands_add_up_and_keep_their_width(n_samples, low, first, s
     lower, upper, both = (band_weights(n_samples, 160, "", b) for b in ((low, middle), (middle, high), (low, high)))
     assert np.allclose(lower + upper, both)
     assert both.sum() * 160 / n_samples == pytest.approx(high - low)
-
-
-def fields_of(forward):
-    gain = mne.convert_forward_solution(forward, surf_ori=True, force_fixed=True, use_cps=False)["sol"]["data"]
-    return gain - gain.mean(axis=0)
-
-
-def as_raw(values, forward, sfreq=128):
-    info = mne.create_info(forward.ch_names, sfreq, "eeg")
-    for channel, known in zip(info["chs"], forward["info"]["chs"]):
-        channel["loc"] = known["loc"].copy()
-    return mne.io.RawArray(values, info)
 
 
 def test_noisy_electrodes_add_no_power_to_the_map(small_forward):

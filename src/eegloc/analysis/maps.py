@@ -1,7 +1,7 @@
 """The maps that users see, made from factored posteriors: magnitudes, band power and contrasts."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from eegloc.analysis import significance
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError
 from eegloc.model.estimate import Estimate
-from eegloc.model.problem import Observation, Problem
-from eegloc.model.recording import Contrast
+from eegloc.model.problem import Observation, Problem, Spectrum
+from eegloc.model.recording import Contrast, Rhythm
 
 TIMES_AT_ONCE = 128
 # Files that MNE opens are in SI units; tables and pictures are in these.
@@ -30,6 +31,7 @@ class SourceMap:
     estimate: Estimate | None = None
     declined: str | None = None  # as in Estimate; then the values are NaN
     caveat: str | None = None  # as in Estimate
+    is_change: bool = False  # from a baseline: falls are sources too, and strengths are signed
 
     @property
     def key(self) -> dict[str, str | None]:
@@ -90,8 +92,16 @@ def _shown(problem: Problem, observation: Observation, estimate: Estimate) -> Ar
     return amplitudes(estimate, len(problem.space)) * _scale(estimate)
 
 
-def _log_ratio(n: int, contrast: Contrast, estimates: dict[str, Estimate]) -> Array:
-    return contrast.of({name: np.log10(power(estimates[name], n) + 1e-40) for name in contrast.weights})
+def _log_ratio(problem: Problem, contrast: Contrast, terms: list[tuple[Rhythm, Estimate]]) -> Array:
+    logs = {}
+    for rhythm, estimate in terms:
+        if rhythm.parent is not None:  # an interval has no estimate of its own, only its condition's operator
+            if not estimate.linear:
+                raise InputError("contrasts: this prior can't map a `change`. Use a linear one, such as dics.")
+            whitened = problem.whitener @ rhythm.covariance @ problem.whitener.T
+            estimate = replace(estimate, temporal=Spectrum.of(rhythm.condition, whitened, 1).data)
+        logs[rhythm.condition] = np.log10(power(estimate, len(problem.space)) + 1e-40)
+    return contrast.of(logs)
 
 
 def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> Array:
@@ -122,44 +132,47 @@ def observation_map(problem: Problem, observation: Observation, estimate: Estima
     )
 
 
+def _ratio_map(
+    name: str, contrast: Contrast, problem: Problem, rhythms: dict[str, Rhythm], estimates: dict[str, Estimate]
+) -> SourceMap:
+    terms = [(rhythms[term], estimates[rhythms[term].parent or term]) for term in contrast.weights]
+    counts = {rhythm.condition: int(rhythm.sizes.sum()) for rhythm, _ in terms}
+    is_change = any(rhythm.parent for rhythm, _ in terms)
+    return SourceMap(
+        name,
+        problem,
+        min(counts.values()) if contrast.reference else contrast.n_trials(counts),
+        "log10 ratio",
+        partial(_log_ratio, problem, contrast, terms),
+        partial(significance.power_differs, problem, terms, list(contrast.weights.values()), is_change),
+        is_change=is_change,
+    )
+
+
+def _magnitude_map(name: str, contrast: Contrast, problem: Problem, estimates: dict[str, Estimate]) -> SourceMap:
+    observations = {observation.name: observation for observation in problem.observations}
+    pair = [(observations[condition], estimates[condition]) for condition in contrast.weights]
+    (_, first), (_, second) = pair
+    return SourceMap(
+        name,
+        problem,
+        contrast.n_trials({observation.name: observation.n_trials for observation, _ in pair}),
+        first.unit,
+        partial(_magnitude_difference, len(problem.space), pair),
+        partial(significance.magnitude_differs, problem, pair),
+        declined=first.declined or second.declined,
+        caveat=first.caveat or second.caveat,
+    )
+
+
 def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
     """Values are computed when they are first used, so keep one map at a time."""
-    test: Callable[[int], bool | None]
     for problem, estimates in zip(analysis.problems, solution.estimates):
-        rhythm, n = problem.times is None, len(problem.space)
-        fitted = {observation.name: (observation, estimates[observation.name]) for observation in problem.observations}
-        for observation, estimate in fitted.values():
-            yield observation_map(problem, observation, estimate)
+        for observation in problem.observations:
+            yield observation_map(problem, observation, estimates[observation.name])
+        rhythms = analysis.recording.rhythms_in(problem.window, problem.band)
         for name, contrast in analysis.recording.contrasts.items():
-            if name in fitted:
-                continue
-            pair = [fitted[condition] for condition in contrast.weights]
-            n_trials = contrast.n_trials({observation.name: observation.n_trials for observation, _ in pair})
-            if rhythm:
-                rhythms = {
-                    r.condition: r
-                    for r in analysis.recording.rhythms
-                    if (r.window, r.band) == (problem.window, problem.band)
-                }
-                both = [(rhythms[observation.name], estimate) for observation, estimate in pair]
-                test = partial(significance.power_differs, problem, both, list(contrast.weights.values()))
-                yield SourceMap(
-                    name,
-                    problem,
-                    n_trials,
-                    "log10 ratio",
-                    partial(_log_ratio, n, contrast, estimates),
-                    test,
-                )
-            else:
-                test = partial(significance.magnitude_differs, problem, pair)
-                yield SourceMap(
-                    name,
-                    problem,
-                    n_trials,
-                    pair[0][1].unit,
-                    partial(_magnitude_difference, n, pair),
-                    test,
-                    declined=pair[0][1].declined or pair[1][1].declined,
-                    caveat=pair[0][1].caveat or pair[1][1].caveat,
-                )
+            if problem.is_rhythm:
+                yield _ratio_map(name, contrast, problem, rhythms, estimates)
+            elif name not in estimates:
+                yield _magnitude_map(name, contrast, problem, estimates)

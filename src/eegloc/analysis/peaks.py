@@ -50,6 +50,11 @@ def local_maxima(space: SourceSpace, values: Array) -> list[int]:
     return peaks
 
 
+def extremes(space: SourceSpace, values: Array) -> list[int]:
+    """The peaks and the troughs, largest first. Each kind has its own MOST_PEAKS, so that neither hides the other."""
+    return sorted(local_maxima(space, values) + local_maxima(space, -values), key=lambda index: -abs(values[index]))
+
+
 def _caveat(source_map: SourceMap, index: int) -> str | None:
     """With the blinks' topography projected out, little is left of a source behind the eyes, and that little can
     resemble the side lobes of any other."""
@@ -93,5 +98,5 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
             is_comparison=source_map.is_comparison,
             caveat=_caveat(source_map, index),
         )
-        for index in local_maxima(space, source_map.summary)
+        for index in (extremes if source_map.is_change else local_maxima)(space, source_map.summary)
     ]

@@ -68,6 +68,7 @@ class Analysis:
             band=band,
             seed=self.seed,
             mode_excess=self.noise.mode_excess.get(window or ""),
+            data_covariance=self.recording.covariances.get((window, band)),
         )
 
     def _averages(self, window: str | None, span: slice) -> list[Observation]:

@@ -88,7 +88,7 @@ def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
         "rank": rank,
         **peak_columns(source_map.problem.space, peak),
         "time": None if times is None else round(float(times[peak.moment]), 4),
-        "strength": abs(float(peak.course[peak.moment])),
+        "strength": float(peak.course[peak.moment]) if source_map.is_change else abs(float(peak.course[peak.moment])),
         "unit": source_map.unit,
     }
 
@@ -140,8 +140,8 @@ def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> 
         "noise_model": analysis.noise.description,
         "noise_rank": len(observation.data),
         "n_trials": observation.n_trials,
-        "variance_explained": 1 - residual / max((observation.data**2).mean(), 1e-300),
-        "residual_variance": residual / observation.variance,
+        "variance_explained": 1 - residual / max((observation.data**2).mean(), 1e-300) if estimate.additive else None,
+        "residual_variance": residual / observation.variance if estimate.additive else None,
         "log_evidence": estimate.log_evidence,
         **estimate.details,
         **{name: why for name, why in {"declined": estimate.declined, "caveat": estimate.caveat}.items() if why},

@@ -43,20 +43,33 @@ def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]]
     return bool(((first - second) ** 2).mean() / variance > _threshold(problem, filter_))
 
 
+def _log_pseudovalues(powers: Array, sizes: Array) -> Array:
+    """The jackknife's, of the log of the mean power. The parts' own logs would be too low, the more so the less
+    data each holds, and a short baseline would seem to have less power than a long window."""
+    total, n = sizes @ powers, len(powers)
+    without = (total - sizes * powers) / (sizes.sum() - sizes)
+    return n * np.log(total / sizes.sum() + 1e-60) - (n - 1) * np.log(without + 1e-60)
+
+
 def power_differs(
-    problem: Problem, conditions: list[tuple[Rhythm, Estimate]], weights: list[float], source: int
+    problem: Problem, terms: list[tuple[Rhythm, Estimate]], weights: list[float], either_way: bool, source: int
 ) -> bool | None:
-    """Welch's test of a weighted sum, on the log power of successive parts of each condition."""
+    """Welch's test of a weighted sum, of log powers, whose errors come from successive parts of each condition.
+    Intervals of the same trials are paired."""
     from scipy.special import stdtr
 
-    logs = []
-    for rhythm, estimate in conditions:
-        filter_ = _filter(problem, estimate, source) @ problem.whitener
-        logs.append(np.log(np.einsum("boc,oc->b", filter_ @ rhythm.blocks, filter_) + 1e-60))
-    counts = np.array([len(values) for values in logs])
-    if counts.min() < 3:
+    if min(len(rhythm.sizes) for rhythm, _ in terms) < 3:
         return None
-    errors = np.square(weights) * [values.var(ddof=1) for values in logs] / counts + 1e-30
-    t = np.dot(weights, [values.mean() for values in logs]) / np.sqrt(errors.sum())
+    sums: dict[str, Array] = {}
+    for (rhythm, estimate), weight in zip(terms, weights):
+        filter_, trials = _filter(problem, estimate, source) @ problem.whitener, rhythm.parent or rhythm.condition
+        powers = np.einsum("boc,oc->b", filter_ @ rhythm.blocks, filter_)
+        logs = np.array([_log_pseudovalues(powers, rhythm.sizes), np.log(powers + 1e-60)])
+        sums[trials] = sums.get(trials, 0) + weight * logs
+    counts = np.array([logs.shape[1] for logs in sums.values()])
+    # Power is skewed: pseudovalues spread too little where it came out low, and plain logs where it came out high.
+    errors = [logs.var(axis=1, ddof=1).max() for logs in sums.values()] / counts + 1e-30
+    t = sum(logs[0].mean() for logs in sums.values()) / np.sqrt(errors.sum())
     freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum()
-    return bool(stdtr(freedom, -t) * TESTS_PER_RANK * len(problem.whitener) < 0.05)
+    p = 2 * stdtr(freedom, -abs(t)) if either_way else stdtr(freedom, -t)
+    return bool(p * TESTS_PER_RANK * len(problem.whitener) < 0.05)

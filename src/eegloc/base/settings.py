@@ -29,9 +29,10 @@ class Settings(BaseModel):
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in given:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key '{key}'. {choices(key, cls.model_fields)}")
+                if key not in known:
+                    raise ValueError(f"unknown key '{key}'. {choices(key, known)}")
         return given
 
 

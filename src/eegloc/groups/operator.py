@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eegloc.analysis.problems import Analysis
-from eegloc.base.arrays import Array, square_root
+from eegloc.base.arrays import Array, square_root, unit
+from eegloc.base.errors import InputError
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
-from eegloc.model.problem import Observation
+from eegloc.model.problem import Observation, Problem
 
 SNR = 3  # MNE's convention
 MICROVOLT = 1e-6
@@ -42,9 +43,23 @@ def squared(unit: str) -> str:
     return f"{name}²{space}{method}"
 
 
-def group_operator(analysis: Analysis, prior: Prior) -> Operator:
+def _own_filter(analysis: Analysis, prior: Prior, problem: Problem) -> Operator:
+    """A beamformer is nothing without the data that it adapts to. Each filter is scaled to unit length over the
+    electrodes, so that its output doesn't depend on the subject's noise model."""
+    if obstacle := prior.obstacle(problem):
+        raise InputError(f"This prior can't be used: {obstacle}. Give the group another prior.")
+    estimate = prior.infer(analysis.informed(problem, prior))[0]
+    kernel = replace(estimate, temporal=problem.whitener).currents(len(problem.space))
+    return Operator(unit(kernel.reshape(len(kernel), -1)).reshape(kernel.shape) / MICROVOLT, "µV (beamformer)")
+
+
+def group_operator(analysis: Analysis, prior: Prior, problem: Problem | None = None) -> Operator:
     """For white sensor noise, and the prior's fixed SNR or else 3. Whatever else a prior would learn from
-    the data, it learns from the covariance that independent sources would give."""
+    the data, it learns from the covariance that independent sources would give. An adaptive prior has one
+    operator for each `problem`."""
+    if prior.adaptive:
+        assert problem is not None
+        return _own_filter(analysis, prior, problem)
     whitener = np.linalg.svd(analysis.noise.whitener, full_matrices=False)[2] / MICROVOLT
     problem = replace(analysis.problems[0], whitener=whitener, times=None, temporal_noise=None)
     flat = problem.lead_field.reshape(len(whitener), -1)

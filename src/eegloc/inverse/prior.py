@@ -29,6 +29,7 @@ class Prior(Settings):
     needs_time_courses: ClassVar[bool] = True  # false if it can map band power too
     uses_skulls: ClassVar[bool] = False
     linear: ClassVar[bool] = False  # one operator serves all conditions, and region signals
+    adaptive: ClassVar[bool] = False  # that operator is made from Problem.data_covariance
     marginal_evidence: ClassVar[bool] = False  # no hyperparameter in its evidence was fitted to the data
     # Which of KNOWLEDGE it accepts. `infer` sees to these two; `fit` must read Problem.context and self.positive.
     honours: ClassVar[tuple[str, ...]] = ("within", "after")

@@ -45,6 +45,7 @@ class Estimate:
     temporal: Array  # (k, times)
     support: Array | None = None  # the only sources that aren't zero
     linear: bool = False  # `temporal` is Observation.data, and `spatial` applies to any whitened data
+    additive: bool = True  # false where each place is estimated alone, so that the currents don't sum to the data
     scale: Array | None = None  # (sources,) 1/(A m): maps show the currents times this, in `unit`
     unit: str = "nAm"
     sd: Array | None = None  # (sources,) A m: posterior SD at one time, over all components

@@ -9,6 +9,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array, leading_eigen, square_root
 from eegloc.model.head_error import EXACT, HeadError
+from eegloc.model.recording import DataCovariance
 from eegloc.model.space import SourceSpace
 
 # Temporal directions with less noise variance than this, next to the strongest, lie outside the filter's
@@ -92,6 +93,7 @@ class Problem:
     mode_excess: Array | None = None  # (modes, channels, channels) V², see Noise.mode_excess
     context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
     earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
+    data_covariance: DataCovariance | None = None  # not whitened; None without single trials
 
     @property
     def is_rhythm(self) -> bool:

@@ -29,10 +29,19 @@ class Rhythm:
     blocks: Array  # (blocks, channels, channels) V²: the covariance in successive parts of the data
     sizes: Array  # (blocks,) trials or segments in each part
     samples_per_piece: float  # independent ones, in this band
+    parent: str | None = None  # for one of Recording.intervals, the condition whose trials it is from
 
     @property
     def covariance(self) -> Array:
         return (self.blocks * self.sizes[:, None, None]).sum(axis=0) / self.sizes.sum()
+
+
+@dataclass(frozen=True)
+class DataCovariance:
+    """Of the single trials of everything that is compared in one window and band. Beamformers adapt to it."""
+
+    matrix: Array  # (channels, channels) V²
+    n_samples: float  # independent ones
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Contrast:
 
     weights: dict[str, float]  # by condition
     magnitude: bool = False  # of two conditions' source strengths instead, the first less the second
+    reference: tuple[float, float] | None = None  # s. A `change` from this interval; it weighs Recording.intervals
 
     def of(self, values: Mapping[str, Array]) -> Array:
         return np.asarray(sum(weight * values[name] for name, weight in self.weights.items()))
@@ -87,6 +97,12 @@ class Recording:
     spectrum: Array  # (channels, frequencies) V²/Hz, of single trials or segments
     # (k, channels) orthonormal rows within `basis`: all that the data fills, if it was rebuilt from a few components
     components: Array | None = None
+    intervals: list[Rhythm] = field(default_factory=list)  # the two sides of each `change`. They get no maps
+    covariances: dict[tuple[str | None, str | None], DataCovariance] = field(default_factory=dict)  # by window, band
+
+    def rhythms_in(self, window: str | None, band: str | None) -> dict[str, Rhythm]:
+        """All that a contrast can weigh, by name."""
+        return {r.condition: r for r in self.rhythms + self.intervals if (r.window, r.band) == (window, band)}
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import ConfigDict, Discriminator, Field, Tag
 
 from eegloc.base.errors import InputError, choices, listing
-from eegloc.base.settings import Settings
+from eegloc.base.settings import Interval, Settings
 from eegloc.model.recording import Contrast
 
 Pair = Annotated[tuple[str, str], Field(description="Two conditions.")]
@@ -21,19 +21,42 @@ class Weights(Settings):
     weights: dict[str, float] = Field(min_length=1, description="Conditions, or other contrasts, each with a number.")
 
 
+class PowerChange(Settings):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    change: str = Field(description="A condition.")
+    reference: Interval = Field(alias="from", description="Times of the same trials that its window is compared with.")
+
+
 def _form(given: Any) -> str:
     if not isinstance(given, dict | Settings):
         return "~pair"
+    if dict(given).keys() & {"change", "from"}:
+        return "~change"
     return "~magnitude" if "magnitude" in dict(given) else "~weights"
 
 
 GivenContrast = Annotated[
-    Annotated[Pair, Tag("~pair")] | Annotated[Magnitude, Tag("~magnitude")] | Annotated[Weights, Tag("~weights")],
+    Annotated[Pair, Tag("~pair")]
+    | Annotated[Magnitude, Tag("~magnitude")]
+    | Annotated[Weights, Tag("~weights")]
+    | Annotated[PowerChange, Tag("~change")],
     Discriminator(_form),
 ]
 
 
+def power_changes(given: Mapping[str, GivenContrast]) -> dict[str, PowerChange]:
+    return {name: each for name, each in given.items() if isinstance(each, PowerChange)}
+
+
+def interval_names(name: str, given: PowerChange) -> tuple[str, str]:
+    """What the two sides of a change are called among Recording.intervals."""
+    return f"{given.change} (window of {name})", f"{given.change} (baseline of {name})"
+
+
 def _terms(name: str, given: GivenContrast) -> dict[str, float]:
+    if isinstance(given, PowerChange):
+        return dict(zip(interval_names(name, given), (1, -1)))
     if isinstance(given, Weights):
         return given.weights
     first, second = given.magnitude if isinstance(given, Magnitude) else given
@@ -79,12 +102,15 @@ def resolved(
     given: Mapping[str, GivenContrast], conditions: Collection[str] | None, of_power: bool
 ) -> dict[str, Contrast]:
     """`conditions` is None while they are known only to the files."""
-    contrasts = {}
+    contrasts, changes = {}, power_changes(given)
+    parents = {side: each.change for name, each in changes.items() for side in interval_names(name, each)}
     for name in given:
+        if name in changes and not of_power:
+            raise InputError(f"contrasts > {name}: `change` compares band power. Give the recording `bands`.")
         if conditions is not None and name in conditions:
             raise InputError(f"contrasts > {name}: a condition has that name too. Rename the contrast.")
         weights = _weights(given, name)
-        for term in weights:
+        for term in (parents.get(term, term) for term in weights):
             if conditions is not None and term not in conditions:
                 known = [*conditions, *(other for other in given if other != name)]
                 raise InputError(f"contrasts > {name}: no condition is '{term}'. {choices(term, known)}")
@@ -92,5 +118,6 @@ def resolved(
         if not weights:
             raise InputError(f"contrasts > {name}: every condition's weight comes to 0. Check the signs.")
         weights = _balanced(name, weights) if of_power else weights
-        contrasts[name] = Contrast(weights, isinstance(given[name], Magnitude))
+        reference = changes[name].reference if name in changes else None
+        contrasts[name] = Contrast(weights, isinstance(given[name], Magnitude), reference)
     return contrasts

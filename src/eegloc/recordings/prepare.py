@@ -13,8 +13,10 @@ from eegloc.model.recording import Average, Contrast, Recording, Trials
 from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
 from eegloc.recordings.contrasts import resolved
+from eegloc.recordings.covariances import of_rhythms, of_trials
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
+from eegloc.recordings.intervals import IntervalPower
 from eegloc.recordings.rhythms import BandPower, spectra
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span, find_baseline, find_windows
@@ -92,6 +94,7 @@ def prepare(
     baseline = find_baseline(times, sfreq, windows, settings) if windows and not bands else None
     spans: dict[str | None, Span] = dict(windows.items()) or {None: (0, len(times))}
     power, noise_power = BandPower(sfreq, spans, bands), BandPower(sfreq, spans, bands)
+    intervals = IntervalPower(settings, times, sfreq, windows)
     noise = open_noise(dataset, settings)
     cap, changes = find_cap(dataset.infos + (noise.infos if noise else []), settings, forward)
     sensors = clean_sensors(dataset, noise, cap, settings, changes)
@@ -109,6 +112,7 @@ def prepare(
         kept[name].append(number)
         if bands:
             power.add(f"{name}/{number}" if each else name, (number - 1) / dataset.counts[name], piece.data)
+            intervals.add(name, (number - 1) / dataset.counts[name], piece.data)
         else:
             stored[name].append((offset_removed(piece.data, baseline), piece.n_trials))
     kept = _drop_empty(dataset, kept, changes)
@@ -131,6 +135,7 @@ def prepare(
 
     frequencies = np.fft.rfftfreq(len(times), 1 / sfreq)
     order = {name: i for i, name in enumerate(kept)}
+    rhythms = sorted(power.rhythms(), key=lambda rhythm: order.get(rhythm.condition, 0))
     recording = Recording(
         kind=dataset.kind,
         cap=sensors.cap,
@@ -142,7 +147,7 @@ def prepare(
         baseline=baseline,
         bands={name: band for name, band in bands.items() if name is not None},
         averages=averages,
-        rhythms=sorted(power.rhythms(), key=lambda rhythm: order.get(rhythm.condition, 0)),
+        rhythms=rhythms,
         contrasts=_contrasts(settings, list(kept), bool(bands)),
         kept=kept,
         changes=changes,
@@ -150,5 +155,7 @@ def prepare(
         frequencies=frequencies,
         spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
         components=sensors.components,
+        intervals=intervals.rhythms(),
+        covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials(trials, windows, sfreq),
     )
     return recording, Trials(trials, quiet, noise_power.rhythms(), noise is not None)

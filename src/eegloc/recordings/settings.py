@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, mod
 
 from eegloc.base.settings import Interval, Names, Settings, UserPath, listed, one_of
 from eegloc.head.settings import PUBLISHED_SKULL_RATIOS, Atlas, Head, SurfaceAtlas, VolumeAtlas
-from eegloc.recordings.contrasts import GivenContrast, resolved
+from eegloc.recordings.contrasts import GivenContrast, power_changes, resolved
 
 DEFAULT_EPOCH = (-0.2, 0.8)
 
@@ -58,7 +58,8 @@ class RecordingSettings(Settings):
         {},
         description="`[a, b]`: the sources of the difference wave, or with `bands` the log ratio of power. "
         "`{magnitude: [a, b]}` compares source strengths. `{weights: {a: 1, b: -0.5, c: -0.5}}` is a weighted "
-        "sum of averages, or of log powers. Other contrasts can stand in for the conditions.",
+        "sum of averages, or of log powers. Other contrasts can stand in for the conditions. `{change: a, from: "
+        "[-1.5, -0.3]}` is the log ratio of band power in the window to that in an interval of the same trials.",
     )
     trials: Literal["average", "each"] = Field("average", description="`each` fits every trial alone.")
     filter: tuple[PositiveFloat | None, PositiveFloat | None] | Literal["auto"] = Field(
@@ -165,7 +166,7 @@ class RecordingSettings(Settings):
             if first < (low or 0) or last > (high or math.inf):
                 raise ValueError(f"bands: {name} is outside the filter, [{low}, {high}]. Widen `filter`")
         if self.bands and isinstance(self.baseline, tuple):
-            raise ValueError("baseline: band power has no offset. Remove it, and compare conditions with `contrasts`")
+            raise ValueError("baseline: band power has no offset. Remove it, and give `contrasts` a `change`")
         for name, (start, stop) in self.windows.items():
             if isinstance(self.baseline, tuple) and self.baseline[1] > start and self.baseline[0] < stop:
                 raise ValueError(f"baseline: it overlaps the window {name}. End it at {start:g} or earlier")
@@ -195,6 +196,7 @@ class RecordingSettings(Settings):
         """By default, wide enough for every window and a baseline before them."""
         spans = [(min(first, 0) + DEFAULT_EPOCH[0], last) for first, last in self.windows.values()]
         spans += [DEFAULT_EPOCH, *([self.baseline] if isinstance(self.baseline, tuple) else [])]
+        spans += [each.reference for each in power_changes(self.contrasts).values()]
         return self.epoch or (min(first for first, _ in spans), max(last for _, last in spans))
 
     @property

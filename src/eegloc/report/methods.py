@@ -72,6 +72,8 @@ def _epochs(recording: Recording, settings: RecordingSettings) -> list[str]:
     if recording.bands:
         bands = [f"{low:g} to {high:g} Hz ({name})" for name, (low, high) in recording.bands.items()]
         sentences.append(f"Power at {joined(bands)} was estimated with sine tapers (Riedel and Sidorenko 1995).")
+        if recording.intervals:
+            sentences.append("A window and its baseline were measured in stretches of equal length.")
     return sentences
 
 
@@ -125,6 +127,10 @@ def _places(analysis: Analysis, settings: RecordingSettings) -> str:
 def described(recording: Recording, name: str) -> str:
     """What a contrast compares."""
     contrast = recording.contrasts[name]
+    if contrast.reference:
+        condition = next(each.parent for each in recording.intervals if each.condition in contrast.weights)
+        first, last = contrast.reference
+        return f"the log ratio of power in {condition}, in the window over that from {first:g} to {last:g} s"
     if recording.rhythms:
         return f"the log ratio of power, {contrast.side(1)} over {contrast.side(-1)}"
     return f"the {'difference in source strength' if contrast.magnitude else 'difference wave'}, {contrast.worded}"

@@ -2,6 +2,7 @@
 
 from eegloc.analysis.comparison import evidence_of, model_probabilities
 from eegloc.analysis.problems import Analysis, Solution
+from eegloc.inverse.beamformer import Beamformer
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.weighting import LOOSE, Oriented
 from eegloc.model.estimate import Estimate
@@ -17,6 +18,7 @@ ORIENTATIONS = {
     "fixed": "currents along the cortical normal",
     "loose": f"loose orientation ({LOOSE:g})",
     "free": "free orientation",
+    "max_power": "the orientation of most power",
 }
 OPTIONS = {
     "depth": "a depth exponent of {:g}",
@@ -36,6 +38,8 @@ def _settings(analysis: Analysis, prior: Prior) -> list[str]:
     clauses = [wording.format(getattr(prior, option)) for option, wording in OPTIONS.items() if hasattr(prior, option)]
     if isinstance(prior, Oriented):
         clauses.insert(0, ORIENTATIONS[prior.orientation_in(analysis.problems[0])])
+    elif isinstance(prior, Beamformer):
+        clauses.insert(0, ORIENTATIONS[prior.orientation])
     given = {
         "within": f"sources confined to {joined(list(prior.within or []))}",
         "context": "a preference for places that the user named, whose weight the data set",
@@ -59,6 +63,8 @@ def _regularisation(estimates: list[Estimate]) -> list[str]:
         if rule == RULES["noise"]:
             return [f"Its penalty was {rule}."]
         return [f"Its penalty, set by {rule or 'the user'}, was {spanned(penalties)} times {RULES['noise']}."]
+    if loadings := _recorded(estimates, "reg"):
+        return [f"The whitened covariance was loaded with {spanned(loadings)} times its mean eigenvalue."]
     if not (snrs := _recorded(estimates, "snr")):
         return []
     used, optima = spanned(snrs), [each.curve.chosen for each in estimates if each.curve]
@@ -78,6 +84,8 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
     sentences = [f"The results named {name} are from {prior.method}{citation}{settings and f', with {settings}'}."]
     if sampler := getattr(prior, "sampler", None):
         sentences.append(SAMPLERS[sampler])
+    if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:
+        sentences.append("The power that the electrodes' own noise adds was taken off each condition's map.")
     return sentences + _regularisation(estimates)
 
 

@@ -55,7 +55,7 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
         return Shown([nothing], empty=f"n/a: {source_map.declined}.")
     peaks, estimate = peaks_of(source_map), source_map.estimate
     shown = Shown(layers_of(source_map), peaks)
-    if source_map.is_comparison:
+    if source_map.is_comparison and not source_map.is_change:
         shown = replace(shown, empty=f"There is {NO_INCREASE}.")
     if source_map.caveat:
         shown = replace(shown, empty=f"There is a response, but only {source_map.caveat}.")

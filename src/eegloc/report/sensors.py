@@ -60,7 +60,7 @@ class SensorData:
 
     def fitted(self, source_map: SourceMap) -> Array | None:
         estimate, observation = source_map.estimate, source_map.observation
-        if estimate is None or observation is None:
+        if estimate is None or observation is None or not estimate.additive:
             return None
         if id(estimate.spatial) not in self._topographies:  # a linear prior's conditions share theirs
             self._topographies[id(estimate.spatial)] = self.project @ estimate.topographies(self.gain)

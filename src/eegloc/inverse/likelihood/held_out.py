@@ -38,7 +38,7 @@ def split(problem: Problem) -> tuple[Array, Array]:
 def held_out_errors(prior: Prior, problem: Problem) -> list[float | None]:
     """For each observation, the share of the held-out power that is not predicted. With no sources it is 1."""
     given, hidden = split(problem)
-    if len(given) < FEWEST_LEFT:
+    if len(given) < FEWEST_LEFT or prior.adaptive:  # a beamformer's currents predict nothing
         return [None] * len(problem.observations)
     observations = [each.projected(given) for each in problem.observations]
     estimates = prior.infer(replace(problem, whitener=given @ problem.whitener, observations=observations))

@@ -20,6 +20,8 @@ KINDS = {
     "hierarchical": "Hierarchical",
     "total_variation": "TotalVariation",
     "kalman": "Kalman",
+    "lcmv": "Lcmv",
+    "dics": "Dics",
     "diffusion": "Diffusion",
     "amortized": "Amortized",
 }

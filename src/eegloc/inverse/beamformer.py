@@ -1,0 +1,114 @@
+"""Minimum-variance filters, one for each place.
+
+With whitened fields G of a place, the whitened data covariance C and loading λ, let P = (C + λ I)⁻¹. The filter
+w = P G o / (o' G' P G o) passes a dipole along o whole, and as little else as it can. Maps show w' y / |w|, whose
+noise is the same everywhere. The orientation o that gives this the most power is the leading solution of
+G' P G o = s G' P² G o (Sekihara and Nagarajan 2008, equation 4.47).
+"""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from eegloc.base.arrays import Array, unit
+from eegloc.base.settings import one_of
+from eegloc.inverse.prior import Prior
+from eegloc.model.estimate import Details, Estimate
+from eegloc.model.problem import Observation, Problem
+
+UNIT = "pseudo-Z"
+# Of a field's power: real scalp maps differ from a model's by a good fifth of their amplitude. On patches in
+# five-tissue heads, planted in resting EEG, the error of localisation is level from 0.03 to 0.1.
+HEAD_ERROR = 0.05
+Share = Annotated[float, Field(ge=0)]
+
+
+def best_orientations(passed: Array, noise: Array) -> Array:
+    """(sources, 3) unit vectors o that maximise o' A o / o' B o, for (sources, 3, 3) A and B."""
+    ridge = 1e-12 * np.trace(noise, axis1=1, axis2=2)[:, None, None] + 1e-300  # a place may have only two fields
+    whitening = np.linalg.inv(np.linalg.cholesky(noise + ridge * np.eye(3)))
+    leading = np.linalg.eigh(whitening @ passed @ whitening.mT)[1][..., -1]
+    best = np.einsum("vij,vi->vj", whitening, leading)
+    return unit(best / np.abs(best).max(axis=1, keepdims=True))
+
+
+def filters(gain: Array, whitener: Array, covariance: Array, loading: float) -> tuple[Array, Array]:
+    """From the (channels, sources, components) gain and the whitened covariance: each place's orientation
+    (sources, components), and its filter (sources, rank) from whitened data to A m."""
+    variances, axes = np.linalg.eigh(covariance)
+    precisions = 1 / np.maximum(variances + loading, 1e-12 * variances[-1])
+    fields = (gain.reshape(len(gain), -1).T @ (whitener.T @ axes)).reshape(*gain.shape[1:], -1)
+    weighted = fields * precisions
+    passed, orientations = weighted @ fields.mT, np.ones((len(fields), 1))
+    if fields.shape[1] == 3:
+        orientations = best_orientations(passed, weighted @ weighted.mT)
+    gains = np.einsum("vi,vij,vj->v", orientations, passed, orientations)
+    along = np.einsum("vi,vir->vr", orientations, weighted)
+    return orientations, along @ axes.T / np.maximum(gains, 1e-300)[:, None]
+
+
+class Beamformer(Prior):
+    needs_time_courses: ClassVar[bool] = False
+    linear: ClassVar[bool] = True
+    adaptive: ClassVar[bool] = True
+    honours: ClassVar[tuple[str, ...]] = ("within",)
+
+    orientation: Literal["max_power", "fixed"] = Field(
+        "max_power", description="At each place the direction of most power, or `fixed` to the cortex's normal."
+    )
+    regularization: Annotated[Literal["auto"] | Share, one_of(text=Literal["auto"], other=Share)] = Field(
+        "auto", description="`auto` allows for error in the head and for few samples. A number is MNE's `reg`."
+    )
+
+    def obstacle(self, problem: Problem) -> str | None:
+        name, given, rank = type(self).__name__.lower(), problem.data_covariance, len(problem.whitener)
+        if given is None:
+            return f"{name} needs the covariance of single trials, and this recording holds only averages"
+        if given.n_samples < rank:
+            return (
+                f"{name} needs {rank} independent samples for the covariance of this cap, and has about "
+                f"{given.n_samples:.0f}. More trials or a longer `window` would give them"
+            )
+        if self.orientation == "fixed" and problem.gain.shape[2] > 1 and problem.space.kind != "surface":
+            return f"`orientation: fixed` needs a cortex, and this forward is a {problem.space.kind} one"
+        return super().obstacle(problem)
+
+    def loading(self, problem: Problem, covariance: Array, n_samples: float) -> float:
+        """A filter cancels its own source once the part of that source's field which the head model gets wrong
+        stands out above λ. That part is at most HEAD_ERROR of the largest eigenvalue. And from n samples, the
+        eigenvalues err by about √(rank / n) of their size."""
+        variances = np.linalg.eigvalsh(covariance)
+        if self.regularization != "auto":
+            return float(self.regularization * variances.sum() / len(problem.gain))
+        return float(HEAD_ERROR * variances[-1] + np.sqrt(len(variances) / n_samples) * variances.mean())
+
+    def fit(self, problem: Problem, observation: Observation) -> Estimate:
+        return self.fit_all(replace(problem, observations=[observation]))[0]
+
+    def fit_all(self, problem: Problem) -> list[Estimate]:
+        assert problem.data_covariance is not None
+        covariance = problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T
+        loading = self.loading(problem, covariance, problem.data_covariance.n_samples)
+        gain = problem.gain[..., :1] if self.orientation == "fixed" else problem.gain
+        orientations, weights = filters(gain, problem.whitener, covariance, loading)
+        kernel = orientations.astype(np.float32)[..., None] * weights.astype(np.float32)[:, None]
+        norms = np.linalg.norm(weights, axis=1)
+        scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+        details: Details = {
+            "regularization": "auto" if self.regularization == "auto" else "fixed",
+            "reg": loading * len(problem.gain) / float(np.trace(covariance)),
+        }
+        return [
+            Estimate(
+                kernel,
+                each.data,
+                linear=True,
+                additive=False,
+                scale=(scale / np.sqrt(each.variance)).astype(np.float32),
+                unit=UNIT,
+                details=details,
+            )
+            for each in problem.observations
+        ]
