@@ -1,11 +1,12 @@
 """A head before any electrode is put on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.head.surface import Surface, encloses, project
+from eegloc.model.checks import Change, Check
 from eegloc.model.space import SourceSpace
 
 LAYERS = ("scalp", "outer skull", "inner skull")
@@ -50,6 +51,9 @@ class Anatomy:
     cortex: Cortex
     n_dropped: int = 0
     scan: Scan | None = None
+    deep: SourceSpace | None = None  # hippocampus and amygdala; None for the template, which has head/deep.py's
+    checks: list[Check] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
 
     @property
     def nodes(self) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import nibabel
@@ -13,6 +14,7 @@ from eegloc.base.mni import MNI305_TO_MNI152
 from eegloc.base.tables import read_table
 from eegloc.head.anatomy import Cortex
 from eegloc.head.settings import Atlas, SurfaceAtlas
+from eegloc.head.tissues.volume import Volume
 from eegloc.model.space import SourceSpace
 
 NOT_REGIONS = ("unknown", "???", "corpuscallosum", "medial_wall", "medialwall", "background")
@@ -43,6 +45,14 @@ def desikan_killiany() -> tuple[Array, list[str]]:
     folder = Path(__file__).parents[1] / "data"
     sides = [read_labels(folder / f"atlas-desikankilliany-{s}.label.gii.gz", s) for s in ("lh", "rh")]
     return numbered(np.concatenate(sides))
+
+
+@cache
+def atlas_volume() -> tuple[Volume, Array]:
+    """Desikan-Killiany and the deep structures in MNI305, and which of its labels are cerebral cortex."""
+    image = nibabel.load(Path(__file__).parents[1] / "data" / "atlas-desikankilliany.nii.gz")
+    volume = Volume(np.asarray(image.dataobj), np.linalg.inv(MNI305_TO_MNI152) @ image.affine)
+    return volume, np.r_[1:35, 42:76]
 
 
 def with_atlas(space: SourceSpace, cortex: Cortex | None, sizes: Sequence[int], atlas: Atlas) -> SourceSpace:

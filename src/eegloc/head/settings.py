@@ -1,14 +1,40 @@
 """The keys `head` and `atlas`."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from eegloc.base.settings import Settings, UserPath
+from eegloc.base.settings import Settings, UserPath, listed
 
 # From Oostendorp, Delbeke and Stegeman (2000) to Rush and Driscoll (1968).
 PUBLISHED_SKULL_RATIOS = (15.0, 80.0)
+
+
+Labels = Annotated[list[int], BeforeValidator(listed)]
+
+
+class TissueLabels(Settings):
+    scalp: Labels = Field(min_length=1, description="The value or values of skin, fat, muscle and eyes.")
+    skull: Labels = Field(min_length=1, description="Those of bone.")
+    csf: Labels = Field(min_length=1, description="Those of cerebrospinal fluid.")
+    grey: Labels = Field(min_length=1, description="Those of grey matter.")
+    white: Labels = Field(min_length=1, description="Those of white matter.")
+    air: Labels = Field([], description="Those of air, besides 0.")
+
+    @model_validator(mode="after")
+    def _one_tissue_each(self) -> Self:
+        owners: dict[int, str] = {}
+        for name, values in self:
+            for value in values:
+                if owners.setdefault(value, name) != name:
+                    raise ValueError(f"{value} is both `{owners[value]}` and `{name}`: give it to one")
+        return self
+
+
+def simnibs_labels() -> TissueLabels:
+    """Blood, 9, is left out: it lies on both sides of the skull."""
+    return TissueLabels(scalp=[5, 6, 10, 11, 12], skull=[4, 7, 8], csf=[3], grey=[2], white=[1])
 
 
 class Head(Settings):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array, transformed
-from eegloc.head.atlas import MNI305_TO_MNI152
+from eegloc.base.mni import MNI305_TO_MNI152
 from eegloc.head.conductor.tissues import GREY, WHITE
 from eegloc.head.tissues.volume import Volume
 
@@ -30,11 +30,21 @@ def average_brain(name: str) -> Volume:
     return Volume(values / values.max(), np.linalg.inv(MNI305_TO_MNI152) @ image.affine)
 
 
+@cache
+def template_matter() -> list[Volume]:
+    """The average brain's share of grey or white matter, and of white matter, at 2 mm."""
+    grey, white = (average_brain(name).coarsened(2) for name in ("gm", "wm"))
+    return [grey.like(grey.values + white.values), white]
+
+
+def matter_of(tissues: Volume) -> list[Volume]:
+    """As `template_matter`, for a head."""
+    return [tissues.like(mask).coarsened(2) for mask in (tissues.values >= GREY, tissues.values == WHITE)]
+
+
 def to_template(labels: Array, affine: Array) -> Array:
     """(4, 4) from the world of a label volume to MNI305, both in mm. `affine` takes its voxels to that world."""
-    head = [Volume(mask, affine).coarsened(2) for mask in (labels >= GREY, labels == WHITE)]
-    grey, white = (average_brain(name).coarsened(2) for name in ("gm", "wm"))
-    template = [grey.like(grey.values + white.values), white]
+    head, template = matter_of(Volume(labels, affine)), template_matter()
     (head_centre, head_size), (centre, size) = _moments(head[0]), _moments(template[0])
     to_head = np.diag([head_size / size] * 3 + [1])
     to_head[:3, 3] = head_centre - centre * head_size / size
@@ -43,22 +53,29 @@ def to_template(labels: Array, affine: Array) -> Array:
         moving = [image.smoothed(sigma / 2).coarsened(sigma / 2) for image in head]
         near_brain = fixed[0].values > 0.02
         near_brain[::2] = near_brain[:, ::2] = near_brain[:, :, ::2] = False
-        targets = np.array([image.values[near_brain] for image in fixed])
+        targets = block_diag(*(image.values[near_brain] for image in fixed)).T
         to_head = fit_affine(moving, fixed[0].points(near_brain), targets, to_head)
     return np.linalg.inv(to_head)
 
 
-def fit_affine(images: list[Volume], points: Array, targets: Array, start: Array) -> Array:
-    """Gauss-Newton on the sum over images c and points p of (image_c(A p) - g_c target_cp)², from A = `start`.
-    Without the gains g, a brain with wide sulci would be enlarged to make up for them."""
+def likeness(matter: list[Volume], to_mni: Array) -> float:
+    """The correlation, within the template's brain, of its white matter and the head's."""
+    brain, white = template_matter()
+    inside = brain.values > 0.5
+    own = matter[1].smoothed(3).at(transformed(np.linalg.inv(to_mni), brain.points(inside)))
+    return float(np.corrcoef(own, white.smoothed(3).values[inside])[0, 1]) if np.ptp(own) else 0.0
+
+
+def fit_affine(images: list[Volume], points: Array, design: Array, start: Array) -> Array:
+    """Gauss-Newton on |y(A) - design g|² from A = `start`, where y(A) is each image in turn at A `points`.
+    Without the free gains g, a brain with wide sulci would be enlarged to make up for them."""
     affine = start.copy()
     homogeneous = np.column_stack([points, np.ones(len(points))])
-    by_gain = block_diag(*targets).T
     for _ in range(MOST_STEPS):
         moved = transformed(affine, points)
         values = np.concatenate([image.at(moved) for image in images])
         slopes = np.array([image.gradient_at(moved) for image in images])
-        jacobian = np.hstack([(slopes[..., None] * homogeneous[:, None]).reshape(-1, 12), by_gain])
+        jacobian = np.hstack([(slopes[..., None] * homogeneous[:, None]).reshape(-1, 12), design])
         step = np.linalg.lstsq(jacobian.T @ jacobian, -jacobian.T @ values, rcond=None)[0][:12].reshape(3, 4)
         affine[:3] += step
         if np.abs(homogeneous @ step.T).max() < CONVERGED_MM:

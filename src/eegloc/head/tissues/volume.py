@@ -45,6 +45,18 @@ class Volume:
         values = self.values[tuple(map(slice, first, last + 1))]
         return Volume(np.ascontiguousarray(values), self.affine @ translation(first))
 
+    def padded(self, voxels: int) -> "Volume":
+        return Volume(np.pad(self.values, voxels), self.affine @ translation(np.full(3, -voxels)))
+
+    def on_grid_of(self, other: "Volume") -> Array:
+        """Interpolated linearly on a grid with the same axes. Beyond the edge it keeps the edge's values."""
+        to_own, values = np.linalg.inv(self.affine) @ other.affine, self.values
+        for axis, (size, wanted) in enumerate(zip(values.shape, other.values.shape)):
+            places = np.clip(to_own[axis, axis] * np.arange(wanted) + to_own[axis, 3], 0, size - 1)
+            weights = np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0).astype(np.float32)
+            values = np.tensordot(values, weights, (0, 1))
+        return values
+
     def smoothed(self, sigma_mm: float) -> "Volume":
         values = self.values.astype(np.float32, copy=False)
         return self.like(ndimage.gaussian_filter(values, sigma_mm / self.spacing, mode="constant", truncate=3))

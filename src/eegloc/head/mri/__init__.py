@@ -1,0 +1,1 @@
+"""A head of five tissues from a plain T1."""
