@@ -4,7 +4,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
-from eegloc.recordings import blinks, fir
+from eegloc.recordings import blinks
+from eegloc.recordings.filtering import Filter
 from eegloc.recordings.survey import band_passed
 
 
@@ -18,7 +19,8 @@ from eegloc.recordings.survey import band_passed
 def test_the_filter_is_mne_s(sfreq, low, high, n):
     assume((low or high) and (low or 0) < (high or 49) < sfreq / 2)
     data = np.random.default_rng(n).standard_normal((2, n)).cumsum(axis=1)
-    ours = fir.convolved(data, fir.design(sfreq, low, high))
+    data -= data.mean(axis=1, keepdims=True)
+    ours = Filter(sfreq, low, high)(data)
     assert np.allclose(ours, mne.filter.filter_data(data, sfreq, low, high), rtol=0, atol=1e-10)
 
 

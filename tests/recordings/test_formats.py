@@ -8,7 +8,7 @@ from support import SAMPLE, SAMPLE_KEYS, cleaned, place
 import eegloc
 from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.recordings.readers import read_data
+from eegloc.recordings.readers import read_file
 
 
 @pytest.fixture(scope="module")
@@ -97,13 +97,13 @@ def test_a_truncated_file_is_refused(tmp_path, raw, name, share):
     largest = max(tmp_path.iterdir(), key=lambda path: path.stat().st_size)
     largest.write_bytes(largest.read_bytes()[: 240 * round(largest.stat().st_size * share / 240)])
     with pytest.raises(InputError, match=f"{name}.*cut short"):
-        read_data(tmp_path / name)
+        read_file(tmp_path / name)
 
 
 @pytest.mark.parametrize(("file", "needed"), [("eeglab/eeglab_data.set", "fdt"), ("n170/binary-avfaces.vhdr", "")])
 def test_a_missing_companion_is_named(tmp_path, data, file, needed):
     with pytest.raises(InputError, match=f"missing.*{needed}"):
-        read_data(tmp_path / shutil.copy(data / file, tmp_path))
+        read_file(tmp_path / shutil.copy(data / file, tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_vendors_files(data, file, keys, channels, conditions):
 
 
 def test_neuroscan_without_a_sample_width(data):
-    signal = read_data(data / "formats/neuroscan_cnt/scan41_short.cnt").get_data("eeg")
+    signal = read_file(data / "formats/neuroscan_cnt/scan41_short.cnt").data.get_data("eeg")
     assert 1e-6 < np.median(signal.std(axis=1)) < 1e-4
     with pytest.raises(InputError, match="`electrodes:`"):
         cleaned(data / "formats/neuroscan_cnt/scan41_short.cnt")

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eegloc.base.errors import InputError, listing
+from eegloc.base.errors import InputError, listing, reading
 from eegloc.base.storage import whole
 
 MISSING = ("", "n/a", "na", "nan", "#n/a")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 Row = dict[str, object]
 
 
@@ -21,6 +22,7 @@ class Table:
     titles: dict[str, str]  # each column's title as typed
     rows: list[dict[str, str]]
     lines: list[int]
+    delimiter: str = "\t"
 
     def texts(self, column: str) -> list[str]:
         return [row.get(column, "") for row in self.rows]
@@ -29,6 +31,7 @@ class Table:
         """NaN where a cell is empty. A comma is a decimal sign, unless the column has points too."""
         texts = [text.replace("−", "-") for text in self.texts(column)]
         commas = not any("." in text for text in texts)
+        self._check_no_thousands(column, texts, "," if commas else ".")
         numbers = []
         for line, text in zip(self.lines, texts):
             try:
@@ -41,12 +44,61 @@ class Table:
                 ) from None
         return numbers
 
+    def _check_no_thousands(self, column: str, texts: list[str], sign: str) -> None:
+        """1,005 is a fraction only if the rest of its column, or the way that the table was saved, says so."""
+        signed = [(line, text) for line, text in zip(self.lines, texts) if sign in text]
+        if not signed or not all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) for _, text in signed):
+            return
+        hundreds = any(re.fullmatch(r"-?\d{3}", text) for text in texts)
+        if self.delimiter == ";":  # saved where the comma is the decimal sign, and the point groups thousands
+            doubtful = hundreds
+        else:
+            whole = any(re.fullmatch(r"-?[1-9]\d*", text) for text in texts)
+            doubtful = sign == "," and (whole or self.delimiter == "," or self.unit(column) not in ("", "s"))
+        if doubtful:
+            line, text = signed[0]
+            raise InputError(
+                f"{self.path}, line {line}: '{text}' under {self.titles[column]} may be {text.replace(sign, '')} "
+                "or a fraction. Save the table without thousands separators, and with one more decimal."
+            )
+
+    def unit(self, column: str) -> str:
+        """What the title has in brackets or after its first word, in lower case: `onset (ms)`, `onset_ms`."""
+        title = self.titles[column].lower()
+        match = re.search(r"[(\[]\s*(?:in )?(.*?)\.?\s*[)\]]|[\s_/-](ms|msec|s|sec|samples?|mm|cm|m)\s*$", title)
+        return (match[1] or match[2] or "") if match else ""
+
+    def scale(self, column: str, units: Mapping[str, float]) -> float:
+        """The factor of the title's unit. A remark may follow it, as in `onset (s from the start)`."""
+        unit = re.split(r"[\s,;]", self.unit(column))[0]
+        if unit not in units:
+            raise InputError(
+                f"{self.path}: the unit of '{self.titles[column]}' is none of {listing(filter(None, units))}. "
+                "Convert the column, or correct its title."
+            )
+        return units[unit]
+
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: CSV UTF-8).") from None
+    """UTF-8, UTF-16 or Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return io.StringIO(text, newline=None).read()
+
+
+def table_text(path: Path) -> str:
+    """A text file as it is; a workbook's first sheet as TSV."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return read_text(path)
+    from python_calamine import CalamineWorkbook
+
+    with reading(path):
+        rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python(skip_empty_area=False)
+    text = io.StringIO()
+    cells = ([f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row] for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
+    return text.getvalue()
 
 
 def split_lines(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
@@ -64,20 +116,22 @@ def column_of(title: str) -> str:
     return re.sub(r"[\s_-]+", "_", bare.strip(" #").lower())
 
 
-def read_table(path: Path, needed: Mapping[str, Sequence[str]]) -> Table:
+def read_table(
+    path: Path, needed: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]] | None = None
+) -> Table:
     """`needed` gives the titles that each column may have, best first. The header is the first line that
     has them all. Other columns are kept under their titles in lower case."""
-    text = read_text(path)
+    text, columns = table_text(path), {**needed, **(optional or {})}
     for delimiter in "\t;,| ":
         lines = split_lines(text, delimiter)
         for at, (_, header) in enumerate(lines[:30]):
             keys = [column_of(title) for title in header]
-            found = {key: next((t for t in titles if t in keys), None) for key, titles in needed.items()}
-            if all(found.values()):
+            found = {key: next((t for t in titles if t in keys), None) for key, titles in columns.items()}
+            if all(found[key] for key in needed):
                 renamed = {title: key for key, title in found.items()}
-                keys = [renamed.get(key, f"other_{key}" if key in needed else key) for key in keys]
+                keys = [renamed.get(key, f"other_{key}" if key in columns else key) for key in keys]
                 _check_no_row_is_lost(path, text, lines[at + 1 :], delimiter)
-                return _table(path, keys, header, lines[at + 1 :])
+                return _table(path, keys, header, lines[at + 1 :], delimiter)
     wanted = "; ".join(" or ".join(titles[:3]) for titles in needed.values())
     raise InputError(f"{path} has no header line with these columns: {wanted}.")
 
@@ -98,7 +152,7 @@ def _check_no_row_is_lost(path: Path, text: str, lines: list[tuple[int, list[str
             )
 
 
-def _table(path: Path, keys: list[str], header: list[str], lines: list[tuple[int, list[str]]]) -> Table:
+def _table(path: Path, keys: list[str], header: list[str], lines: list[tuple[int, list[str]]], delimiter: str) -> Table:
     if twice := {title for key, title in zip(keys, header) if key and keys.count(key) > 1}:
         raise InputError(f"{path} has more than one column {listing(sorted(twice))}. Remove or rename one.")
     # A spreadsheet's error value, such as #REF!, is no comment.
@@ -112,7 +166,7 @@ def _table(path: Path, keys: list[str], header: list[str], lines: list[tuple[int
                 "Put quotes around a cell that holds the separator, or use decimal points."
             )
     rows = [{key: cell for key, cell in zip(keys, cells) if key} for _, cells in body]
-    return Table(path, dict(zip(keys, header)), rows, [number for number, _ in body])
+    return Table(path, dict(zip(keys, header)), rows, [number for number, _ in body], delimiter)
 
 
 def _cell(value: object) -> str:

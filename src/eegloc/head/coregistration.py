@@ -7,6 +7,7 @@ least-squares fit. Ear landmarks get little say in height: labs mark them up to 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, transformed
 from eegloc.base.errors import InputError, listing
@@ -22,6 +23,8 @@ OWN_SCALP_SD, TEMPLATE_SCALP_SD = 0.002, 0.004
 INDEPENDENT_SCALP_POINTS, INDEPENDENT_NAMES = 30, 6
 SIZE_SD, SHAPE_SD, TURN_SD, SHIFT_SD = 0.15, 0.04, 0.3, 0.05
 FURTHEST_MEDIAN, FURTHEST_ELECTRODE = 0.010, 0.035
+# Degrees. Ear points that are marked 25 mm apart in height tilt a cap by 15.
+LARGEST_TURN, LARGEST_TURN_FROM_AXES = 25, 45
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,10 @@ class Placement:
     check: Check
 
 
-def _rotation(vector: Array) -> Array:
-    left, _, right = np.linalg.svd(np.eye(3) + np.cross(np.eye(3), vector))
-    return left @ right
-
-
 def _aligned(points: Array, targets: Array) -> Array:
     """The rigid move that best takes points to targets (Kabsch 1976)."""
-    left, _, right = np.linalg.svd((targets - targets.mean(0)).T @ (points - points.mean(0)))
     move = np.eye(4)
-    move[:3, :3] = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+    move[:3, :3] = Rotation.align_vectors(targets - targets.mean(0), points - points.mean(0))[0].as_matrix()
     move[:3, 3] = targets.mean(0) - move[:3, :3] @ points.mean(0)
     return move
 
@@ -83,7 +80,7 @@ def fit_cap(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array]:
     state = np.zeros(9)  # rotation vector, shift, log scales
 
     def linear() -> Array:
-        return np.exp(state[6:, None]) * _rotation(state[:3])
+        return np.exp(state[6:, None]) * Rotation.from_rotvec(state[:3]).as_matrix()
 
     def linearised(relative: Array) -> tuple[Array, Array]:
         turned = relative @ linear().T
@@ -106,9 +103,24 @@ def fit_cap(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array]:
         if step > 4 and np.abs(change).max() < 1e-4:
             break
     affine, rigid = np.eye(4), np.eye(4)
-    for move, part in [(affine, linear()), (rigid, _rotation(state[:3]))]:
+    for move, part in [(affine, linear()), (rigid, Rotation.from_rotvec(state[:3]).as_matrix())]:
         move[:3] = np.column_stack([part, centre + state[3:6] - part @ centre])
     return affine @ start, rigid @ start
+
+
+def _check_trans(cap: Cap, anatomy: Anatomy, trans: Array) -> None:
+    """A head is nearly a sphere, so a cap that is turned any way still lies on the scalp."""
+    expected = _aligned(*_anchors(cap, anatomy)[:2])[:3, :3]
+    anchored = cap.landmarks is not None or (cap.named is not None and len(cap.named[0]) >= 6)
+    if np.linalg.det(trans[:3, :3]) < 0:
+        raise InputError("head: `trans` mirrors the cap, which exchanges left and right. Make it again, or remove it.")
+    turn = np.degrees(Rotation.from_matrix(trans[:3, :3] @ expected.T).magnitude())
+    if turn > (LARGEST_TURN if anchored else LARGEST_TURN_FROM_AXES):
+        raise InputError(
+            f"head: `trans` turns the cap by {turn:.0f}° from where its "
+            f"{'names and landmarks' if anchored else 'axes'} put it on this head. "
+            "Check that `trans` is this recording's and this subject's, or remove it."
+        )
 
 
 def place(cap: Cap, anatomy: Anatomy, trans: Array | None = None) -> Placement:
@@ -118,6 +130,8 @@ def place(cap: Cap, anatomy: Anatomy, trans: Array | None = None) -> Placement:
             "head: a `trans` places digitised electrodes, and this recording has only their names. "
             "Give the positions that it was made for with `electrodes:`, or remove `trans`."
         )
+    if trans is not None:
+        _check_trans(cap, anatomy, trans)
     affine, rigid = fit_cap(cap, anatomy) if trans is None else (trans, trans)
     positions = transformed(affine, cap.positions)
     off = np.abs(project(positions, anatomy.skin).height)

@@ -17,6 +17,7 @@ class Cap:
     head_shape: Array  # (m, 3)
     origin: Literal["measured", "montage", "names"]  # on this head; a standard layout; 10-05 names
     named: tuple[list[int], Array] | None = None  # which channels have 10-05 names, and their usual MNI places
+    sides_assumed: bool = False  # nothing but the custom for x and y says where left and front are
 
     @property
     def digitised(self) -> bool:

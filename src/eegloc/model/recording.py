@@ -10,6 +10,7 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Change, Check
 
 Span = tuple[int, int]  # first sample, and one past the last
+Identity = tuple[int, int]  # of a trial: its file, and its first sample or its place there
 
 
 @dataclass(frozen=True)
@@ -113,3 +114,4 @@ class Trials:
     background: Array | None = None  # (pieces, channels, times) with no event in them
     background_rhythms: list[Rhythm] = field(default_factory=list)
     background_only: bool = False  # the user named a noise recording
+    identities: dict[str, list[Identity]] = field(default_factory=dict)  # of each trial of `by_condition`

@@ -8,7 +8,7 @@ from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.model.checks import Check, graded
 from eegloc.model.noise import Level, Noise, whitener_for
-from eegloc.model.recording import Recording, Trials
+from eegloc.model.recording import Identity, Recording, Trials
 from eegloc.noise import spatial, temporal
 
 FOLDS = 10
@@ -17,17 +17,13 @@ MOST_RESIDUALS = 1000
 SAMPLES_PER_SECOND = 30  # roughly, independent ones
 
 
-def _fingerprint(trial: Array) -> bytes:
-    return trial[:, -1].tobytes()
-
-
 def _residuals(trials: Trials, basis: Array) -> tuple[Array, Array]:
     """(pieces, rank, times) of noise alone, and the condition that each came from. Helmert contrasts
     remove the response and, unlike differences from the mean, leave pieces that are independent."""
-    groups, seen = {}, set[bytes]()
+    groups, seen = {}, set[Identity]()
     for name, data in ({} if trials.background_only else trials.by_condition).items():
-        groups[name] = [trial for trial in data if _fingerprint(trial) not in seen]
-        seen.update(map(_fingerprint, data))
+        groups[name] = [trial for trial, identity in zip(data, trials.identities[name]) if identity not in seen]
+        seen.update(trials.identities[name])
     stride = 1 + sum(map(len, groups.values())) // MOST_RESIDUALS
     pieces, owners = [], []
     for name, group in groups.items():
@@ -108,7 +104,7 @@ def _levels(recording: Recording, trials: Trials, sizes: dict[str, float], facto
     per_trial = {name: factors.get(average.parent, 1.0) for name, average in recording.averages.items()}
     levels = {name: Level(a.n_trials, per_trial[name] / a.n_trials) for name, a in recording.averages.items()}
     for name, contrast in recording.contrasts.items():
-        members = {c: set(map(_fingerprint, trials.by_condition.get(c, []))) for c in contrast.weights}
+        members = {c: set(trials.identities.get(c, [])) for c in contrast.weights}
         counts = {c: levels[c].n_trials for c in members}
         # A trial that is in two conditions partly cancels, or counts twice.
         shared = sum(

@@ -4,14 +4,17 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
+from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, distances, fit_sphere, transformed, unit
 from eegloc.base.errors import InputError, listing
 from eegloc.recordings.names import standard_positions
 
-UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+UNITS = {-1: "dm", -2: "cm", -3: "mm"}  # by their power of ten
 SMALLEST_HEAD, LARGEST_HEAD, USUAL_HEAD = 0.05, 0.14, 0.095  # radius, m
 FURTHEST_FROM_NAME = 40  # degrees. Caps of different makers differ by up to 25
+MOST_MISPLACED = 0.05  # a slip in a row or two; more say that names and positions don't belong together
 ADD_LANDMARKS = "Add the nasion, LPA and RPA to the positions, or give them with x to the right, y to the nose, z up."
 
 
@@ -19,15 +22,21 @@ ADD_LANDMARKS = "Add the nasion, LPA and RPA to the positions, or give them with
 class Frame:
     to_head: Array  # (4, 4), from the file's numbers to m, with x right, y front and z up
     corrections: list[str]
+    assumed: bool  # no names or landmarks show which side is which
+    misplaced: list[str]  # electrodes that lie far from where their names belong
+
+
+def head_exponent(points: Array) -> int:
+    """The power of ten that brings the points nearest to the size of a head in m."""
+    return round(np.log10(USUAL_HEAD / max(fit_sphere(points)[1], 1e-30)))
 
 
 def _scale(points: Array) -> tuple[float, list[str]]:
-    radius = fit_sphere(points)[1]
-    for name, scale in UNITS.items():
-        if SMALLEST_HEAD < radius * scale < LARGEST_HEAD:
-            return scale, [] if name == "m" else [f"read as {name}"]
+    radius, exponent = fit_sphere(points)[1], head_exponent(points)
     if abs(radius - 1) < 0.05:
         return USUAL_HEAD / radius, ["scaled from a unit sphere"]
+    if SMALLEST_HEAD < radius * 10.0**exponent < LARGEST_HEAD:
+        return 10.0**exponent, [f"read as {UNITS.get(exponent, f'units of 1e{exponent} m')}"] if exponent else []
     raise InputError(
         f"electrodes: the positions span a head of radius {radius:.3g}, which fits none of m, cm and mm. "
         "Convert them to mm."
@@ -49,25 +58,25 @@ def _directions(points: Array) -> Array:
     return unit(points - fit_sphere(points)[0])
 
 
-def _turn_to_names(names: list[str], points: Array, good: Array) -> Array | None:
-    """The rotation or reflection that takes the electrodes to where their names belong."""
+def _turn_to_names(names: list[str], points: Array, good: Array) -> tuple[Array | None, list[str]]:
+    """The rotation or reflection that takes the electrodes to where their names belong, and the few that it doesn't."""
     named, usual = standard_positions(names)
     if len(named) < 6:
-        return None
+        return None, []
     given, usual = _directions(points)[named], unit(usual - [0, -0.018, 0.002])
-    left, _, right = np.linalg.svd(usual.T @ given)
-    turn = left @ right
+    turn = orthogonal_procrustes(given, usual)[0].T
     far = ((given @ turn.T) * usual).sum(axis=1) < np.cos(np.radians(FURTHEST_FROM_NAME))
-    if wrong := [names[i] for i, is_far in zip(named, far) if is_far and good[i]]:
+    wrong = [names[i] for i, is_far in zip(named, far) if is_far and good[i]]
+    if len(wrong) > MOST_MISPLACED * len(named):
         raise InputError(
             f"electrodes: {listing(wrong, 8)} lie far from where such names belong. Check that each name "
             "has its own position, or list them under `bads`."
         )
-    return turn
+    return turn, wrong
 
 
 def _angle(turn: Array) -> float:
-    return float(np.degrees(np.arccos(np.clip((np.trace(turn) - 1) / 2, -1, 1))))
+    return float(np.degrees(Rotation.from_matrix(turn).magnitude()))
 
 
 def _faces_along_y(points: Array) -> bool:
@@ -84,15 +93,21 @@ def _faces_along_y(points: Array) -> bool:
     return bool(squeeze[0] > squeeze[1])
 
 
+def _sides(names: list[str]) -> tuple[list[int], list[int]] | None:
+    """The left and right electrodes, where names say L and R as in ANT's equidistant caps."""
+    left, right = (
+        [i for i, name in enumerate(names) if re.match(rf"{side}+\d|.*\d{side}", name.upper())] for side in "LR"
+    )
+    return (left, right) if min(len(left), len(right)) > len(names) / 4 else None
+
+
 def _by_shape(names: list[str], points: Array) -> tuple[Array, list[str]]:
     """With no landmarks or 10-05 names."""
     crown = _directions(points).mean(axis=0)
     if crown[2] < 0.7 * np.linalg.norm(crown):
         raise InputError(f"electrodes: z doesn't point up, and no names or landmarks say what does. {ADD_LANDMARKS}")
-    left, right = (
-        [i for i, name in enumerate(names) if re.match(rf"{side}+\d|.*\d{side}", name.upper())] for side in "LR"
-    )
-    if min(len(left), len(right)) > len(names) / 4:  # as in ANT's equidistant caps
+    if sides := _sides(names):
+        left, right = sides
         x, y = unit((points[right].mean(axis=0) - points[left].mean(axis=0))[:2])
         if x < -0.7:
             raise InputError(
@@ -116,7 +131,8 @@ def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | 
             corrections.append("turned to the axes of the landmarks")
         to_head = by_landmarks @ to_head
     placed = transformed(to_head, points)
-    turn = _turn_to_names(names, placed, good)
+    turn, misplaced = _turn_to_names(names, placed, good)
+    assumed = landmarks is None and turn is None and not _sides(names)
     mirrored = "left and right were exchanged, and are put back"
     if landmarks is not None:
         flip = np.diag([1, 1, -1 if np.median(placed[:, 2]) < 0 else 1])
@@ -146,7 +162,7 @@ def find_frame(names: list[str], points: Array, good: Array, landmarks: Array | 
     else:
         turn = np.eye(3)
     to_head[:3] = turn @ to_head[:3]
-    return Frame(to_head, corrections)
+    return Frame(to_head, corrections, assumed, misplaced)
 
 
 def is_standard_layout(names: list[str], points: Array) -> bool:

@@ -8,7 +8,7 @@ from eegloc.recordings.bad_trials import artefacts
 from eegloc.recordings.cleaning import Sensors
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset, common_rate
-from eegloc.recordings.readers import read_data
+from eegloc.recordings.readers import read_file
 from eegloc.recordings.settings import RecordingSettings
 
 MOST_PIECES, FEWEST_PIECES = 200, 5
@@ -18,15 +18,15 @@ def open_noise(dataset: Dataset, settings: RecordingSettings) -> Continuous | No
     """The noise recording, if there is one, cut and filtered like the data."""
     if settings.noise is None or settings.noise_is_covariance:
         return None
-    raw = read_data(settings.noise)
-    if not isinstance(raw, mne.io.BaseRaw):
+    file = read_file(settings.noise)
+    if not isinstance(raw := file.data, mne.io.BaseRaw):
         raise InputError(f"noise: {settings.noise} is neither a raw recording nor named like a -cov.fif.")
     common_rate([*dataset.infos, raw.info])
     saved = dataset.infos[0]
     low = dataset.filter.low or saved["highpass"] or None
     high = dataset.filter.high or (saved["lowpass"] if saved["lowpass"] < 0.45 * dataset.sfreq else None)
     keys = {"filter": (low, high), "notch": settings.notch, "segment": len(dataset.times) / dataset.sfreq}
-    return Continuous([(None, raw)], RecordingSettings.model_validate({"path": settings.noise, **keys}))
+    return Continuous([(None, file)], RecordingSettings.model_validate({"path": settings.noise, **keys}))
 
 
 def background_pieces(dataset: Dataset, noise: Continuous | None, sensors: Sensors, clean: bool) -> list[Array]:

@@ -9,12 +9,15 @@ import mne
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.base.errors import InputError
-from eegloc.recordings import events as event_sources
+from eegloc.base.errors import InputError, listing
+from eegloc.model.checks import Change
+from eegloc.recordings import labels
 from eegloc.recordings.dataset import Block, Dataset, Piece, common_rate
 from eegloc.recordings.filtering import Filter, Run, chunk_length, stretches
 from eegloc.recordings.names import indices
+from eegloc.recordings.opened import Opened
 from eegloc.recordings.settings import RecordingSettings
+from eegloc.recordings.timeline import person_of, timeline_of
 
 SURVEY_BLOCKS, SURVEY_SECONDS = 24, 10
 
@@ -38,10 +41,15 @@ def spread(items: list, most: int) -> list:
 
 
 class Continuous(Dataset):
-    def __init__(self, raws: list[tuple[str | None, mne.io.BaseRaw]], settings: RecordingSettings) -> None:
-        self.infos = [raw.info for _, raw in raws]
-        self.runs = [Run(raw, settings.crop) for _, raw in raws]
-        self.labels = [label for label, _ in raws]
+    def __init__(self, files: list[tuple[str | None, Opened]], settings: RecordingSettings) -> None:
+        super().__init__([file for _, file in files])
+        self.infos = [file.infos[0] for file in self.files]
+        wanted = [name for names in (settings.events or {}).values() for name in names]
+        tables = settings.events_file or [None] * len(files)
+        self.timelines = [timeline_of(file, table, wanted) for file, table in zip(self.files, tables)]
+        self.changes += [change for timeline in self.timelines for change in timeline.changes]
+        self.runs = [Run(file.data, timeline, settings.crop) for file, timeline in zip(self.files, self.timelines)]
+        self.labels = [label for label, _ in files]
         rate = common_rate(self.infos)
         low, high = settings.pass_band(raw=True)
         self.filter = Filter(rate, low, None if settings.filter == "auto" and rate <= 100 else high, settings.notch)
@@ -70,31 +78,35 @@ class Continuous(Dataset):
         asked = bool(settings.events or settings.events_file or settings.epoch or settings.window)
         if not asked and (settings.bands or settings.region_signals or settings.segment or any(self.labels)):
             return None
-        tables = settings.events_file or []
-        found = [
-            (number, sample, label)
-            for number, run in enumerate(self.runs)
-            for sample, label in (
-                event_sources.table_events(tables[number], run.raw) if tables else event_sources.own_events(run.raw)
-            )
+        found = [(run, *event) for run, timeline in enumerate(self.timelines) for event in timeline.events]
+        named = {event for _, _, event in found}
+        if settings.events:
+            chosen = {name: labels.matching(name, wanted, named) for name, wanted in settings.events.items()}
+        else:
+            conditions = self._default_conditions([label for _, _, (label, _) in found], asked)
+            chosen = {name: {each for each in named if name in labels.conditions_of(each[0])} for name in conditions}
+        cuts = [
+            Cut(run, sample, f"{self.labels[run]}/{condition}" if self.labels[run] else condition)
+            for condition, hits in chosen.items()
+            for run, sample, event in found
+            if event in hits
         ]
-        labels = [label for _, _, label in found]
-        unasked = sorted(set(labels)) if asked else event_sources.frequent(labels)
-        wanted = settings.events or {label: [label] for label in unasked}
-        if not wanted and asked:
-            raise InputError(
-                "`epoch` and `window` are times around events, and the recording has none. "
-                "Give `events_file`, or use `crop` for a part of continuous data."
-            )
-        cuts = []
-        for condition, names in wanted.items():
-            hits = event_sources.matching(condition, names, labels)
-            for run, sample, label in found:
-                file = self.labels[run]
-                if label in hits:
-                    cuts.append(Cut(run, sample, f"{file}/{condition}" if file else condition))
-        self.marks = found if cuts else []
+        self.marks = [(run, sample, label) for run, sample, (label, _) in found] if cuts else []
         return cuts or None
+
+    def _default_conditions(self, found: list[str], asked: bool) -> list[str]:
+        tabled = all(timeline.tabled for timeline in self.timelines)
+        conditions = labels.default_conditions(found, asked, tabled, set().union(*map(person_of, self.files)))
+        if asked and not conditions:
+            notes = f" but notes and housekeeping marks: {listing(sorted(set(found)), 10)}. Name one under `events`"
+            raise InputError(
+                f"`epoch` and `window` are times around events, and the recording has none{notes if found else ''}. "
+                "Or give `events_file`, or use `crop` for a part of continuous data."
+            )
+        if unused := [label for label in found if labels.conditions_of(label)[0] not in conditions]:
+            reason = "they are rare, notes or housekeeping; `events` can name them"
+            self.changes.append(Change("events", f"{len(unused)} marks", "not taken as conditions", reason))
+        return conditions
 
     def segments(self, length: int) -> list[Cut]:
         return [
@@ -148,7 +160,7 @@ class Continuous(Dataset):
                 data = chunk[:, cut.start - at : cut.start - at + length].copy()
                 if np.isnan(data).any():
                     data, reason = None, "it holds NaN"
-            yield Piece(cut.condition, numbers[cut.condition], data, reason)
+            yield Piece(cut.condition, numbers[cut.condition], data, reason, 1, (self.origins[cut.run], cut.start))
 
     def pieces(self, channels: list[str]) -> Iterator[Piece]:
         return self.cut_out(self.cuts, channels)

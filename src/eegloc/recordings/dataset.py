@@ -9,7 +9,11 @@ import mne
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
+from eegloc.model.checks import Change
+from eegloc.model.recording import Identity
 from eegloc.recordings.filtering import Filter
+from eegloc.recordings.opened import Opened
+from eegloc.recordings.position_files import Positions
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Piece:
     data: Array | None  # (channels, times) V, filtered; None where it can't be used
     reason: str = ""  # why not
     n_trials: int = 1
+    identity: Identity = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,15 @@ class Dataset(ABC):
     times: Array  # (times,) s, of each piece
     counts: dict[str, int]  # pieces per condition
     named_by_user: bool  # then a condition with no trials is an error
+
+    def __init__(self, files: list[Opened]) -> None:
+        self.files = files
+        self.changes: list[Change] = list(dict.fromkeys(change for file in files for change in file.changes))
+        sources = [file.path or id(file.data) for file in files]
+        self.origins = [sources.index(source) for source in sources]  # a file that is given twice is one origin
+
+    def own_positions(self) -> list[Positions | None]:
+        return [file.own_positions for file in self.files]
 
     @property
     def sfreq(self) -> float:

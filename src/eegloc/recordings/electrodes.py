@@ -5,12 +5,13 @@ from dataclasses import replace
 import mne
 import numpy as np
 
-from eegloc.base.arrays import fit_sphere, transformed
+from eegloc.base.arrays import Array, fit_sphere, transformed
 from eegloc.base.errors import InputError, choices, listing
 from eegloc.model.cap import Cap
 from eegloc.model.checks import Change
 from eegloc.recordings import names as naming
-from eegloc.recordings.axes import find_frame, is_standard_layout
+from eegloc.recordings.axes import find_frame, head_exponent, is_standard_layout
+from eegloc.recordings.opened import laplacian_error
 from eegloc.recordings.position_files import Positions, from_montage, read_positions
 from eegloc.recordings.settings import RecordingSettings
 
@@ -31,6 +32,8 @@ def _eeg_channels(info: mne.Info, bads: list[str], changes: list[Change]) -> lis
     if meg := sum(kind in ("mag", "grad", "ref_meg") for kind in kinds.values()):
         changes.append(Change("channels", f"{meg} MEG channels", "left out", "eegloc uses EEG alone"))
     eeg = [name for name, kind in kinds.items() if kind == "eeg"]
+    if "csd" in kinds.values():
+        raise laplacian_error("the file says so")
     changes += [Change("channels", n, "left out", "not scalp EEG, by its name") for n in eeg if not naming.is_eeg(n)]
     eeg = [name for name in eeg if naming.is_eeg(name)]
     keys = [naming.canonical(name) for name in eeg]
@@ -58,6 +61,11 @@ def _by_position(names: list[str], bads: list[str], positions: Positions, change
         return None
     given, good = np.array([points[name] for name in found]), np.array([name not in bads for name in found])
     frame = find_frame(found, given, good, positions.landmarks)
+    if frame.misplaced:
+        changes += [
+            Change("electrodes", name, "ignored", "it lies far from its name's place") for name in frame.misplaced
+        ]
+        return _by_position([name for name in found if name not in frame.misplaced], bads, positions, changes)
     changes += [Change("electrodes", "positions", "corrected", reason) for reason in frame.corrections]
     placed = transformed(frame.to_head, given)
     if len(np.unique(placed[good].round(4), axis=0)) < good.sum():
@@ -65,7 +73,25 @@ def _by_position(names: list[str], bads: list[str], positions: Positions, change
     landmarks = None if positions.landmarks is None else transformed(frame.to_head, positions.landmarks)
     shape, (centre, radius) = transformed(frame.to_head, positions.head_shape), fit_sphere(placed)
     shape = shape[np.abs(np.linalg.norm(shape - centre, axis=1) - radius) < 0.6 * radius]
-    return Cap(found, placed, good, landmarks, shape, "montage" if is_standard_layout(found, placed) else "measured")
+    standard, assumed = is_standard_layout(found, placed), frame.assumed and not positions.axes_stated
+    return Cap(found, placed, good, landmarks, shape, "montage" if standard else "measured", None, assumed)
+
+
+def _by_socket(names: list[str], bads: list[str], electrodes: str | None, changes: list[Change]) -> Cap | None:
+    """BioSemi's A1 to B32. With 64 the layout goes without saying; the data is then checked against it like any."""
+    places = naming.biosemi_names(names)
+    montage, asked = f"biosemi{len(places)}", (electrodes or "").lower()
+    if len(places) == 64 and asked in ("biosemi128", "biosemi160", "biosemi256"):
+        raise InputError(
+            f"electrodes: A1 to B32 of {asked} are only a part of that cap. A cap of 64 has its own layout: "
+            "write `biosemi64`, or give a position file."
+        )
+    if not places or (asked != montage and (asked or len(places) < 64)):
+        return None
+    found = [name for name in names if naming.canonical(name) in places]
+    named = naming.standard_positions([places[naming.canonical(name)] for name in found])
+    changes.append(Change("electrodes", "positions", "placed by name", f"A1 and the rest are taken as {montage}'s"))
+    return Cap(found, named[1], np.array([name not in bads for name in found]), None, np.empty((0, 3)), "names", named)
 
 
 def _unplaced(names: list[str]) -> InputError:
@@ -77,11 +103,14 @@ def _unplaced(names: list[str]) -> InputError:
     )
 
 
-def _check_one_cap(infos: list[mne.Info]) -> None:
-    first, *others = ({naming.canonical(each["ch_name"]): each["loc"][:3] for each in info["chs"]} for info in infos)
-    for other in others:
-        pairs = [(first[name], other[name]) for name in first.keys() & other.keys()]
-        apart = [np.linalg.norm(a - b) for a, b in pairs if np.isfinite([a, b]).all() and a.any() and b.any()]
+def _check_one_cap(caps: list[Positions]) -> None:
+    def in_metres(cap: Positions) -> dict[str, Array]:
+        scale = 10.0 ** head_exponent(np.array(list(cap.electrodes.values())))
+        return {name: scale * point for name, point in cap.electrodes.items()}
+
+    placed = [in_metres(cap) for cap in caps if len(cap.electrodes) >= FEWEST_CHANNELS]
+    for other in placed[1:]:
+        apart = [np.linalg.norm(placed[0][name] - other[name]) for name in placed[0].keys() & other.keys()]
         if apart and np.median(apart) > SAME_CAP:
             raise InputError(
                 f"path: the files' electrode positions differ by {1000 * np.median(apart):.0f} mm at the median. "
@@ -105,9 +134,13 @@ def marked_bad(infos: list[mne.Info], settings: RecordingSettings) -> dict[str, 
 
 
 def find_cap(
-    infos: list[mne.Info], settings: RecordingSettings, forward: mne.Forward | None
+    infos: list[mne.Info],
+    settings: RecordingSettings,
+    forward: mne.Forward | None,
+    own: list[Positions | None] | None = None,
 ) -> tuple[Cap, list[Change]]:
-    """With a forward, positions serve only to clean the data and to draw it, and are the forward's."""
+    """With a forward, positions serve only to clean the data and to draw it, and are the forward's. `own` are
+    each file's positions, by default those in `infos`."""
     changes: list[Change] = []
     info, bads = infos[0], marked_bad(infos, settings)
     names = _eeg_channels(info, list(bads), changes)
@@ -116,25 +149,28 @@ def find_cap(
         cap = _from_forward(names, forward)
     elif settings.electrodes is not None:
         positions = read_positions(settings.electrodes)
-        cap = _by_position(names, list(bads), positions, changes)
+        cap = _by_socket(names, list(bads), settings.electrodes, changes)
+        cap = cap or _by_position(names, list(bads), positions, changes)
         if cap is None:
             raise InputError(
                 f"electrodes: {settings.electrodes} has {listing(positions.electrodes, 6)}, but the recording's "
                 f"channels are {listing(names, 6)}. Give positions under the recording's names."
             )
     else:
-        own = info.get_montage()
-        cap = own and _by_position(names, list(bads), from_montage(own, "The recording"), changes) or _by_name(names)
+        if own is None:
+            own = [(montage := each.get_montage()) and from_montage(montage, "The recording") for each in infos]
+        cap = _by_position(names, list(bads), own[0], changes) if own[0] else None
+        cap = cap or _by_socket(names, list(bads), None, changes) or _by_name(names)
         if cap is None:
             raise _unplaced(names)
-        _check_one_cap(infos)
+        _check_one_cap([each for each in own if each])
     if cap.origin == "montage" and not (settings.head.trans or forward) and (named := _by_name(cap.names)):
         changes.append(Change("electrodes", "positions", "placed by name", "they are a standard layout, not measured"))
         cap = named
     changes += [Change("channels", name, "left out", "it has no position") for name in names if name not in cap.names]
     changes += [Change("channels", name, "dropped", why) for name, why in bads.items() if name in cap.names]
     good = np.array([name not in bads for name in cap.names])
-    return replace(cap, good=good, named=naming.standard_positions(cap.names)), changes
+    return replace(cap, good=good, named=cap.named or naming.standard_positions(cap.names)), changes
 
 
 def _from_forward(names: list[str], forward: mne.Forward) -> Cap:

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import mne
 import numpy as np
+from scipy.signal import fftconvolve
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
-from eegloc.recordings import fir
-from eegloc.recordings.events import BAD, BREAK, annotation_samples
+from eegloc.recordings.timeline import Timeline
 
 CHUNK_VALUES = 8_000_000
 
@@ -30,7 +30,9 @@ class Filter:
 
     @cached_property
     def taps(self) -> Array:
-        return fir.design(self.sfreq, self.low, self.high)
+        if not (self.low or self.high):
+            return np.ones(1)
+        return mne.filter.create_filter(None, self.sfreq, self.low, self.high, verbose="ERROR")
 
     @property
     def reach(self) -> int:
@@ -41,7 +43,10 @@ class Filter:
         if self.low or self.high:
             # An amplifier's offset can be a thousand times the EEG, and would leak through the stop band.
             data = data - data.mean(axis=-1, keepdims=True) if self.low else data
-            data = fir.convolved(data, self.taps)
+            # As in MNE, the data is mirrored through its end points once, and is zero beyond.
+            edge = min(len(self.taps) // 2, data.shape[1] - 1)
+            padded = np.pad(data, [(0, 0), (edge, edge)], "reflect", reflect_type="odd")
+            data = fftconvolve(padded, self.taps[None], "same", axes=1)[:, edge : edge + data.shape[1]]
         if self.notch:
             harmonics = np.arange(self.notch, min(self.sfreq / 2 - 3, 2 * (self.high or np.inf), 500), self.notch)
             data = mne.filter.notch_filter(data, self.sfreq, harmonics) if len(harmonics) else data
@@ -58,17 +63,13 @@ def stretches(usable: Array, breaks: Array) -> list[tuple[int, int]]:
 class Run:
     """One continuous file. Samples count from its start."""
 
-    def __init__(self, raw: mne.io.BaseRaw, crop: tuple[float, float | None] | None) -> None:
-        self.raw, rate = raw, raw.info["sfreq"]
+    def __init__(self, raw: mne.io.BaseRaw, timeline: Timeline, crop: tuple[float, float | None] | None) -> None:
+        self.raw, self.breaks, self.bad = raw, timeline.breaks, timeline.bad
         start, stop = crop or (0, None)
-        self.start = round(start * rate)
-        self.stop = raw.n_times if stop is None else min(raw.n_times, round(stop * rate))
+        self.start = timeline.clock.edge(start)
+        self.stop = raw.n_times if stop is None else timeline.clock.edge(stop)
         if self.start >= self.stop:
-            raise InputError(f"crop: the recording ends at {raw.n_times / rate:.1f} s, before {start:g} s.")
-        notes = annotation_samples(raw)
-        self.breaks = np.array([at for at, _, text in notes if BREAK.match(text)], int)
-        bad = [(at, max(end, at + 1)) for at, end, text in notes if BAD.match(text) and not BREAK.match(text)]
-        self.bad = np.array(bad, int).reshape(-1, 2)
+            raise InputError(f"crop: nothing was recorded from {start:g} s on. It ends at {timeline.clock.end:.1f} s.")
 
     def unmarked(self, start: int, stop: int) -> Array:
         usable = np.ones(stop - start, bool)

@@ -71,9 +71,19 @@ def standard_positions(names: list[str], montage: str = "fsaverage_1005") -> tup
     return found, np.array([known[canonical(names[i])] for i in found]).reshape(-1, 3)
 
 
+def biosemi_names(names: list[str]) -> dict[str, str]:
+    """BioSemi's 10-20 caps of 16, 32 and 64 number their electrodes A1 to B32. Empty unless these are all of one."""
+    sockets = [f"{bank}{number}" for bank in "AB" for number in range(1, 33)]
+    keys = {canonical(name) for name in names} & {*sockets, "C1", "C2", "C31", "C32"}
+    count = next((n for n in (16, 32, 64) if len(keys) > 0.9 * n and keys <= set(sockets[:n])), None)
+    return dict(zip(sockets, montage_positions(f"biosemi{count}"))) if count else {}
+
+
 def montages_that_fit(names: list[str]) -> list[str]:
     """Those that have nearly all the names, the closest in size first."""
     keys = {canonical(name) for name in names}
+    if own := biosemi_names(names):
+        return [f"biosemi{len(own)}"]
     sizes = {}
     for montage in mne.channels.get_builtin_montages():
         if len(keys & montage_positions(montage).keys()) >= 0.9 * len(keys):

@@ -9,7 +9,7 @@ import numpy as np
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.model.checks import Change, Check, graded
-from eegloc.model.recording import Average, Contrast, Recording, Trials
+from eegloc.model.recording import Average, Contrast, Identity, Recording, Trials
 from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
 from eegloc.recordings.contrasts import resolved
@@ -61,6 +61,12 @@ def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> l
         f" The worst condition, {worst}, lost {lost:.0%}." if lost and len(kept) > 1 else ""
     )
     checks = [channels, graded(noun, lost, 0.25, 0.5, detail)]
+    if sensors.cap.sides_assumed:
+        detail = (
+            "No 10-05 names, landmarks or stated axes say which side is which. It is assumed that x points to the "
+            "right and y to the nose; if not, left and right are exchanged. Add the nasion, LPA and RPA."
+        )
+        checks.append(Check("Left and right", "caution", detail))
     if sensors.amplitude and not 1e-9 < sensors.amplitude < 2e-3:
         detail = f"The median channel has {sensors.amplitude:.2g} V. The file's unit is wrong, and so are strengths."
         checks.append(Check("Amplitude", "bad", detail))
@@ -96,11 +102,15 @@ def prepare(
     power, noise_power = BandPower(sfreq, spans, bands), BandPower(sfreq, spans, bands)
     intervals = IntervalPower(settings, times, sfreq, windows)
     noise = open_noise(dataset, settings)
-    cap, changes = find_cap(dataset.infos + (noise.infos if noise else []), settings, forward)
+    datasets = [dataset, noise] if noise else [dataset]
+    own = [] if forward or settings.electrodes else [each for part in datasets for each in part.own_positions()]
+    cap, changes = find_cap([info for part in datasets for info in part.infos], settings, forward, own)
+    changes += dataset.changes
     sensors = clean_sensors(dataset, noise, cap, settings, changes)
 
     kept: dict[str, list[int]] = {name: [] for name in dataset.counts}
     stored: dict[str, list[tuple[Array, int]]] = {name: [] for name in dataset.counts}
+    identities: dict[str, list[Identity]] = {name: [] for name in dataset.counts}
     densities, stride = list[Array](), 1 + sum(dataset.counts.values()) // SPECTRUM_PIECES
     for piece in clean_pieces(dataset, sensors, settings, BATCH if bands else math.inf):
         name, number = piece.condition, piece.number
@@ -110,6 +120,7 @@ def prepare(
         if len(kept[name]) % stride == 0 and len(densities) < 2 * SPECTRUM_PIECES and len(times) > 2:
             densities.append(piece.n_trials * (np.abs(spectra(piece.data, sfreq)[1]) ** 2).sum(axis=1))
         kept[name].append(number)
+        identities[name].append(piece.identity)
         if bands:
             power.add(f"{name}/{number}" if each else name, (number - 1) / dataset.counts[name], piece.data)
             intervals.add(name, (number - 1) / dataset.counts[name], piece.data)
@@ -158,4 +169,6 @@ def prepare(
         intervals=intervals.rhythms(),
         covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials(trials, windows, sfreq),
     )
-    return recording, Trials(trials, quiet, noise_power.rhythms(), noise is not None)
+    return recording, Trials(
+        trials, quiet, noise_power.rhythms(), noise is not None, {name: identities[name] for name in trials}
+    )

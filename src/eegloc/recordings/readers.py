@@ -1,62 +1,42 @@
-"""Opening a file of any format as MNE's Raw, Epochs or Evoked, without loading continuous data."""
+"""Opening a file of any format, without loading continuous data where the format allows."""
 
-import json
-import re
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import mne
 import numpy as np
 
 from eegloc.base.errors import InputError, listing, reading
-from eegloc.base.tables import read_text
-from eegloc.recordings.bids import bids_root
-from eegloc.recordings.names import canonical
-from eegloc.recordings.position_files import read_positions
-
-Data: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs | list[mne.Evoked]
-RAW_SUFFIXES = (".edf", ".bdf", ".gdf", ".mff", ".eeg")
-COMPANIONS = {".eeg": ".vhdr", ".dat": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
-FORMATS = (".fif", ".edf", ".bdf", ".vhdr", ".set", ".cnt", ".raw", ".mff", ".gdf")
-# MNE reads what is left of these files, and only warns.
-DAMAGE = re.compile(r"Invalid tag|annotation\(s\) that were outside (the )?data range|MarkerFile .* not found")
-
-
-def _cut_short(path: Path, evidence: str) -> InputError:
-    return InputError(f"{path} is cut short or incomplete: {evidence}. Copy or export it again.")
+from eegloc.recordings.bids import sidecars
+from eegloc.recordings.files import format_of, main_file
+from eegloc.recordings.formats import fif_tags
+from eegloc.recordings.formats.brainvision import read_brainvision
+from eegloc.recordings.formats.edf import read_edf
+from eegloc.recordings.formats.eeglab import read_eeglab
+from eegloc.recordings.formats.fieldtrip import read_fieldtrip
+from eegloc.recordings.opened import Data, Opened, cut_short, opened
+from eegloc.recordings.sidecars import with_sidecars
 
 
 def _read_fif(path: Path) -> Data:
-    with suppress(ValueError):  # mne.what would import most of MNE
-        return mne.io.read_raw_fif(path)
-    match mne.what(path):
+    parts = fif_tags.parts(path)
+    if not parts[-1].exists():
+        raise FileNotFoundError(parts[-1].name)
+    outlines = [fif_tags.outline(part) for part in parts]
+    if not all(outline.whole for outline in outlines):
+        raise cut_short(path, "it ends within a block")
+    match outlines[0].contents:
+        case "raw":  # active shielding disturbs the MEG alone
+            return mne.io.read_raw_fif(path, allow_maxshield="yes")
         case "epochs":
             return mne.read_epochs(path, proj=False)
-        case "evoked":
-            return [evoked for evoked in mne.read_evokeds(path, proj=False) if evoked.kind == "average"]
-    raise _cut_short(path, "it holds no raw data, epochs or averages that can be read")
-
-
-def _read_eeglab(path: Path) -> Data:
-    try:
-        return mne.io.read_raw_eeglab(path)
-    except TypeError as error:
-        if "trials" not in str(error):
-            raise
-    from pymatreader import read_mat
-
-    # MNE names an epoch after all the events in it. Its condition is the one at time zero.
-    stored = read_mat(path, ["epoch", "EEG"])
-    within = stored.get("EEG", stored)["epoch"]
-    labels = [
-        re.sub(r"\.0$", "", str(np.ravel(kinds)[np.abs(np.ravel(latencies).astype(float)).argmin()]))
-        for kinds, latencies in zip(within["eventtype"], within["eventlatency"])
-    ]
-    names, codes = np.unique(labels, return_inverse=True)
-    events = np.column_stack([np.arange(len(codes)), 0 * codes, codes + 1])
-    return mne.read_epochs_eeglab(path, events, {str(name): code for code, name in enumerate(names, 1)})
+        case "averages":
+            found = mne.read_evokeds(path, proj=False, allow_maxshield="yes")
+            return [evoked for evoked in found if evoked.kind == "average"]
+    raise cut_short(path, "it holds no raw data, epochs or averages that can be read")
 
 
 def _read_cnt(path: Path) -> Data:
@@ -64,93 +44,73 @@ def _read_cnt(path: Path) -> Data:
     with path.open("rb") as file:
         if file.read(4) in (b"RIFF", b"RF64"):
             return mne.io.read_raw_ant(path)
-    try:
-        return mne.io.read_raw_cnt(path).set_montage(None)
-    except RuntimeError as error:
-        if "bytes per sample" not in str(error):
-            raise
+    with suppress(RuntimeError):
+        return mne.io.read_raw_cnt(path).set_montage(None)  # its positions are a flat layout for the screen
     # The header doesn't give the width. Read as 16-bit, a 32-bit file alternates between two halves of
     # its channels, so that a sample is more like the next but one than like the next.
     raw = mne.io.read_raw_cnt(path, data_format="int16")
     data = raw.get_data(stop=min(raw.n_times, 2000))
     if np.abs(np.diff(data)).mean() > np.abs(data[:, 2:] - data[:, :-2]).mean():
         raw = mne.io.read_raw_cnt(path, data_format="int32")
-    return raw.set_montage(None)  # its positions are a flat layout for the screen
+    return raw.set_montage(None)
 
 
-def _read_brainvision(path: Path) -> Data:
-    raw = mne.io.read_raw_brainvision(path)
-    header = dict(re.findall(r"(?m)^(\w+)=(.*?)\s*$", path.read_text(encoding="latin-1")))
-    if int(header.get("DataPoints", 0)) > raw.n_times:
-        raise _cut_short(path, f"its header counts {header['DataPoints']} samples and there are {raw.n_times}")
-    frame = int(header["NumberOfChannels"]) * (2 if header.get("BinaryFormat") == "INT_16" else 4)
-    if header.get("DataFormat") == "BINARY" and Path(raw.filenames[0]).stat().st_size % frame:
-        raise _cut_short(path, "its data ends in the middle of a sample")
-    if header.get("Averaged", "").upper() != "YES":
-        return raw
-    zero = [mark["onset"] for mark in raw.annotations if mark["description"].startswith("Time 0")]
-    if len(zero) != 1 or "AveragedSegments" not in header:
-        raise InputError(f"{path} is an average without one `Time 0` marker and a trial count. Export it again.")
-    trials = int(header["AveragedSegments"])
-    return [mne.EvokedArray(raw.get_data(), raw.info, tmin=-zero[0], nave=trials, comment=path.stem)]
+def _read_mff(path: Path) -> Data:
+    import mffpy
 
-
-def _check_edf_length(path: Path, raw: mne.io.BaseRaw) -> None:
-    with path.open("rb") as file:
-        header = file.read(256).replace(b"\0", b" ")
-    promised = int(header[236:244]) * float(header[244:252])  # negative while a recording is unfinished
-    if promised > 1.001 * raw.n_times / raw.info["sfreq"]:
-        raise _cut_short(path, f"its header promises {promised:g} s and there are {raw.times[-1]:.0f}")
-
-
-def _read_bids(path: Path, root: Path) -> Data:
-    import mne_bids
-
-    raw = mne_bids.read_raw_bids(mne_bids.get_bids_path_from_fname(path.absolute()).update(root=root))
-    entities = set(path.name.split("_"))
-    tables = [
-        table
-        for table in sorted(
-            path.parent.glob("*_electrodes.tsv"), key=lambda table: ("CapTrak" not in table.name, table)
-        )
-        if all(part in entities or part.startswith("space-") for part in table.name.split("_")[:-1])
-    ]
-    if len(tables) > 1:  # the same cap in several spaces; mne-bids then reads none
-        system = json.loads(
-            read_text(tables[0].with_name(tables[0].name.replace("electrodes.tsv", "coordsystem.json")))
-        )
-        marks = system.get("AnatomicalLandmarkCoordinates", {})
-        known = read_positions(str(tables[0])).electrodes
-        places = {name: known[canonical(name)] for name in raw.ch_names if canonical(name) in known}
-        landmarks = {key: marks.get(name) for key, name in {"nasion": "NAS", "lpa": "LPA", "rpa": "RPA"}.items()}
-        raw.set_montage(mne.channels.make_dig_montage(places, **landmarks, coord_frame="head"), on_missing="ignore")
+    reader = mffpy.Reader(str(path))
+    categories = reader.categories.categories.values() if reader.mff_flavor != "continuous" else []
+    if any("#seg" in (segment.get("keys") or {}) for segments in categories for segment in segments):  # trials averaged
+        return mne.read_evokeds_mff(path)
+    raw = mne.io.read_raw_egi(path)
+    if "BAD_ACQ_SKIP" in raw.annotations.description:  # MNE fills a pause with zeros, and marks only some of them
+        empty = ~raw.get_data(raw.ch_names[:4]).any(axis=0)
+        starts, stops = np.flatnonzero(np.diff(empty, prepend=False, append=False)).reshape(-1, 2).T
+        raw.annotations.append(starts / raw.info["sfreq"], (stops - starts) / raw.info["sfreq"], "BAD_ACQ_SKIP")
     return raw
 
 
-def _read(path: Path) -> Data:
-    suffix = Path(path.name.removesuffix(".gz")).suffix.lower()
-    if suffix in COMPANIONS and path.with_suffix(COMPANIONS[suffix]).exists():
-        path, suffix = path.with_suffix(COMPANIONS[suffix]), COMPANIONS[suffix]
-    readers = {".fif": _read_fif, ".set": _read_eeglab, ".cnt": _read_cnt, ".vhdr": _read_brainvision}
-    readers |= {".raw": mne.io.read_raw_egi, **dict.fromkeys(RAW_SUFFIXES, mne.io.read_raw)}
-    if suffix not in readers:
-        raise InputError(f"{path} is not of a format that eegloc reads: {listing(FORMATS)}.")
-    data = readers[suffix](path)
-    if isinstance(data, mne.io.BaseRaw):
-        if suffix in (".edf", ".bdf"):
-            _check_edf_length(path, data)
-        data.get_data(picks=[0], start=data.n_times - 1)  # raises now if the data ends early
-        if root := bids_root(path):
-            return _read_bids(path, root)
-    return data
+def _read_dat(path: Path) -> Data:
+    """Curry's has a header beside it, and BCI2000's holds its own."""
+    return mne.io.read_raw_curry(path) if path.with_suffix(".dap").exists() else mne.io.read_raw_bci2k(path)
 
 
-def read_data(path: Path) -> Data:
-    # The warnings are kept out of the log too: some quote the patient fields of a header.
-    with reading(path), warnings.catch_warnings(record=True) as caught, mne.use_log_level("WARNING"):
-        warnings.simplefilter("always")
-        data = _read(path)
-    for warning in caught:
-        if DAMAGE.search(str(warning.message)) and path.suffix.lower() not in (".set", ".cnt"):
-            raise _cut_short(path, str(warning.message).rstrip("."))
-    return data
+OWN_READERS: dict[str, Callable[[Path], Opened]] = {
+    ".edf": read_edf,
+    ".bdf": read_edf,
+    ".vhdr": read_brainvision,
+    ".ahdr": read_brainvision,
+    ".set": read_eeglab,
+    ".mat": read_fieldtrip,
+}
+MNE_READERS: dict[str, Callable[[Path], Data]] = {
+    ".fif": _read_fif,
+    ".cnt": _read_cnt,
+    ".mff": _read_mff,
+    ".dat": _read_dat,
+    ".raw": lambda path: mne.io.read_raw_egi(path),
+    ".gdf": lambda path: mne.io.read_raw_gdf(path, preload=True),  # or channels of a lower rate are misread
+    ".data": lambda path: mne.io.read_raw_nicolet(path, "eeg"),
+    ".avr": lambda path: [mne.read_evoked_besa(path)],
+    ".mul": lambda path: [mne.read_evoked_besa(path)],
+    **dict.fromkeys((".ns1", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"), lambda path: mne.io.read_raw_nsx(path)),
+    **dict.fromkeys(
+        (".cdt", ".lay", ".eeg", ".nxe", ".nedf", ".mefd", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)
+    ),
+}
+
+
+def _read(path: Path) -> Opened:
+    suffix = format_of(path)
+    if suffix not in OWN_READERS | MNE_READERS:
+        raise InputError(f"{path} is not of a format that eegloc reads: {listing(OWN_READERS | MNE_READERS, 40)}.")
+    file = OWN_READERS[suffix](path) if suffix in OWN_READERS else opened(MNE_READERS[suffix](path))
+    if isinstance(raw := file.data, mne.io.BaseRaw):
+        raw.get_data(picks=[0], start=raw.n_times - 1)  # raises now if the data ends early
+    return replace(with_sidecars(file, sidecars(path)), path=path.resolve())
+
+
+def read_file(path: Path) -> Opened:
+    # The warnings are kept out of the log: some quote the patient fields of a header.
+    with reading(path), warnings.catch_warnings(action="ignore"), mne.use_log_level("ERROR"):
+        return _read(main_file(path))
