@@ -20,7 +20,7 @@ def with_events(raw, counts, seed=0):
 
 def whitened_variances(recording, noise):
     (window, span), data = *recording.windows.items(), {n: a.data for n, a in recording.averages.items()}
-    data |= {name: data[each.first] - data[each.second] for name, each in recording.contrasts.items()}
+    data |= {name: each.of(data) for name, each in recording.contrasts.items()}
     return {
         name: ((noise.whitener @ values[:, slice(*span)]) ** 2).mean() / noise.levels[name, window, None].variance
         for name, values in data.items()
