@@ -1,10 +1,8 @@
 import os
 import sys
 
-from eegloc.pipeline import lock, scheduling
-from eegloc.pipeline.closing import finish
-from eegloc.pipeline.group_plan import GROUP_TABLES, GroupPlan
-from eegloc.pipeline.plan import TABLES, plan_or_exit, refusals
+from eegloc.pipeline import scheduling
+from eegloc.pipeline.rules import NOW, Rules
 
 # `configfile:` would merge the default into the user's own file.
 if not workflow.overwrite_configfiles:
@@ -14,10 +12,7 @@ if not workflow.overwrite_configfiles:
     configfile: "config/config.yaml"
 
 
-plan = plan_or_exit(config, workflow.configfiles)
-OUTPUT = plan.output
-with refusals():
-    group_plan = GroupPlan(plan)
+eegloc = Rules(config, workflow.configfiles, workflow.is_main_process)
 
 
 wildcard_constraints:
@@ -25,36 +20,56 @@ wildcard_constraints:
     prior=r"[^/_][^/]*",
     cohort=r"[^/]+",
     head=r"[^/]+",
-    ratio=r"[0-9.]+",
 
 
-# Each file of rules adds what a whole run should make.
-TARGETS = plan.targets()
+def inputs_of(stage):
+    def inputs(wildcards):
+        job = eegloc.job(stage, wildcards)
+        return [*eegloc.inputs(job), NOW if eegloc.is_outdated(job) else ancient(NOW)]
+
+    return inputs
 
 
-include: "workflow/rules/recordings.smk"
-include: "workflow/rules/head.smk"
-include: "workflow/rules/inverse.smk"
-include: "workflow/rules/learned.smk"
-include: "workflow/rules/comparison.smk"
-include: "workflow/rules/groups.smk"
-include: "workflow/rules/report.smk"
+def task_of(stage):
+    return lambda wildcards: eegloc.task(eegloc.job(stage, wildcards))
+
+
+# A rule for each stage in src/eegloc/pipeline/wiring/.
+for stage in eegloc.stages:
+
+    rule:
+        name:
+            stage.name
+        input:
+            inputs_of(stage),
+        output:
+            [directory(eegloc.path(file)) if file.endswith("/") else eegloc.path(file) for file in stage.files.values()],
+        log:
+            eegloc.path(f"_logs/{stage.log}.log"),
+        wildcard_constraints:
+            **stage.constraints,
+        localrule: stage.local
+        threads: stage.threads
+        params:
+            task=task_of(stage),
+        script:
+            "workflow/scripts/job.py"
 
 
 rule all:
     default_target: True
     input:
-        TARGETS,
+        eegloc.targets(),
 
 
 onstart:
-    lock.hold(OUTPUT)
+    eegloc.start(workflow.dag.needrun_jobs())
     scheduling.drop_default_rate_limit(workflow.scheduler)
 
 
 onsuccess:
-    print(finish(plan))
+    print(eegloc.finish())
 
 
 onerror:
-    print(finish(plan), file=sys.stderr)
+    print(eegloc.finish(), file=sys.stderr)

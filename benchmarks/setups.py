@@ -14,7 +14,7 @@ import nibabel
 import numpy as np
 
 import eegloc
-from eegloc.api import HeadModel, Prepared
+from eegloc.api import Prepared
 from eegloc.base.arrays import transformed
 from eegloc.head.anatomy import Anatomy, clear_of_skull
 from eegloc.head.building import build_anatomy
@@ -25,7 +25,7 @@ from eegloc.model.head_error import HeadError, head_error
 from eegloc.model.recording import Trials
 from eegloc.recordings.names import canonical, standard_positions
 from eegloc.simulation.cases import simulate_cases
-from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.heads import HeadModel, TrueHeads
 
 DATA = Path(os.environ.get("EEGLOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SUBJECTS = ["S001", "S002", "S003", "S004", "S038", "S040"]
@@ -127,7 +127,7 @@ def simulated(setup: Setup, number: int, n_cases: int):
     actual = modelled_lead_field(replace(named, good=good), *model)
     if setup.own_mri:
         actual = replace(actual, error=head_error(True, setup.digitised, anchored=True))
-        analysis = replace(analysis, lead_field=actual, skulls=lambda: head.skulls(actual, RATIOS))
+        analysis = replace(analysis, lead_field=actual)
     level = next(iter(analysis.noise.levels.items()))
     levels = {level[0]: replace(level[1], n_trials=TRIALS, variance=level[1].variance * level[1].n_trials / TRIALS)}
     analysis = replace(analysis, noise=replace(analysis.noise, levels=levels))

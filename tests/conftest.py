@@ -90,5 +90,7 @@ def default_run(tmp_path_factory):
 @pytest.fixture
 def workspace(tmp_path, default_run):
     """An empty working directory in which the template's BEM is already solved."""
-    shutil.copytree(default_run.results / "_heads", tmp_path / "results" / "_heads", copy_function=os.link)
+    for folder in ("_heads", "_made/_heads"):
+        if (default_run.results / folder).exists():
+            shutil.copytree(default_run.results / folder, tmp_path / "results" / folder, copy_function=os.link)
     return Workspace(tmp_path)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from eegloc.analysis.problems import Analysis
+from eegloc.base import storage
 from eegloc.config.priors import make_prior
-from eegloc.pipeline.stages.inverse import load_analysis
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.report.page import write_page
 from eegloc.report.recording import Run, recording_page
@@ -26,7 +27,7 @@ PIXELS = """canvas => {
 
 def analysis_of(workspace, recording="sample"):
     folder = workspace.results / recording / "_stages"
-    return load_analysis({name: folder / f"{name}.npz" for name in ("recording", "lead_field", "noise")})
+    return Analysis(*(storage.load(folder / f"{name}.npz") for name in ("recording", "lead_field", "noise")))
 
 
 def report_of(analysis, priors, path, **keys):

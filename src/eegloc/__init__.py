@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "localize": "api",
     "prepare": "api",
+    "Study": "api",
     "InputError": "base.errors",
     "Prior": "inverse.prior",
     "Problem": "model.problem",

@@ -1,59 +1,50 @@
 """eegloc from Python: MNE objects in, MNE objects out."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import mne
 from pydantic import ValidationError
 
-from eegloc.analysis.comparison import comparison_rows, evidence_of, held_out, model_average
 from eegloc.analysis.maps import SourceMap, source_maps
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.analysis.results import Tables, tables_of
-from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError, choices
 from eegloc.base.settings import listed
+from eegloc.base.storage import whole
 from eegloc.base.tables import Row
 from eegloc.config.priors import make_prior
-from eegloc.config.project import explained
+from eegloc.config.project import Project, Recording, explained, load_project
 from eegloc.export.estimates import as_stc, map_stc, other_maps
-from eegloc.head import bem
-from eegloc.head.anatomy import Anatomy
-from eegloc.head.building import build_anatomy
-from eegloc.head.forward_files import from_forward, read_forward, read_trans, restricted, to_forward
-from eegloc.head.lead_field import LeadField
-from eegloc.head.modelled import gain_for, modelled_lead_field
+from eegloc.head.model import ForwardHead, HeadModel, build_head, needs_solving
+from eegloc.head.settings import Head
 from eegloc.inverse.prior import Prior
-from eegloc.model.problem import Skulls
 from eegloc.model.recording import Trials
-from eegloc.noise.estimation import estimate_noise
-from eegloc.noise.files import read_covariance, to_covariance
-from eegloc.recordings.opening import dataset_of, open_dataset
-from eegloc.recordings.prepare import prepare as prepare_recording
+from eegloc.noise.files import to_covariance
+from eegloc.pipeline.graph import Made
+from eegloc.pipeline.memory import Memory
+from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.stages import Tsv
+from eegloc.pipeline.wiring import priors as fits
+from eegloc.pipeline.wiring import recordings as steps
+from eegloc.recordings.opening import dataset_of
 from eegloc.recordings.settings import RecordingSettings
 
 AnyPrior = str | dict[str, Any] | Prior
-
-
-class HeadModel:
-    """A head's BEM, kept in memory for all the recordings and conductivities that use it."""
-
-    def __init__(self, anatomy: Anatomy) -> None:
-        self.anatomy = anatomy
-        self.geometry, coupling = bem.assemble(anatomy.layers)
-        self.skull = lru_cache(maxsize=3)(partial(bem.factorise, self.geometry, coupling))
-
-    def skulls(self, lead_field: LeadField, ratios: tuple[float, float]) -> Skulls:
-        assert lead_field.on_scalp is not None
-        gain = partial(gain_for, self.anatomy, self.geometry, electrodes=lead_field.on_scalp)
-        return lead_field.with_skulls({ratio: gain(self.skull(ratio)) for ratio in ratios})
+NAME = "recording"  # of one that is on its own
 
 
 @lru_cache(maxsize=2)
-def head_model(folder: Path | None) -> HeadModel:
-    return HeadModel(build_anatomy(folder))
+def _solved_head(settings: str, skull_ratio: float) -> HeadModel:
+    """`settings` as JSON, as they may hold dicts."""
+    return build_head(Head.model_validate_json(settings), skull_ratio)
+
+
+def head_model(settings: Head | None = None, skull_ratio: float = 34.6) -> HeadModel:
+    """By default the template. The last two stay in memory."""
+    return _solved_head((settings or Head()).model_dump_json(exclude_defaults=True), skull_ratio)
 
 
 @dataclass(frozen=True)
@@ -85,6 +76,62 @@ class Result:
         return {name: as_stc(self.analysis.lead_field.space, values[:, None]) for name, (values, _) in maps.items()}
 
 
+class Study:
+    """A whole config, run in this process. Each result is computed when it is first asked for, and kept."""
+
+    def __init__(self, recordings: dict[str, Any] | None = None, **config: Any) -> None:
+        """The keys are those of a config file. A recording may also be what `prepare` returned."""
+        prepared = {name: each for name, each in (recordings or {}).items() if isinstance(each, Prepared)}
+        keys = {name: each.settings.model_dump() for name, each in prepared.items()}
+        project = load_project(config | {"recordings": (recordings or {}) | keys})
+        self._memory = _memory_of(project, prepared)
+        self._memory.plan.checked()
+
+    @cached_property
+    def _outputs(self) -> dict[str, Made]:
+        jobs = self._memory.plan.wanted
+        return {file: job[output] for job in jobs for output, file in job.published.items()}
+
+    @property
+    def paths(self) -> list[str]:
+        """All that the workflow would write, relative to its results folder."""
+        return list(self._outputs)
+
+    def _value(self, path: str) -> Any:
+        if path not in self._outputs:
+            raise InputError(f"There is no result '{path}'. {choices(path, self._outputs)}")
+        return self._memory.value(self._outputs[path])
+
+    def result(self, recording: str, prior: str) -> Result:
+        solution = self._memory.value(fits.posterior_of(recording, prior))
+        return Result(self._memory.value(steps.analysis_of(recording)), solution)
+
+    def table(self, path: str) -> list[Row]:
+        """The rows of a table, such as "groups/all/eloreta/clusters.tsv"."""
+        if not isinstance(table := self._value(path), Tsv):
+            raise InputError(f"{path} is not a table. Use `write` for it.")
+        return [{column: row.get(column) for column in table.columns} for row in table.rows]
+
+    def write(self, path: str, to: str | Path) -> Path:
+        """Write one of `paths` to a file or folder that doesn't exist yet."""
+        _refuse_existing([Path(to)])
+        with mne.use_log_level("ERROR"), whole(to) as scratch:
+            self._value(path)(scratch)
+        return Path(to)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write all of `paths`, laid out as the workflow does."""
+        _refuse_existing([Path(folder, path) for path in self.paths])
+        for path in self.paths:
+            self.write(path, Path(folder, path))
+        return Path(folder)
+
+
+def _refuse_existing(paths: list[Path]) -> None:
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(f"{taken[0]} exists already, and nothing was written. Remove it, or choose another name.")
+
+
 @dataclass(frozen=True)
 class Comparison:
     rows: list[Row]  # of comparison.tsv
@@ -98,30 +145,66 @@ class Prepared:
 
     analysis: Analysis
     trials: Trials
-    forward: mne.Forward
+    settings: RecordingSettings
+    head: HeadModel = field(repr=False)
+    given: dict[Made, Any] = field(repr=False)  # the MNE objects that stand in for files
+
+    @cached_property
+    def forward(self) -> mne.Forward:
+        with mne.use_log_level("ERROR"):
+            return self.head.forward(self.analysis.lead_field)
 
     @property
     def noise_cov(self) -> mne.Covariance:
         return to_covariance(self.analysis.noise, self.analysis.recording)
 
+    def _with(self, priors: dict[str, AnyPrior], after: "Prepared | list[Prepared] | None") -> Memory:
+        """Each earlier recording is `after` the next."""
+        made, chain = {name: _made(prior) for name, prior in priors.items()}, [self, *listed(after or [])]
+        if len(chain) == 1 and any(prior.after for prior in made.values()):
+            raise InputError("after: in Python, give the recording itself: `later.localize(prior, after=earlier)`.")
+        for prior in made.values():
+            self.analysis.require_fit_for(prior)
+        names = [NAME, *(f"earlier {number}" for number in range(1, len(chain)))]
+        recordings = {}
+        for name, earlier, each in zip(names, [*names[1:], None], chain):
+            own = {key: prior.model_copy(update={"after": earlier}) for key, prior in made.items()}
+            recordings[name] = Recording.model_construct(**dict(each.settings), priors=own)
+        project = Project.model_construct(recordings=recordings, seed=self.analysis.seed)
+        return _memory_of(project, dict(zip(names, chain)))
+
     def localize(self, prior: AnyPrior = "eloreta", after: "Prepared | list[Prepared] | None" = None) -> Result:
         """`after` is the recording, or those, whose posterior becomes the prior."""
-        made, earlier = _made(prior), [each.analysis for each in listed(after or [])]
-        if made.after and not earlier:
-            raise InputError("after: in Python, give the recording itself: `later.localize(prior, after=earlier)`.")
-        return Result(self.analysis, self.analysis.solve(made, earlier=earlier))
+        return Result(self.analysis, self._with({"prior": prior}, after).value(fits.posterior_of(NAME, "prior")))
 
-    def compare(self, priors: dict[str, AnyPrior] | list[str]) -> Comparison:
-        """`priors` as in the config."""
-        named = priors if isinstance(priors, dict) else {kind: kind for kind in priors}
-        made = {name: _made(prior) for name, prior in named.items()}
-        results = {name: self.localize(prior) for name, prior in made.items()}
-        evidence = {name: evidence_of(self.analysis, result.solution) for name, result in results.items()}
-        errors = {name: held_out(self.analysis, prior) for name, prior in made.items()}
-        candidates = [name for name, prior in made.items() if prior.marginal_evidence]
-        average = model_average(self.analysis, {name: results[name].solution for name in candidates})
-        rows = comparison_rows(evidence, errors, candidates)
+    def compare(
+        self, priors: dict[str, AnyPrior] | list[str], after: "Prepared | list[Prepared] | None" = None
+    ) -> Comparison:
+        """`priors` as in the config, and `after` as for `localize`."""
+        named: dict[str, AnyPrior] = priors if isinstance(priors, dict) else {kind: kind for kind in priors}
+        memory = self._with(named, after)
+        results = {name: Result(self.analysis, memory.value(fits.invert(NAME, name)["posterior"])) for name in named}
+        average = memory.value(fits.model_average(NAME)["posterior"])
+        rows = memory.value(fits.comparison(NAME)["table"]).rows
         return Comparison(rows, results, None if average.skipped else Result(self.analysis, average))
+
+
+def _memory_of(project: Project, prepared: dict[str, Prepared]) -> Memory:
+    """With all that `prepare` has done already."""
+    memory = Memory(Plan(project), {})
+    for name in prepared.keys() & project.recordings.keys():
+        each, analysis = prepared[name], prepared[name].analysis
+        memory.known |= {made.job.stage(name)[made.output]: value for made, value in each.given.items()}
+        memory.known |= {
+            steps.recording(name)["recording"]: analysis.recording,
+            steps.recording(name)["trials"]: each.trials,
+            steps.noise(name)["noise"]: analysis.noise,
+            steps.head_of(memory.plan, name): each.head,
+            steps.lead_field(name)["lead_field"]: analysis.lead_field,
+        }
+        if analysis.seed == project.seed:
+            memory.known[steps.analysis_of(name)] = analysis
+    return memory
 
 
 def _made(prior: AnyPrior) -> Prior:
@@ -141,39 +224,29 @@ def _files(data: Any, label: str | None = None) -> list:
 def prepare(data: Any, *, seed: int = 0, **keys: Any) -> Prepared:
     """`data` is a Raw, Epochs or Evoked, or a path, alone or in a list or dict as under `path`. `keys` are
     those of a recording in the config; `head` may also be a Forward and `noise` a Covariance."""
-    forward = keys.pop("head") if isinstance(keys.get("head"), mne.Forward) else None
-    covariance = keys.pop("noise") if isinstance(keys.get("noise"), mne.Covariance) else None
-    keys |= {} if covariance is None else {"noise": "memory-cov.fif"}
+    given: dict[Made, Any] = {}
+    if isinstance(forward := keys.get("head"), mne.Forward):
+        given = {steps.given_forward(NAME)["forward"]: forward, steps.ready_head(NAME)["head"]: ForwardHead(forward)}
+        keys["head"] = {"forward": "memory-fwd.fif"}
+    if isinstance(covariance := keys.get("noise"), mne.Covariance):
+        given[steps.given_covariance(NAME)["covariance"]] = covariance
+        keys["noise"] = "memory-cov.fif"
     files = _files(data)
     in_memory = not isinstance(files[0][1], str | Path)
     try:
         settings = RecordingSettings.model_validate({"path": ["memory"] * len(files) if in_memory else data, **keys})
     except ValidationError as error:
         raise explained(error) from None
-    with mne.use_log_level("ERROR"):
-        if settings.head.forward:
-            forward = read_forward(settings.head.forward)
-        if covariance is None and settings.noise and settings.noise_is_covariance:
-            covariance = read_covariance(settings.noise)
-        dataset = dataset_of(files, settings) if in_memory else open_dataset(settings)
-        recording, trials = prepare_recording(dataset, settings, forward)
-        noise, channels, skulls = (
-            estimate_noise(recording, trials, covariance),
-            recording.cap.good_names,
-            None,
-        )
-        if forward is not None:
-            forward = restricted(forward, channels)
-            lead_field = from_forward(forward, channels, settings.atlas)
-        else:
-            head = head_model(settings.head.folder)
-            trans: Array | None = read_trans(settings.head.trans) if settings.head.trans else None
-            model = head.anatomy, head.geometry, head.skull(settings.nominal_ratio)
-            lead_field = modelled_lead_field(recording.cap, *model, trans, settings.atlas)
-            forward = to_forward(lead_field, head.anatomy)
-            if settings.skull_ratio[0] < settings.skull_ratio[1]:
-                skulls = partial(head.skulls, lead_field, settings.skull_ratio)
-    return Prepared(Analysis(recording, lead_field, noise, seed, skulls), trials, forward)
+    if in_memory:
+        with mne.use_log_level("ERROR"):
+            given[steps.dataset(NAME)["dataset"]] = dataset_of(files, settings)
+    plan = Plan(Project.model_construct(recordings={NAME: Recording.model_construct(**dict(settings))}, seed=seed))
+    memory, head = Memory(plan, dict(given)), steps.head_of(plan, NAME)
+    trials = memory.value(steps.recording(NAME)["trials"])  # first, as its errors come soonest
+    if needs_solving(settings.head):
+        with mne.use_log_level("ERROR"):
+            memory.known[head] = head_model(**plan.arguments(head.job))
+    return Prepared(memory.value(steps.analysis_of(NAME)), trials, settings, memory.value(head), given)
 
 
 def localize(data: Any, prior: AnyPrior = "eloreta", **keys: Any) -> Result:

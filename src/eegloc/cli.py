@@ -42,7 +42,8 @@ def simulate(given: argparse.Namespace) -> int:
     from eegloc.pipeline.plan import Plan
     from eegloc.simulation import study
 
-    project = Plan(load_project(read_yaml(given.configfile))).project
+    project = load_project(read_yaml(given.configfile))
+    Plan(project).check_files()
     folder, rows = study.simulate(project, given.recording, given.cases, tuple(given.snr))
     columns = ["mean_mm", "median_mm", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
     width = max(len(str(row["prior"])) for row in rows) + 2

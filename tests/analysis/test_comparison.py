@@ -13,7 +13,7 @@ from eegloc.config.priors import make_prior
 from eegloc.config.project import load_project
 from eegloc.inverse.likelihood.held_out import held_out_electrodes, held_out_errors, split
 from eegloc.pipeline.plan import Plan
-from eegloc.pipeline.prior_plan import PriorPlan
+from eegloc.pipeline.wiring.priors import earlier
 
 RECORDING = {"path": str(SAMPLE), **SAMPLE_KEYS}
 
@@ -99,13 +99,13 @@ def test_held_out_error_exposes_overfitting(small_problem):
 def test_mistakes_are_refused_before_any_job(prior, message):
     recordings = {"first": RECORDING | {"priors": {"smooth": prior}}, "second": RECORDING}
     with pytest.raises(eegloc.InputError, match=message):
-        PriorPlan(Plan(load_project({"recordings": recordings, "priors": {"smooth": {"after": "first"}}}))).check()
+        Plan(load_project({"recordings": recordings, "priors": {"smooth": {"after": "first"}}})).checked()
 
 
 def test_after_is_followed_back_to_the_first_recording():
     recordings = {"a": RECORDING, "b": RECORDING, "c": RECORDING | {"priors": {"smooth": {"after": "b"}}}}
-    priors = PriorPlan(Plan(load_project({"recordings": recordings, "priors": {"smooth": {"after": "a"}}})))
-    assert [priors.earlier(name, "smooth") for name in "abc"] == [[], ["a"], ["b", "a"]]
+    plan = Plan(load_project({"recordings": recordings, "priors": {"smooth": {"after": "a"}}}))
+    assert [earlier(plan, name, "smooth") for name in "abc"] == [[], ["a"], ["b", "a"]]
 
 
 def test_the_documented_own_priors_and_after_in_the_workflow(tmp_path, small_forward):

@@ -40,7 +40,9 @@ from eegloc.pipeline.plan import Plan
 )
 def test_mistakes_name_the_entry_and_the_fix(keys, message):
     with pytest.raises(InputError) as error:
-        Plan(load_project({"recordings": {"a": {"path": str(SAMPLE)} | yaml.safe_load(f"{{{keys}}}")}}))
+        Plan(
+            load_project({"recordings": {"a": {"path": str(SAMPLE)} | yaml.safe_load(f"{{{keys}}}")}})
+        ).checked_with_files()
     assert message in str(error.value)
     assert len(str(error.value).splitlines()) == 1
 
@@ -80,7 +82,7 @@ def test_the_reference_is_current():
 
 def test_parsing_the_workflow_imports_nothing_slow():
     code = (
-        "import sys, eegloc.pipeline.plan as p, yaml; p.plan_or_exit(yaml.safe_load(open('config/config.yaml')), []);"
+        "import sys, eegloc.pipeline.rules as p, yaml; p.Rules(yaml.safe_load(open('config/config.yaml')), [], True);"
     )
     code += "print(*{'mne', 'scipy', 'numba', 'matplotlib', 'jax'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == ""

@@ -6,8 +6,8 @@ import pytest
 
 from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.pipeline.group_plan import GroupPlan
 from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.wiring.groups import group_names, group_tests, shared_priors
 
 TABLE = 'subject,diagnosis,bads,notch\n01,SZ,T7,50\n02,sz ,,\n03,HC,"T7, Fp1",59.9\n'
 PATTERN = {"rest": {"path": "data/{subject}.edf"}}
@@ -27,7 +27,7 @@ def touch(*paths):
 
 
 def planned(**config):
-    return GroupPlan(Plan(load_project(config)))
+    return Plan(load_project(config)).checked_with_files()
 
 
 def test_a_pattern_makes_a_recording_per_file_and_fills_the_other_paths():
@@ -105,7 +105,7 @@ def test_a_table_gives_runs_conditions_and_heads():
 def test_a_persons_name_and_birth_date_reach_no_job():
     Path("table.csv").write_text("name,subject,born,path\nLovelace,01,1815-12-10,data/01.edf\n")
     groups = planned(recordings_table="table.csv", groups={"all": "*"})
-    told = f"{groups.targets()} {groups.group_job('all', 'eloreta')} {groups.project.model_dump()}"
+    told = f"{list(groups.jobs)} {groups.arguments(group_tests('all', 'eloreta'))} {groups.project.model_dump()}"
     assert "data/01.edf" in told and "Lovelace" not in told and "1815" not in told
 
 
@@ -224,7 +224,8 @@ def test_bids_groups_come_from_participants_tsv():
 
 def test_groups_are_compared_only_under_linear_priors():
     groups = planned(recordings=PATTERN, groups={"x": ["01"], "y": "0[23]"}, group_contrasts={"c": ["x", "y"]})
-    assert groups.priors == {"x": ["eloreta", "dipoles"], "y": ["eloreta", "dipoles"], "c": ["eloreta"]}
+    priors = {name: list(shared_priors(groups, name)) for name in group_names(groups)}
+    assert priors == {"x": ["eloreta", "dipoles"], "y": ["eloreta", "dipoles"], "c": ["eloreta"]}
 
 
 TWO = {"groups": {"x": ["01"], "y": ["02"]}}

@@ -72,7 +72,7 @@ def test_within_three_percent_of_the_legendre_series():
 def test_equal_to_mne(head, request):
     """At ico-2, which MNE solves quickly. benchmarks/speed.py compares the same at ico-4."""
     if head == "template":
-        layers = [Surface(each.points[:162], ico_triangles(162)) for each in head_model(None).anatomy.layers]
+        layers = [Surface(each.points[:162], ico_triangles(162)) for each in head_model().anatomy.layers]
     else:
         model = mne.make_bem_model(head, 2, subjects_dir=request.getfixturevalue("data") / "subjects")
         layers = [Surface(each["rr"].astype(float), each["tris"]) for each in model]
@@ -104,22 +104,13 @@ def test_equal_to_mne(head, request):
 
 @pytest.mark.parametrize("count", [1, 2, 701, 5000])
 def test_stand_in_charges_give_the_sum_over_all_nodes(count):
-    anatomy, random = head_model(None).anatomy, np.random.default_rng(count)
+    anatomy, random = head_model().anatomy, np.random.default_rng(count)
     sources = random.permutation(anatomy.space.positions)[:count]
     transfer = random.standard_normal((4, len(anatomy.nodes)))
     offsets = anatomy.nodes - sources[:200, None]
     exact = np.tensordot(transfer, offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3, (1, 1)) / (4 * np.pi)
     error = dipole_fields.lead_field(transfer, anatomy.nodes, sources)[:, :200] - exact
     assert np.linalg.norm(error) < 5e-6 * np.linalg.norm(exact)
-
-
-def test_other_skulls_interpolate_to_any_ratio(sample):
-    from eegloc.head.modelled import gain_for
-
-    head, skulls = head_model(None), sample.analysis.skulls()
-    exact = gain_for(head.anatomy, head.geometry, head.skull(55), sample.analysis.lead_field.on_scalp)
-    mixed = np.tensordot(skulls.weights(55), skulls.gains, 1)
-    assert np.linalg.norm(mixed - exact) < 0.01 * np.linalg.norm(exact)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.2, 0.97, 1.03, 3]))
@@ -168,14 +159,14 @@ def test_bad_surfaces_are_named_and_placed(layer, damage, message):
 
 
 def test_the_template_is_sound_and_keeps_every_source():
-    anatomy = head_model(None).anatomy
+    anatomy = head_model().anatomy
     check_layers(anatomy.layers)
     assert [len(layer.points) for layer in anatomy.layers] == [2562] * 3
     assert len(anatomy.space) == 20484
 
 
 def test_sources_near_or_beyond_the_skull_are_dropped():
-    space = head_model(None).anatomy.space
+    space = head_model().anatomy.space
     kept, index = clear_of_skull(space, sphere(0.07, 2562))
     radius = np.linalg.norm(space.positions, axis=1)
     assert (index[radius > 0.067] == -1).all()

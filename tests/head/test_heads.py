@@ -125,7 +125,7 @@ def test_any_forward_gives_maps_that_mne_opens(tmp_path, sample, small_forward, 
 
 
 def test_own_parcellations(tmp_path):
-    space = head_model(None).anatomy.space
+    space = head_model().anatomy.space
     for part, side in enumerate(("lh", "rh")):
         front = (space.mni[space.part == part, 1] > 0).astype(int)
         colours = np.array([[1, 0, 0, 0], [0, 1, 0, 0]])

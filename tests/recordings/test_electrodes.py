@@ -153,7 +153,7 @@ def test_vendors_position_files_fit_the_template(data, file, origin):
     cap, changes = cap_of(list(read_positions(str(data / file)).electrodes), electrodes=str(data / file))
     assert origin in (None, cap.origin)
     assert not any("exchanged" in change.reason for change in changes)
-    assert place(cap, head_model(None).anatomy).check.verdict == "good"
+    assert place(cap, head_model().anatomy).check.verdict == "good"
 
 
 @pytest.mark.parametrize("kind", ["named", "numbered"])

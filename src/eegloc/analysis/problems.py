@@ -1,8 +1,8 @@
 """From a recording, its lead field and its noise to whitened problems, and from those to a solution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 from eegloc.base.errors import InputError, listing
 from eegloc.head.lead_field import LeadField
@@ -12,7 +12,7 @@ from eegloc.inverse.sequential import check_joinable
 from eegloc.model.checks import Change, Check
 from eegloc.model.estimate import Estimate
 from eegloc.model.noise import Noise
-from eegloc.model.problem import Average, Observation, Problem, Skulls, Spectrum
+from eegloc.model.problem import Average, Observation, Problem, Spectrum
 from eegloc.model.recording import Recording
 
 
@@ -30,7 +30,6 @@ class Analysis:
     lead_field: LeadField
     noise: Noise
     seed: int = 0
-    skulls: Callable[[], Skulls] | None = None
 
     @property
     def checks(self) -> list[Check]:
@@ -47,10 +46,6 @@ class Analysis:
         bands: list[str | None] = [*self.recording.bands] or [None]
         return [self.problem(window, band) for window in windows for band in bands]
 
-    @cached_property
-    def _skulls_once(self) -> Callable[[], Skulls] | None:
-        return self.skulls and cache(self.skulls)
-
     def problem(self, window: str | None, band: str | None) -> Problem:
         evoked = window is not None and not self.recording.rhythms
         span = slice(*self.recording.windows[window]) if window is not None else slice(None)
@@ -63,7 +58,6 @@ class Analysis:
             times=self.recording.times[span] if evoked else None,
             temporal_noise=self.noise.temporal.get(window or ""),
             head_error=self.lead_field.error,
-            skulls=self._skulls_once,
             window=window,
             band=band,
             seed=self.seed,
@@ -113,11 +107,14 @@ class Analysis:
         check_joinable(later, matching[0])
         return matching[0]
 
+    def require_fit_for(self, prior: Prior) -> None:
+        if obstacle := prior.obstacle(self.problems[0]):
+            raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
+
     def solve(self, prior: Prior, optional: bool = False, earlier: Sequence["Analysis"] = ()) -> Solution:
         """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply."""
-        if obstacle := prior.obstacle(self.problems[0]):
-            if optional:
-                return Solution([], obstacle)
-            raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
+        if optional and (obstacle := prior.obstacle(self.problems[0])):
+            return Solution([], obstacle)
+        self.require_fit_for(prior)
         problems = (self.informed(problem, prior, earlier) for problem in self.problems)
         return Solution([dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems])

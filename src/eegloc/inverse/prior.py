@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -68,6 +68,14 @@ class Prior(Settings):
     def fit_all(self, problem: Problem) -> list[Estimate]:
         """One estimate per observation. Override it to share work between them."""
         return [self.fit(problem, observation) for observation in with_progress(problem.observations)]
+
+    @property
+    def needs_training(self) -> bool:
+        return False
+
+    def shared_model(self) -> tuple[str, dict[str, Any]] | None:
+        """If one trained model serves every recording: its name, and what it is trained with."""
+        return None
 
     def obstacle(self, problem: Problem) -> str | None:
         """Why this prior can't be used here, if it can't."""

@@ -1,63 +1,60 @@
 """What happens when a run ends: the index is written, and a message is printed."""
 
-import time
+from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 
 from eegloc.analysis.peaks import NO_INCREASE
 from eegloc.analysis.wording import worded_source
+from eegloc.base import storage
 from eegloc.base.tables import read_results
-from eegloc.inverse.priors.diffusion import Diffusion
-from eegloc.pipeline import reports
 from eegloc.pipeline.group_closing import group_lines
-from eegloc.pipeline.jobs import failure
-from eegloc.pipeline.learned_plan import MODELS, shared_name
-from eegloc.pipeline.plan import TABLES, Plan
-from eegloc.report.index import Entry
+from eegloc.pipeline.ledger import Ledger
+from eegloc.pipeline.records import in_the_way, publish, read_record
+from eegloc.pipeline.wiring.groups import group_names, group_report
+from eegloc.pipeline.wiring.priors import invert, maps
+from eegloc.pipeline.wiring.reports import index, report
+from eegloc.report.index import Entry, write_index
 
 MOST_MAPS, MOST_RECORDINGS, MOST_SOURCES = 8, 6, 3
 NEXT_SOURCE = "\n      and "
-STARTED = time.time()  # the Snakefile imports this
 
 
-def _messages(logs: dict[Path, str], since: float) -> list[str]:
-    """`logs` gives each log's prefix."""
-    found = (
-        (prefix, failure(path)) for path, prefix in logs.items() if path.exists() and path.stat().st_mtime >= since
-    )
-    return list(dict.fromkeys(prefix + message for prefix, message in found if message))
+def _failures(ledger: Ledger) -> tuple[dict[str, list[str]], list[str]]:
+    """Why each recording's jobs failed, or those that it shares with others; and why the groups' did."""
+    plan, of_recordings, of_groups = ledger.plan, defaultdict[str, list[str]](list), []
+    failed = {job: why for job in plan.jobs.values() if (why := ledger.failure(job))}
+    for job in plan.jobs.values() if failed else ():
+        if "recording" in job.named:
+            whys = [failed[each] for each in plan.before(job) if each in failed and "recording" not in each.named]
+            if job in failed:
+                whys.append(f"{job.named['prior']}: {failed[job]}" if "prior" in job.named else failed[job])
+            of_recordings[job.named["recording"]] += whys
+        elif job in failed and "cohort" in job.named:
+            of_groups.append(failed[job])
+    by_recording = {name: list(dict.fromkeys(of_recordings[name])) for name in plan.project.recordings}
+    return by_recording, list(dict.fromkeys(of_groups))
 
 
-def _logs_of(plan: Plan, owner: str) -> list[Path]:
-    return sorted(Path(plan.log(owner, "any")).parent.glob("*.log"))
+def _entry(ledger: Ledger, recording: str, failures: list[str]) -> Entry:
+    card = ledger.output / report(recording).files["card"]
+    is_shown = not failures and ledger.is_done(report(recording)) and card.exists()
+    return Entry(recording, storage.load(card) if is_shown else None, failures)
 
 
-def failures(plan: Plan, recording: str, since: float = 0) -> list[str]:
-    """Why the recording's jobs, or its head's, failed when they last ran."""
-    owners = {path: path.stem.rpartition(".")[0] for path in _logs_of(plan, recording)}
-    wanted = ["", *reports.shown_priors(plan, recording)]
-    logs = {path: prior and f"{prior}: " for path, prior in owners.items() if prior in wanted}
-    if not plan.settings(recording).head.forward:
-        logs |= dict.fromkeys(_logs_of(plan, f"_{plan.head_of(recording)}"), "")
-    for prior in plan.priors(recording).values():
-        if isinstance(prior, Diffusion):
-            logs[Path(plan.log(MODELS, shared_name(prior)))] = ""
-    if plan.project.mne_sample is not None:
-        logs[Path(plan.log("_downloads", "mne_sample"))] = ""
-    return _messages(logs, since)
-
-
-def _entry(plan: Plan, recording: str) -> Entry:
-    """Once the report is up to date, an earlier run's failure is of a job that is no longer asked for."""
-    card = reports.current_card(plan, recording)
-    why = failures(plan, recording, since=0 if card is None else STARTED)
-    return Entry(recording, None if why else card, why)
-
-
-def _where_to_look(plan: Plan, entries: list[Entry]) -> str:
+def _update_index(ledger: Ledger, entries: list[Entry], group_failures: list[str]) -> str:
+    """Returns where to look."""
+    job, output = index(), ledger.output
+    page = job.files["page"]
+    if any(in_the_way(output, [page], read_record(output, job.key))):
+        return f"No index was written, as {output / page} is not eegloc's own. Move it, or choose another `output`."
+    groups = [name for name in group_names(ledger.plan) if ledger.is_done(group_report(name))]
+    is_whole = all(entry.card for entry in entries) and groups == group_names(ledger.plan) and not group_failures
+    fingerprint = ledger.fingerprint(job) if is_whole else ""
+    publish(output, job.key, fingerprint, [(page, lambda path: write_index(path, entries, groups, group_failures))])
     if len(entries) == 1 and entries[0].card is not None:
-        return f"Open the report in a browser: {Path(reports.page_file(plan, entries[0].name)).resolve()}"
-    return f"Open the index of all recordings in a browser: {Path(reports.index_file(plan)).resolve()}"
+        return f"Open the report in a browser: {(output / report(entries[0].name).files['page']).resolve()}"
+    return f"Open the index of all recordings in a browser: {(output / page).resolve()}"
 
 
 def _by_map(table: Path) -> dict[str, list[dict[str, str]]]:
@@ -93,32 +90,32 @@ def _source_lines(folder: Path) -> list[str]:
     return lines[:MOST_MAPS] + more or ["    skipped: it needs time courses, and this recording gives band power"]
 
 
-def finish(plan: Plan) -> str:
-    """Called when a run ends, whether or not all went well. Returns the closing message."""
-    entries = [_entry(plan, name) for name in plan.project.recordings]
-    problems = {entry.name: list(entry.failures) for entry in entries}
+def _recording_lines(ledger: Ledger, recording: str) -> list[str]:
     lines = []
-    for recording in [name for name, why in problems.items() if not why][:MOST_RECORDINGS]:
-        for prior in plan.project.priors_of(recording):
-            folder = Path(plan.result(recording, prior, ""))
-            if prior not in plan.priors(recording):
-                lines.append(f"  {recording}, {prior}: skipped, as it needs time courses and `bands` gives power")
-            elif all((folder / f"{table}.tsv").exists() for table in TABLES):
-                pictures = f"; pictures in {folder / 'maps'}" if (folder / "maps").exists() else ""
-                lines += [
-                    f"  {recording}, {prior}: {folder / 'sources.tsv'}{pictures}",
-                    *_source_lines(folder),
-                ]
+    for prior in ledger.plan.project.priors_of(recording):
+        if prior not in ledger.plan.priors(recording):
+            lines.append(f"  {recording}, {prior}: skipped, as it needs time courses and `bands` gives power")
+        elif ledger.is_done(invert(recording, prior)):
+            sources = ledger.output / invert(recording, prior).files["sources"]
+            pictures = f"; pictures in {sources.parent / 'maps'}" if ledger.is_done(maps(recording, prior)) else ""
+            lines += [f"  {recording}, {prior}: {sources}{pictures}", *_source_lines(sources.parent)]
+    return lines
+
+
+def finish(ledger: Ledger) -> str:
+    """Called when a run ends, whether or not all went well. Returns the closing message."""
+    problems, of_groups = _failures(ledger)
+    sound = [name for name, why in problems.items() if not why]
+    lines = [line for recording in sound[:MOST_RECORDINGS] for line in _recording_lines(ledger, recording)]
     if lines:
         lines.insert(0, "Main sources. Places are in mm, and a centre is within its distance 9 times in 10:")
-        lines += [f"  The other recordings are in {plan.output}/ too."] * (len(problems) > MOST_RECORDINGS)
-    lines += group_lines(plan, problems)
+        if len(sound) > MOST_RECORDINGS:
+            lines.append(f"  The other recordings are in {ledger.output}/ too.")
+    lines += group_lines(ledger, problems)
     lines += [f"The recording {name} failed. {why}" for name, whys in problems.items() for why in whys]
-    of_groups = _messages(dict.fromkeys(_logs_of(plan, "_groups"), ""), STARTED)
     lines += [f"A group failed. {why}" for why in of_groups]
     try:
-        reports.update_index(plan, entries, of_groups)
-        lines.append(_where_to_look(plan, entries))
+        lines.append(_update_index(ledger, [_entry(ledger, name, why) for name, why in problems.items()], of_groups))
     except OSError as error:
         lines.append(f"The index can't be written: {error}. Check that the disk has room.")
     return "\n".join(["", *lines, ""])

@@ -5,8 +5,8 @@ from pathlib import Path
 from eegloc.base.errors import listing
 from eegloc.base.tables import read_results
 from eegloc.groups.result import worded
-from eegloc.pipeline.group_plan import GROUP_TABLES, GroupPlan
-from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.ledger import Ledger
+from eegloc.pipeline.wiring.groups import group_names, group_tests, recordings_of, shared_priors
 
 MOST_CLUSTERS = 4
 
@@ -27,37 +27,21 @@ def _result_lines(folder: Path) -> list[str]:
     return lines[:MOST_CLUSTERS] + more + ["    no cluster is significant"] * bool(clusters and not lines) + cautions
 
 
-def _has_other_members(folder: Path, plan: Plan, group: str) -> bool:
-    """After a change to the config, and a run that asked for other targets."""
-    rows = [row for row in read_results(folder / "members.tsv") if row["status"] == "included"]
-    wanted = [
-        (side, subject, name)
-        for side in plan.project.sides(group)
-        for subject, names in plan.project.subjects(side).items()
-        for name in names
-    ]
-    return bool(rows) and list(dict.fromkeys((r["group"], r["subject"], r["recording"]) for r in rows)) != wanted
-
-
-def group_lines(plan: Plan, problems: dict[str, list[str]]) -> list[str]:
+def group_lines(ledger: Ledger, problems: dict[str, list[str]]) -> list[str]:
     """`problems` says why each recording failed, if it did."""
-    groups, lines = GroupPlan(plan), []
-    for group, priors in groups.priors.items():
-        made = {p: Path(groups.result(group, p, "")) for p in priors}
-        made = {p: folder for p, folder in made.items() if all((folder / f"{t}.tsv").exists() for t in GROUP_TABLES)}
-        if failed := [name for name in groups.recordings(group) if problems.get(name)]:
-            earlier = " What its folder holds may be from an earlier run." * bool(made)
+    plan, lines = ledger.plan, []
+    for group in group_names(plan):
+        if failed := [name for name in recordings_of(plan, group) if problems.get(name)]:
             lines.append(
                 f"The group {group} is not finished, because {listing(failed, 8)} failed. "
-                f"Mend that, or leave it out with `exclude: [{failed[0]}]`.{earlier}"
+                f"Mend that, or leave it out with `exclude: [{failed[0]}]`."
             )
             continue
         excluded = [name for side in plan.project.sides(group) for name in plan.project.excluded(side)]
         without = f", without {listing(excluded, 8)}" if excluded else ""
-        for prior, folder in made.items():
-            if _has_other_members(folder, plan, group):
-                lines.append(f"Group {group}, {prior}: {folder} is out of date. Run again with no target.")
-            else:
+        for prior in shared_priors(plan, group):
+            if ledger.is_done(job := group_tests(group, prior)):
+                folder = (ledger.output / job.files["sources"]).parent
                 lines += [f"Group {group}{without}, {prior}: {folder}", *_result_lines(folder)]
     if ungrouped := plan.project.ungrouped():
         lines.append(f"In no group: {listing(ungrouped, 8)}.")

@@ -1,14 +1,19 @@
-"""The user's files that each stage reads, found from names alone."""
+"""The user's files that a job reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from eegloc.base.errors import InputError, choices
+from eegloc.base.errors import InputError, choices, reading
+from eegloc.base.settings import Settings
 from eegloc.head.settings import Head
-from eegloc.recordings.bids import bids_root
+from eegloc.pipeline.code_version import digest
+from eegloc.pipeline.records import file_digest
+from eegloc.recordings.files import files_read
 from eegloc.recordings.settings import RecordingSettings
 
-COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",)}
 SUBJECT_FILES = {
     "bem/inner_skull.surf bem/outer_skull.surf bem/outer_skin.surf": "`mne watershed_bem` makes it",
     "surf/lh.white surf/rh.white surf/lh.sphere.reg surf/rh.sphere.reg": "FreeSurfer's recon-all makes it",
@@ -25,35 +30,47 @@ def require(path: Path, where: str, hint: str = "") -> None:
     raise InputError(f"{where}: {path} doesn't exist. {tail}")
 
 
-def named_files(settings: RecordingSettings) -> dict[Path, str]:
-    """Every file that the settings name, with its key."""
-    head, atlas = settings.head, dict(settings.atlas or {})
-    electrodes = Path(settings.electrodes or "").expanduser()
-    by_key: dict[str, Sequence[Path | None]] = {
-        "path": [path for _, path in settings.files],
-        "events_file": settings.events_file or [],
-        "electrodes": [electrodes] if len(electrodes.parts) > 1 or electrodes.suffix[1:].isalpha() else [],
-        "noise": [settings.noise],
-        "head": [head.trans, head.forward, head.folder],
-        "atlas": list(atlas.values()),
-    }
-    return {path: key for key, paths in by_key.items() for path in paths if path is not None}
+def named_files(value: Any, where: str = "") -> Iterator[tuple[str, Path]]:
+    """Every path within settings, however deep, with the keys that lead to it."""
+    if isinstance(value, Path):
+        yield where, value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from named_files(each, where)
+    elif isinstance(value, Settings):
+        fields = dict(vars(value))
+        if isinstance(value, Head):  # of all the subjects' files, only some of one subject's
+            fields["subjects_dir"] = list(subject_files(value))
+        if isinstance(value, RecordingSettings):  # a file, or the name of a montage
+            electrodes = Path(value.electrodes or "").expanduser()
+            fields["electrodes"] = electrodes if len(electrodes.parts) > 1 or electrodes.suffix[1:].isalpha() else None
+        for key, each in fields.items():
+            yield from named_files(each, f"{where} > {key}")
 
 
-def with_companions(path: Path) -> list[Path]:
-    found = [path.with_suffix(suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ())]
-    if bids_root(path):
-        run = path.name.rpartition("_")[0]
-        found += [path.with_name(f"{run}_{end}") for end in ("events.tsv", "channels.tsv", "eeg.json")]
-        found += sorted([*path.parent.glob("*_electrodes.tsv"), *path.parent.glob("*_coordsystem.json")])
-    return [path, *(companion for companion in found if companion.exists())]
+@cache
+def files_behind(path: Path) -> list[Path]:
+    """All that is read when a user names this path."""
+    if path.is_dir():
+        return sorted(file for file in path.rglob("[!.]*") if file.is_file())
+    return files_read(path) or [path]
 
 
-def data_files(settings: RecordingSettings) -> list[Path]:
-    """What reading and cleaning depend on."""
-    named = [path for path, key in named_files(settings).items() if key in ("path", "events_file", "electrodes")]
-    others = [settings.head.forward, None if settings.noise_is_covariance else settings.noise]
-    return [file for path in named + others if path is not None for file in with_companions(path)]
+def contents(file: Path, known: Path) -> str:
+    """The hash of what a file holds. The folder `known` keeps it for as long as the file is untouched: no copy or
+    edit can keep the time of the last change of status."""
+    if not file.is_file():
+        return "missing"
+    status = file.stat()
+    memo = known / digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    if memo.exists() and (found := memo.read_text(encoding="ascii")):
+        return found
+    with reading(file):
+        found = file_digest(file)
+    with suppress(OSError):  # a folder that can't be written to is only slower
+        known.mkdir(parents=True, exist_ok=True)
+        memo.write_text(found, encoding="ascii")
+    return found
 
 
 def subject_files(head: Head) -> dict[Path, str]:

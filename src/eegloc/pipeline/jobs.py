@@ -1,22 +1,27 @@
-"""Running a stage as a Snakemake job: its log, and errors without a traceback."""
+"""Running a Task as a Snakemake job: its log, its record, and errors without a traceback."""
 
 import atexit
+import base64
 import gc
 import logging
 import os
+import pickle
+import shutil
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from eegloc.base.errors import InputError
+from eegloc.pipeline.records import Record, publish, read_record, write_record
+from eegloc.pipeline.stages import log
+from eegloc.pipeline.tasks import Task
 
-ERROR_MARK = "Error: "
-log = logging.getLogger("eegloc")
-# A script imports this first. At the usual threshold, searching its other imports for garbage takes a tenth of a job.
-gc.set_threshold(50_000)
+
+def packed(task: Task) -> str:
+    """As a parameter of a rule. It goes from Snakemake to its job, and is never read from the results."""
+    return base64.b64encode(pickle.dumps(task)).decode()
 
 
 def _memory() -> str:
@@ -28,35 +33,39 @@ def _memory() -> str:
     return f" and {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
 
 
-def run(stage: Callable[[Any], None], job: Any) -> None:
-    """`job` is the `snakemake` object of a script."""
+def _start(log_file: str) -> None:
+    gc.set_threshold(50_000)  # at the usual threshold, searching the imports for garbage takes a tenth of a job
     atexit.register(gc.freeze)  # nor is there any point in a last search
-    log_file = Path(job.log[0])
     logging.basicConfig(filename=log_file, filemode="w", encoding="utf-8", format="%(message)s")
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # on a full disk the log can't be written either
     log.setLevel(logging.INFO)
-    os.environ["MNE_LOGGING_LEVEL"] = "ERROR"  # for a stage that imports it later
-    if "mne" in sys.modules:
-        sys.modules["mne"].set_log_level("ERROR")
+    os.environ["MNE_LOGGING_LEVEL"] = "ERROR"
+    sys.path.append(str(Path.cwd()))  # where a user's own prior may lie
+
+
+def run(packed_task: str, log_file: str) -> None:
+    _start(log_file)
+    task: Task = pickle.loads(base64.b64decode(packed_task))
+    fingerprint = ""
     try:
-        stage(job)
+        earlier = (read_record(task.output, key) or Record("") for key in task.after)
+        fingerprint = task.fingerprint(record.fingerprint for record in earlier)
+        values = ((task.files[name], value) for name, value in task.outputs(fingerprint))
+        publish(task.output, task.key, fingerprint, values)
     except InputError as error:
         message = str(error)
     except OSError as error:
         message = f"{error}. Check that the disk has room and that you may write there."
-        print(f"{ERROR_MARK}{message}", file=sys.stderr)
+        print(f"Error: {message}", file=sys.stderr)
     except Exception as error:
         log.error(traceback.format_exc())
         message = f"{type(error).__name__}: {error}. This is a fault in the code; its traceback is in {log_file}."
     else:
+        shutil.rmtree(task.progress, ignore_errors=True)
         log.info("Done in %.1f s of processor time%s.", time.process_time(), _memory())
         return
-    log.error("%s%s", ERROR_MARK, message)
+    log.error("Error: %s", message)
+    with suppress(OSError):
+        write_record(task.output, task.key, Record(fingerprint, failure=message))
     sys.exit(1)
-
-
-def failure(log_file: Path) -> str | None:
-    """Why the job that wrote this log failed, if it did."""
-    _, mark, message = f"\n{log_file.read_text(encoding='utf-8')}".rpartition(f"\n{ERROR_MARK}")
-    return message.strip() if mark else None

@@ -9,9 +9,9 @@ from filelock import BaseFileLock, FileLock, Timeout
 _held: list[BaseFileLock] = []
 
 
-def hold(output: str) -> None:
-    Path(output).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(Path(output, ".lock"), thread_local=False)
+def hold(output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(output / ".lock", thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
-from eegloc.api import HeadModel
 from eegloc.base.arrays import Array, distances, unit
 from eegloc.head import bem, dipole_fields
+from eegloc.head.anatomy import Anatomy
 from eegloc.head.lead_field import LeadField
 from eegloc.head.surface import project
 from eegloc.model.head_error import HeadError
@@ -15,6 +16,15 @@ from eegloc.model.problem import Skulls
 
 # From source indices and their (sources, 3) moments in the MRI frame, to a topography in V.
 Conductor = Callable[[Array, Array], Array]
+
+
+class HeadModel:
+    """A head's BEM, at any conductivity."""
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        self.anatomy = anatomy
+        self.geometry, coupling = bem.assemble(anatomy.layers)
+        self.skull = lru_cache(maxsize=3)(partial(bem.factorise, self.geometry, coupling))
 
 
 def rotation(vector: Array) -> Array:

@@ -9,16 +9,17 @@ from matplotlib.figure import Figure
 from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import peaks_of
 from eegloc.analysis.problems import Analysis
-from eegloc.api import Prepared, head_model, prepare
+from eegloc.api import Prepared, prepare
 from eegloc.base.errors import InputError, choices
 from eegloc.base.storage import whole
 from eegloc.base.tables import Row, write_table
 from eegloc.config.project import Project
+from eegloc.head.building import build_anatomy
 from eegloc.inverse.prior import Prior
 from eegloc.model.problem import Problem
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.simulation.cases import Case, simulate_cases
-from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.heads import HeadModel, TrueHeads
 from eegloc.simulation.scoring import Outcome, outcome, summary
 
 MOST_CASES = 3000
@@ -61,7 +62,7 @@ def _results(
     prepared: Prepared, settings: RecordingSettings, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float]
 ) -> Iterator[tuple[str, list[Outcome]]]:
     analysis = prepared.analysis
-    model = None if settings.head.forward else head_model(settings.head.folder)
+    model = None if settings.head.forward else HeadModel(build_anatomy(settings.head.folder))
     heads = TrueHeads(analysis.lead_field, model, settings.skull_ratio, analysis.lead_field.error)
     random = np.random.default_rng(analysis.seed)
     problem, cases = simulate_cases(analysis, prepared.trials, heads, n_cases, snr, random)

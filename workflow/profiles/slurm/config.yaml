@@ -4,6 +4,7 @@ jobs: 100
 cores: 4 # the most that one submitted job asks for
 keep-going: true
 rerun-incomplete: true
+rerun-triggers: [mtime] # eegloc keeps its own account of settings, code and files
 nolock: true # eegloc holds a lock of its own
 scheduler: greedy
 scheduler-subsample: 100 # ready jobs weighed per decision, however large the study
@@ -15,12 +16,9 @@ slurm-init-seconds-before-status-checks: 10
 
 # Most jobs take seconds, so those that follow each other are submitted as one.
 groups:
-  head: head
-  skull: head
   recording: prepare
   noise: prepare
   lead_field: prepare
-  other_skulls: prepare
   forward_file: prepare
   covariance_file: prepare
   invert: fit
@@ -46,7 +44,6 @@ set-resources:
   recording: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
   noise: { mem_mb: 3000 * attempt }
   lead_field: { mem_mb: 2500 * attempt }
-  other_skulls: { mem_mb: 2500 * attempt }
   invert: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
   held_out: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
   train_for_recording: { mem_mb: 3000 * attempt, runtime: 30 * attempt }

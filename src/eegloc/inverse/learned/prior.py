@@ -33,6 +33,10 @@ class Learned(Prior):
     def posterior(self, problem: Problem, model: Any) -> Any:
         """Something with a method `estimate(observation)`."""
 
+    @property
+    def needs_training(self) -> bool:
+        return self._model is None
+
     def with_model(self, model: Any) -> Self:
         copy = self.model_copy()
         copy._model = model

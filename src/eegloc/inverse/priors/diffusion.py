@@ -1,7 +1,8 @@
 """A learned generative prior on where the cortex is active, sampled. See docs/learned-priors.md."""
 
+import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -40,6 +41,13 @@ class Diffusion(Learned, Oriented):
             found = f"holds {len(files)} .nii or .nii.gz files" if self.maps.is_dir() else "is not a folder"
             raise InputError(f"maps: {self.maps} {found}. Give a folder with {FEWEST_MAPS} to {MOST_MAPS:,} of them.")
         return files
+
+    def shared_model(self) -> tuple[str, dict[str, Any]]:
+        trained_on = "patches" if self.maps is None else hashlib.sha256(bytes(self.maps)).hexdigest()[:10]
+        return f"diffusion-{trained_on}-{self.training_steps}", {
+            "files": self.map_files(),
+            "steps": self.training_steps,
+        }
 
     def train(self, problems: list[Problem], progress: Path | None = None) -> "Model":
         """It takes only the seed from the problems."""

@@ -1,21 +1,28 @@
-"""Work that all recordings on one head share."""
+"""A head, and a recording's lead field on it."""
 
 from pathlib import Path
-from typing import Any
 
-from threadpoolctl import threadpool_limits
-
-from eegloc.base import storage
-from eegloc.head import bem
-from eegloc.head.building import build_anatomy
-from eegloc.pipeline.jobs import log
+from eegloc.head.model import HeadModel, build_head
+from eegloc.head.settings import Atlas, Head
+from eegloc.model.recording import Recording
+from eegloc.pipeline.graph import Outputs
+from eegloc.pipeline.stages import log, log_checks
 
 
-def head(job: Any) -> None:
-    folder = job.params.job["folder"]
-    with threadpool_limits(1):  # so that its rounding is the same on any number of cores
-        anatomy = build_anatomy(folder and Path(folder))
-    log.info("%d sources; %d dropped as too near the skull.", len(anatomy.space), anatomy.n_dropped)
-    geometry, coupling = bem.assemble(anatomy.layers)
-    for name, value in {"anatomy": anatomy, "geometry": geometry, "coupling": coupling}.items():
-        storage.save(job.output[name], value)
+def head(settings: Head, skull_ratio: float) -> Outputs:
+    yield "head", build_head(settings, skull_ratio)
+
+
+ready_head = head
+
+
+def lead_field(recording: Recording, head: HeadModel, trans: Path | None, atlas: Atlas | None) -> Outputs:
+    to_mri = None
+    if trans:
+        from eegloc.head.forward_files import read_trans  # MNE is slow to import
+
+        to_mri = read_trans(trans)
+    result = head.lead_field(recording.cap, to_mri, atlas)
+    log.info("%d sources in %s.", len(result.space), result.description)
+    log_checks(result.checks)
+    yield "lead_field", result

@@ -1,19 +1,27 @@
-"""A recording's noise. MNE is slow to import, and is needed only to read a user's covariance."""
+"""A recording's noise."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from eegloc.base import storage
+from eegloc.model.recording import Recording, Trials
 from eegloc.noise.estimation import estimate_noise
-from eegloc.pipeline.jobs import log
+from eegloc.pipeline.graph import Outputs
+from eegloc.pipeline.stages import log_checks
+
+if TYPE_CHECKING:
+    import mne
 
 
-def noise(job: Any) -> None:
-    cleaned, given = storage.load(job.input.recording), None
-    if path := job.params.job["covariance"]:
-        from eegloc.noise.files import read_covariance
+def given_covariance(path: Path | None) -> Outputs:
+    if path is None:
+        yield "covariance", None
+    else:
+        from eegloc.noise.files import read_covariance  # MNE is slow to import
 
-        given = read_covariance(path)
-    model = estimate_noise(cleaned, storage.load(job.input.trials), given)
-    for check in model.checks:
-        log.info("%s: %s", check.name, check.detail)
-    storage.save(job.output[0], model)
+        yield "covariance", read_covariance(path)
+
+
+def noise(recording: Recording, trials: Trials, covariance: "mne.Covariance | None") -> Outputs:
+    model = estimate_noise(recording, trials, covariance)
+    log_checks(model.checks)
+    yield "noise", model

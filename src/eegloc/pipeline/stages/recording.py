@@ -1,11 +1,13 @@
 """Reading and cleaning a recording."""
 
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
 
-from eegloc.base import storage
-from eegloc.base.tables import write_table
-from eegloc.pipeline.jobs import log
+import mne
+
+from eegloc.pipeline.graph import Outputs
+from eegloc.pipeline.stages import Tsv, log, log_checks
+from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.opening import open_dataset
 from eegloc.recordings.prepare import prepare
 from eegloc.recordings.settings import RecordingSettings
@@ -13,18 +15,24 @@ from eegloc.recordings.settings import RecordingSettings
 CLEANING_COLUMNS = ["condition", "window", "band", "step", "item", "action", "reason"]
 
 
-def recording(job: Any) -> None:
-    settings = RecordingSettings.model_validate(job.params.job["settings"])
-    forward = None
-    if settings.head.forward:
+def dataset(settings: RecordingSettings) -> Outputs:
+    yield "dataset", open_dataset(settings)
+
+
+def given_forward(path: Path | None) -> Outputs:
+    if path is None:
+        yield "forward", None
+    else:
         from eegloc.head.forward_files import read_forward  # slow to import
 
-        forward = read_forward(settings.head.forward)
-    cleaned, trials = prepare(open_dataset(settings), settings, forward)
+        yield "forward", read_forward(path)
+
+
+def recording(dataset: Dataset, settings: RecordingSettings, forward: "mne.Forward | None") -> Outputs:
+    cleaned, trials = prepare(dataset, settings, forward)
     for change in cleaned.changes:
         log.info("%s %s: %s", " ".join(filter(None, [change.condition, change.item])), change.action, change.reason)
-    for check in cleaned.checks:
-        log.info("%s: %s", check.name, check.detail)
-    storage.save(job.output.trials, trials)
-    storage.save(job.output.recording, cleaned)
-    write_table(job.output.cleaning, CLEANING_COLUMNS, map(asdict, cleaned.changes))
+    log_checks(cleaned.checks)
+    yield "recording", cleaned
+    yield "trials", trials
+    yield "cleaning", Tsv(CLEANING_COLUMNS, [asdict(change) for change in cleaned.changes])

@@ -1,0 +1,97 @@
+"""What every kind of head offers. Parsing the workflow imports this, so the solvers are imported where used."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from eegloc.base.arrays import Array
+from eegloc.head.anatomy import Anatomy
+from eegloc.head.lead_field import LeadField
+from eegloc.head.settings import Atlas, Head
+from eegloc.model.cap import Cap
+
+if TYPE_CHECKING:
+    import mne
+
+    from eegloc.head import bem
+
+
+class HeadModel(ABC):
+    """A head with all that no cap changes already solved. Subclasses are dataclasses that storage.save can write."""
+
+    @abstractmethod
+    def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
+        """Of the cap's good channels. `trans` is the user's coregistration, from the head frame to the MRI's."""
+
+    @abstractmethod
+    def forward(self, lead_field: LeadField) -> "mne.Forward":
+        """One of this head's lead fields, for MNE."""
+
+
+@dataclass(frozen=True)
+class BemHead(HeadModel):
+    """Scalp, skull and brain as three surfaces."""
+
+    anatomy: Anatomy
+    geometry: "bem.Geometry"
+    skull: "bem.Skull"
+
+    @classmethod
+    def solved(cls, anatomy: Anatomy, skull_ratio: float) -> "BemHead":
+        from threadpoolctl import threadpool_limits
+
+        from eegloc.head import bem
+
+        geometry, coupling = bem.assemble(anatomy.layers)
+        with threadpool_limits(1):  # so that its rounding is the same on any number of cores
+            return cls(anatomy, geometry, bem.factorise(geometry, coupling, skull_ratio))
+
+    def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
+        from eegloc.head.modelled import modelled_lead_field
+
+        return modelled_lead_field(cap, self.anatomy, self.geometry, self.skull, trans, atlas)
+
+    def forward(self, lead_field: LeadField) -> "mne.Forward":
+        from eegloc.head.forward_files import to_forward
+
+        return to_forward(lead_field, self.anatomy)
+
+
+@dataclass(frozen=True)
+class ForwardHead(HeadModel):
+    """A user's forward model, which has its electrodes in place already."""
+
+    given: "str | Path | mne.Forward"
+
+    def _for_channels(self, channels: list[str]) -> "mne.Forward":
+        from eegloc.head.forward_files import read_forward, restricted
+
+        whole = read_forward(Path(self.given)) if isinstance(self.given, str | Path) else self.given
+        return restricted(whole, channels)
+
+    def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
+        from eegloc.head.forward_files import from_forward
+
+        return from_forward(self._for_channels(cap.good_names), cap.good_names, atlas)
+
+    def forward(self, lead_field: LeadField) -> "mne.Forward":
+        return self._for_channels(lead_field.channels)
+
+
+def needs_solving(head: Head) -> bool:
+    """Such a head is built once, by a job of its own, and stored. Any other is built wherever it is used."""
+    return head.forward is None
+
+
+def build_head(head: Head, skull_ratio: float) -> HeadModel:
+    """`skull_ratio` is the brain's conductivity over the skull's."""
+    if head.forward:
+        return ForwardHead(head.forward)
+    from threadpoolctl import threadpool_limits
+
+    from eegloc.head.building import build_anatomy
+
+    with threadpool_limits(1):
+        anatomy = build_anatomy(head.folder)
+    return BemHead.solved(anatomy, skull_ratio)

@@ -1,0 +1,43 @@
+"""Before any job runs: results that aren't current go, and the user's files are kept from being written over."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from eegloc.base.errors import InputError, listing
+from eegloc.pipeline import unrecorded
+from eegloc.pipeline.graph import Job
+from eegloc.pipeline.ledger import Ledger
+from eegloc.pipeline.records import discard, in_the_way, read_record, recorded_keys
+
+REMOVED = "_removed"
+
+
+def _refuse_users_files(output: Path, jobs: Iterable[Job]) -> None:
+    """Snakemake deletes a job's outputs, and whole folders, before it runs."""
+    earlier_release = read_record(output, unrecorded.KEY)
+    files = [
+        file
+        for job in jobs
+        for file in in_the_way(output, job.files.values(), read_record(output, job.key) or earlier_release)
+    ]
+    if files:
+        raise InputError(
+            f"This run would replace files that eegloc didn't write, or that were changed since: {listing(files, 8)}. "
+            "Nothing was changed. Move them, or choose another `output`."
+        )
+
+
+def clear(ledger: Ledger, to_run: Iterable[Job]) -> Path | None:
+    """Returns the folder to which it moved results that the config no longer asks for, if there were any. They are
+    kept because a pattern that matches fewer files today, or a second config, shouldn't cost hours of work."""
+    output, jobs = ledger.output, ledger.plan.jobs
+    unrecorded.claim(output)
+    _refuse_users_files(output, to_run)
+    removed = output / REMOVED / time.strftime("%Y-%m-%d_%H.%M.%S")
+    for key in recorded_keys(output):
+        if key not in jobs:
+            discard(output, key, keep_in=removed)
+        elif not ledger.current(jobs[key]):
+            discard(output, key)
+    return removed if removed.exists() else None

@@ -1,0 +1,88 @@
+"""What the Snakefile asks: each rule's files, what a whole run makes, and what to do at its start and end."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from eegloc.base.errors import InputError
+from eegloc.config.project import load_project
+from eegloc.config.yaml_traps import check_yaml
+from eegloc.pipeline import lock
+from eegloc.pipeline.clearing import clear
+from eegloc.pipeline.closing import finish
+from eegloc.pipeline.graph import STAGES, Job, Stage
+from eegloc.pipeline.jobs import packed
+from eegloc.pipeline.ledger import Ledger
+from eegloc.pipeline.plan import Plan
+
+# Every job has this file among its inputs, and it is newer than any result. For a job that is current it is marked
+# ancient(), so Snakemake runs just the others, whatever its own records in .snakemake/ have kept or lost.
+NOW = ".snakemake/eegloc.now"
+
+
+@contextmanager
+def refusals(heading: str = "") -> Iterator[None]:
+    """Snakemake would show any exception from a Snakefile with its traceback."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"{heading}{error}")
+
+
+class Rules:
+    def __init__(self, config: dict[str, Any], config_files: Iterable[str | Path], is_main_process: bool) -> None:
+        """On a cluster each job parses the workflow again, in a process that isn't the main one."""
+        with refusals("The config can't be used.\n"):
+            for path in config_files:
+                check_yaml(Path(path))
+            self.plan = Plan(load_project(config))
+            if is_main_process:
+                self.plan.checked_with_files()
+        self.ledger, self.is_main_process = Ledger(self.plan), is_main_process
+        self.stages = [stage for stage in STAGES.values() if stage.files]
+        if is_main_process:
+            Path(NOW).parent.mkdir(exist_ok=True)
+            Path(NOW).write_text(str(time.time_ns()), encoding="ascii")
+
+    def path(self, file: str) -> str:
+        return f"{self.plan.project.output.as_posix()}/{file.rstrip('/')}".removeprefix("./")
+
+    def job(self, stage: Stage, wildcards: Any) -> Job:
+        return stage(*(wildcards[name] for name in stage.placeholders))
+
+    def inputs(self, job: Job) -> list[str]:
+        return [self.path(made.job.files[made.output]) for made in self.plan.needs(job)]
+
+    def task(self, job: Job) -> str:
+        return packed(self.ledger.task(job))
+
+    def targets(self) -> list[str]:
+        wanted = self.plan.wanted if self.is_main_process else []
+        return [self.path(file) for job in wanted for file in job.published.values()]
+
+    def is_outdated(self, job: Job) -> bool:
+        """Whether it has left files that aren't current. Where it has none, Snakemake sees that for itself."""
+        there = [path for path in map(self.path, job.files.values()) if Path(path).exists()]
+        if not (self.is_main_process and there) or self.ledger.is_done(job):
+            return False
+        now = Path(NOW).stat().st_mtime
+        if all(Path(path).stat().st_mtime >= now for path in there):  # written under a clock that was ahead
+            for path in (Path(there[0]), *Path(there[0]).glob(".snakemake_timestamp")):
+                os.utime(path, (now - 10, now - 10))
+        return True
+
+    def start(self, snakemake_jobs: Iterable[Any]) -> None:
+        """Given the jobs that are about to run."""
+        lock.hold(self.plan.project.output)
+        to_run = [self.job(STAGES[job.name], job.wildcards) for job in snakemake_jobs if job.name in STAGES]
+        with refusals():
+            if removed := clear(self.ledger, to_run):
+                print(f"Earlier results that this run doesn't replace were moved to {removed}.", file=sys.stderr)
+
+    def finish(self) -> str:
+        """With a new Ledger, as files may have been downloaded or changed during the run."""
+        return finish(Ledger(self.plan))

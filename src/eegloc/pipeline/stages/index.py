@@ -1,0 +1,10 @@
+"""The index of a run in which all went well."""
+
+from collections.abc import Iterable
+
+from eegloc.pipeline.graph import Outputs
+from eegloc.report.index import Card, Entry, write_index
+
+
+def index(cards: dict[str, Card], groups: Iterable[str]) -> Outputs:
+    yield "page", lambda path: write_index(path, [Entry(name, card) for name, card in cards.items()], list(groups))

@@ -1,0 +1,68 @@
+"""A job as it is handed to its own process: the function to call, and where its arguments are stored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from eegloc.base import storage
+from eegloc.base.tables import read_results
+from eegloc.pipeline.code_version import digest
+from eegloc.pipeline.graph import Arguments, Outputs, Progress, called, substituted
+from eegloc.pipeline.records import KNOWN_CONTENTS, RECORDS
+
+
+@dataclass(frozen=True)
+class Stored:
+    file: str  # within the results folder
+    is_lazy: bool
+
+
+@dataclass(frozen=True)
+class Inline:
+    module: str
+    function: str
+    arguments: Arguments
+    output: str
+
+
+@dataclass(frozen=True)
+class Task:
+    output: Path  # the results folder
+    key: str
+    module: str
+    function: str
+    arguments: Arguments  # with Stored and Inline in place of Made
+    files: dict[str, str]
+    recipe: str  # a hash of the code and the settings
+    user_paths: list[Path]
+    after: list[str]  # the keys of the jobs whose files it needs
+
+    def fingerprint(self, earlier: Iterable[str]) -> str:
+        """`earlier` are the fingerprints of the jobs in `after`."""
+        if not self.user_paths:
+            return digest(self.recipe, *earlier)
+        from eegloc.pipeline.inputs import contents, files_behind  # slow to import
+
+        files = (file for path in self.user_paths for file in files_behind(path))
+        known = self.output / KNOWN_CONTENTS
+        return digest(self.recipe, *earlier, *(f"{file.name} {contents(file, known)}" for file in files))
+
+    @property
+    def progress(self) -> Path:
+        return self.output / RECORDS / f"{self.key}.progress"
+
+    def outputs(self, fingerprint: str) -> Outputs:
+        def value_of(argument: Any) -> Any:
+            match argument:
+                case Stored(file, is_lazy):
+                    load = partial(read_results if file.endswith(".tsv") else storage.load, self.output / file)
+                    return load if is_lazy else load()
+                case Inline(module, function, arguments, output):
+                    return dict(called(module, function, substituted(arguments, value_of)))[output]
+                case Progress():  # only the very same job takes it up
+                    return self.progress / fingerprint
+            return argument
+
+        return called(self.module, self.function, substituted(self.arguments, value_of))

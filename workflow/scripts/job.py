@@ -1,0 +1,3 @@
+from eegloc.pipeline.jobs import run
+
+run(snakemake.params.task, snakemake.log[0])
