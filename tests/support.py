@@ -87,7 +87,7 @@ def planted(problem, sources, snr, seed=0):
     each source's whitened RMS amplitude."""
     random, n = np.random.default_rng(seed), len(problem.times)
     variances, modes = np.linalg.eigh(problem.temporal_noise)
-    data = random.standard_normal((len(problem.whitener), n)) * np.sqrt(np.maximum(variances, 0)) @ modes.T
+    data = problem.white_noise(random, n) @ (modes * np.sqrt(np.maximum(variances, 0))) @ modes.T
     for k, source in enumerate(sources):
         signal = np.outer(problem.lead_field[:, source, 0], np.sin(np.linspace(0, np.pi * (k + 1), n)))
         data += snr * signal / np.sqrt((signal**2).mean())

@@ -62,10 +62,15 @@ def test_no_nearby_point_beats_the_optimum_by_more_than_its_gap(seed, form):
 
 
 def test_reweighting_leaves_fewer_sources_and_less_shrinkage(exact):
-    problem = planted(exact, [40, 250], snr=1.5)
-    convex, reweighted = (make_prior({"kind": "sparse", "reweightings": n}).infer(problem)[0] for n in (0, 5))
-    assert sorted(reweighted.support) == [40, 250] and len(convex.support) > 2
-    assert np.linalg.norm(reweighted.predicted(exact.lead_field)) > np.linalg.norm(convex.predicted(exact.lead_field))
+    surplus = []
+    for seed in range(12):
+        problem = planted(exact, [40, 250], snr=1.5, seed=seed)
+        convex, reweighted = (make_prior({"kind": "sparse", "reweightings": n}).infer(problem)[0] for n in (0, 5))
+        assert sorted(reweighted.support) == [40, 250]
+        sizes = [np.linalg.norm(each.predicted(exact.lead_field)) for each in (convex, reweighted)]
+        assert sizes[1] > sizes[0]
+        surplus.append(len(convex.support) - 2)
+    assert min(surplus) >= 0 and max(surplus) > 0
 
 
 def test_discrepancy_takes_the_strongest_penalty_that_fits_to_the_noise(exact):
@@ -129,16 +134,22 @@ def test_total_variation_reaches_the_optimum_of_a_general_solver(positive):
 
 @pytest.mark.parametrize("kind", ["total_variation", "hierarchical"])
 def test_a_large_patch_is_found_with_its_extent(sample, kind):
-    problem = planted(replace(sample.analysis.problems[0], head_error=EXACT), [], snr=0)
-    space, quiet = problem.space, problem.observations[0]
+    """Its place is found in every draw of the noise. Its extent is in most: in about one of four, a point within
+    the patch has the higher evidence, and `hierarchical` gives that."""
+    problem = replace(sample.analysis.problems[0], head_error=EXACT)
+    space, fit = problem.space, make_prior(kind).fitter(problem)
     centre = np.linalg.norm(space.mni - [-40, -25, 55], axis=1).argmin()
     inside = np.isfinite(dijkstra(Mesh(space).lengths, False, centre, limit=0.02))
     field = problem.lead_field[:, inside, 0] @ space.areas[inside]
-    data = quiet.data + np.outer(field / field.std(), np.hanning(len(problem.times)))
-    estimate = make_prior(kind).fit(problem, replace(quiet, data=data))
-    density = np.linalg.norm(estimate.currents(len(space)), axis=(1, 2))
-    assert np.corrcoef(density, inside)[0, 1] > 0.5
-    assert kind == "hierarchical" or 0.5 < estimate.sources[0].area / space.areas[inside].sum() < 2
+    signal, correlations = np.outer(field / field.std(), np.hanning(len(problem.times))), []
+    for seed in range(15):
+        quiet = planted(problem, [], snr=0, seed=seed).observations[0]
+        estimate = fit(replace(quiet, data=quiet.data + signal))
+        found = estimate.sources[0]
+        assert np.linalg.norm(space.positions[found.index] - space.positions[inside].mean(axis=0)) < 0.015
+        assert kind == "hierarchical" or 0.5 < found.area / space.areas[inside].sum() < 2
+        correlations.append(np.corrcoef(np.linalg.norm(estimate.currents(len(space)), axis=(1, 2)), inside)[0, 1])
+    assert np.median(correlations) > 0.5
 
 
 def test_atoms_are_the_fields_of_their_currents(small_problem):

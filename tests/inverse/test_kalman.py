@@ -68,7 +68,7 @@ def test_kalman_equals_the_dense_posterior_and_evidence(small_problem):
     patterns = sources @ gain.T @ vectors / np.sqrt(values)
     family = Family(problem.lead_field, covariance, None)
     dynamics = Dynamics(1, learned["time_constant"], learned["frequency"], learned["diffusion_mm2_per_s"] / 1e6)
-    coefficients = dynamics.coefficients(roughness_of(problem, family.spectrum(family.members[0])), 0.01)
+    coefficients = dynamics.coefficients(roughness_of(problem, family.decomposition(family.members[0])), 0.01)
     cross = sum(np.kron(np.outer(p, gain @ p), correlation(a, b, n)) for p, (a, b) in zip(patterns.T, coefficients))
     sensors = np.kron(gain, np.eye(n)) @ cross + observation.variance * np.kron(np.eye(rank), problem.temporal_noise)
     kernel = cross @ np.linalg.inv(sensors)

@@ -1,13 +1,10 @@
 import mne
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.optimize import isotonic_regression
 from support import cleaned, resting
 
 from eegloc.base.errors import InputError
-from eegloc.noise import spatial, temporal
+from eegloc.noise import temporal
 from eegloc.noise.estimation import estimate_noise
 
 KEYS = {"epoch": [-0.2, 0.3], "window": [0.1, 0.3]}
@@ -86,11 +83,6 @@ def test_the_window_s_covariance_follows_from_the_variogram():
     assert np.allclose(
         temporal.window_covariance(1 - covariance[0], (20, 35), (0, 10)), subtract @ covariance @ subtract.T
     )
-
-
-@given(st.lists(st.floats(0, 100), min_size=1, max_size=20))
-def test_monotonic_eigenvalues(values):
-    assert np.allclose(spatial._falling(np.array(values)), isotonic_regression(values, increasing=False).x)
 
 
 def test_a_noise_recording_s_bad_channels_and_lost_rank_count_for_the_data(tmp_path, data):

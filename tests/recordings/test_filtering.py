@@ -2,11 +2,8 @@ import mne
 import numpy as np
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from scipy.signal import find_peaks
 
-from eegloc.recordings import blinks
 from eegloc.recordings.filtering import Filter
-from eegloc.recordings.survey import band_passed
 
 
 @settings(max_examples=150)
@@ -22,11 +19,3 @@ def test_the_filter_is_mne_s(sfreq, low, high, n):
     data -= data.mean(axis=1, keepdims=True)
     ours = Filter(sfreq, low, high)(data)
     assert np.allclose(ours, mne.filter.filter_data(data, sfreq, low, high), rtol=0, atol=1e-10)
-
-
-@given(st.integers(0, 10**6), st.sampled_from([100, 125, 150.15, 160]))
-def test_blinks_peaks_are_scipy_s(seed, sfreq):
-    signal = band_passed(np.random.default_rng(seed).standard_normal((1, 4000)).cumsum(axis=1), sfreq, 0.5, 15)[0]
-    size, width = signal.std(), sfreq * np.array(blinks.WIDTH)
-    expected = find_peaks(signal, size, prominence=size, width=width, wlen=sfreq)[0]
-    assert len(expected) and blinks._peaks(signal, sfreq, size) == expected.tolist()

@@ -22,11 +22,16 @@ def distances(first: Array, second: Array) -> Array:
     return np.sqrt(np.maximum(squared, 0))
 
 
+def signed(vectors: Array) -> Array:
+    """Columns, each turned to the side of one fixed vector. LAPACK's signs change with the processor."""
+    return vectors * np.where(np.sqrt(np.arange(1, len(vectors) + 1)) @ vectors < 0, -1, 1).astype(vectors.dtype)
+
+
 def leading_eigen(matrix: Array, floor: float) -> tuple[Array, Array]:
     """Eigenvalues over `floor` times the largest, in falling order, and their vectors as columns."""
     values, vectors = np.linalg.eigh(matrix)
     keep = np.flatnonzero(values > floor * values[-1])[::-1]
-    return values[keep], vectors[:, keep]
+    return values[keep], signed(vectors[:, keep])
 
 
 def square_root(covariance: Array, floor: float = 1e-12) -> Array:

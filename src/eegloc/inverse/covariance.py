@@ -30,7 +30,7 @@ class Independent:
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Decomposition:
     """A prior as the sensors see it. R is scaled so that G R G' has a mean eigenvalue of 1."""
 
     values: Array  # (rank,) of G R G', falling
@@ -101,13 +101,13 @@ class Family:
             mixed, own = _gram(self.lifted, fields), _gram(self.lifted, emphasised)
             self.members = [Seen.of(gram + lift * (mixed + mixed.T) + lift**2 * own, lift) for lift in LIFTS]
 
-    def spectrum(self, seen: Seen) -> Spectrum:
+    def decomposition(self, seen: Seen) -> Decomposition:
         factors, weighted = 1 + seen.lift * self.emphasis, self.plain
         if seen.lift:
             weighted = (weighted + seen.lift * self.lifted) * factors[:, None]
         rank, n, components = weighted.shape
         cross = (weighted.reshape(rank, -1).T @ (seen.scale * seen.vectors)).reshape(n, components, rank)
-        return Spectrum(seen.values, seen.vectors, cross, self.covariance, factors * np.sqrt(seen.scale))
+        return Decomposition(seen.values, seen.vectors, cross, self.covariance, factors * np.sqrt(seen.scale))
 
     def mean_variance(self, seen: Seen) -> float:
         """Of the scaled R, per source."""

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.covariance import Covariance, Family, Seen, Spectrum
+from eegloc.inverse.covariance import Covariance, Decomposition, Family, Seen
 from eegloc.inverse.regularization import (
     SNRS,
     FixedSd,
@@ -85,7 +85,7 @@ class Linear(Oriented):
     def fit_all(self, problem: Problem) -> list[Estimate]:
         family = Family(problem.lead_field, self.covariance(problem), problem.context)
         seen = best_supported(family, problem)
-        spectrum, power = family.spectrum(seen), seen.power(pooled_scatter(problem))
+        decomposition, power = family.decomposition(seen), seen.power(pooled_scatter(problem))
         groups: dict[float | None, list[Observation]] = {}
         for observation in problem.observations:
             groups.setdefault(self._fixed_snr(family, seen, observation), []).append(observation)
@@ -94,7 +94,7 @@ class Linear(Oriented):
             curve = choose_snr(self.regularization if snr is None else FixedSnr(snr=snr), seen.values, power)
             part = replace(problem, observations=observations)
             used = eased(curve.chosen, head_share(self.regularization, problem))
-            kernel = spectrum.kernel(self.gains(spectrum, power, used))
+            kernel = decomposition.kernel(self.gains(decomposition, power, used))
             details: Details = {"regularization": rule_name(self.regularization), "snr": used, "lambda2": used**-2}
             details |= context_details(problem, seen)
             checks = [UNEQUAL if len(groups) > 1 else _check(curve, used, snr is not None)]
@@ -103,16 +103,18 @@ class Linear(Oriented):
                 replace(shared, temporal=each.data, log_evidence=self.evidence(problem, each, family))
                 for each in observations
             ]
-            for observation, estimate in zip(observations, self.completed(part, spectrum, used, plain)):
+            for observation, estimate in zip(observations, self.completed(part, decomposition, used, plain)):
                 # Easing raised the noise; it didn't lower the prior.
                 sd = None if estimate.sd is None else estimate.sd * (curve.chosen / used)
                 estimates[id(observation)] = replace(estimate, sd=sd)
         return [estimates[id(observation)] for observation in problem.observations]
 
-    def gains(self, spectrum: Spectrum, power: Array, snr: float) -> Array:
-        return spectrum.gains(snr)
+    def gains(self, decomposition: Decomposition, power: Array, snr: float) -> Array:
+        return decomposition.gains(snr)
 
-    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
+    def completed(
+        self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
+    ) -> list[Estimate]:
         """Add whatever else this prior can give."""
         return estimates
 

@@ -131,6 +131,12 @@ class Problem:
         spatial = np.log(np.linalg.svd(self.whitener, compute_uv=False)).sum()
         return float(len(variances) * spatial - rank / 2 * np.log(variances * observation.variance).sum())
 
+    def white_noise(self, random: np.random.Generator, columns: int) -> Array:
+        """(rank, columns) standard normal. Any rotation of a whitener whitens too, and which one LAPACK returns
+        changes with the processor. So the draw is made at the electrodes, where a seed then means the same."""
+        left, _, right = np.linalg.svd(self.whitener, full_matrices=False)
+        return left @ right @ random.standard_normal((self.whitener.shape[1], columns))
+
     def random(self, observation: Observation) -> np.random.Generator:
         """The same stream for the same seed and condition, whatever else is fitted."""
         return np.random.default_rng([self.seed, *observation.name.encode()])

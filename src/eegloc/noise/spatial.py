@@ -6,6 +6,7 @@ eigenvector of the remaining data, made monotonic (Abadir, Distaso and Zikes 201
 """
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from eegloc.base.arrays import Array, distances, fit_sphere, unit
 
@@ -16,15 +17,6 @@ def smooth_guess(positions: Array) -> Array:
     """EEG noise is alike at nearby electrodes. This orders the directions that a short sample never visits."""
     directions = unit(positions - fit_sphere(positions)[0])
     return np.exp(-distances(directions, directions))
-
-
-def _falling(values: Array) -> Array:
-    """The nearest sequence that never rises (isotonic regression, by its min-max formula)."""
-    sums, index = np.concatenate([[0], np.cumsum(values)]), np.arange(len(values))
-    lengths = index + 1 - index[:, None]
-    means = np.where(lengths > 0, (sums[1:] - sums[:-1, None]) / np.maximum(lengths, 1), -np.inf)
-    best = np.maximum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
-    return np.where(lengths > 0, best, np.inf).min(axis=0)
 
 
 def cross_validated(shapes: Array, targets: Array, guess: Array, n_samples: float) -> Array:
@@ -40,7 +32,8 @@ def cross_validated(shapes: Array, targets: Array, guess: Array, n_samples: floa
     for shape, target in zip(shapes, targets):
         axes = directions((total - shape) / (len(shapes) - 1))
         variances.append((axes * (target @ axes)).sum(axis=0))
-    values, axes = _falling(np.mean(variances, axis=0)), directions(total / len(shapes))
+    values = isotonic_regression(np.mean(variances, axis=0), increasing=False).x
+    axes = directions(total / len(shapes))
     return (axes * np.maximum(values, 1e-12 * values[0])) @ axes.T
 
 

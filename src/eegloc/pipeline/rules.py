@@ -13,7 +13,6 @@ from eegloc.config.project import load_project
 from eegloc.config.yaml_traps import check_yaml
 from eegloc.pipeline import lock
 from eegloc.pipeline.clearing import clear
-from eegloc.pipeline.closing import finish
 from eegloc.pipeline.graph import STAGES, Job, Stage
 from eegloc.pipeline.jobs import packed
 from eegloc.pipeline.ledger import Ledger
@@ -85,4 +84,6 @@ class Rules:
 
     def finish(self) -> str:
         """With a new Ledger, as files may have been downloaded or changed during the run."""
+        from eegloc.pipeline.closing import finish  # a dry run needn't wait for its imports
+
         return finish(Ledger(self.plan))

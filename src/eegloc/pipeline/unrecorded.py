@@ -50,8 +50,8 @@ def _own_files(output: Path) -> Iterator[Path]:
             if step == "signals":
                 signals = files_in(folder / "signals")
                 yield from (each for each in signals if re.fullmatch(r"leakage.tsv|.+-(raw|epo)(-\d+)?.fif", each.name))
-    for folder in ("_heads", "_models", "_downloads"):
-        yield from (file for file in files_in(output / folder) if file.suffix in (".npz", ".npy", ".done"))
+    for name in ("_heads", "_models", "_downloads"):
+        yield from (file for file in files_in(output / name) if file.suffix in (".npz", ".npy", ".done"))
     index = output / "index.html"
     if index.is_file() and INDEX_TITLE in index.read_text(encoding="utf-8", errors="replace"):
         yield index

@@ -1,8 +1,7 @@
 """The topography of blinks, learned only from those that aren't locked to an event."""
 
-import math
-
 import numpy as np
+from scipy.signal import find_peaks
 
 from eegloc.base.arrays import Array, fit_sphere, unit
 from eegloc.recordings.survey import Survey, band_passed
@@ -15,22 +14,10 @@ JITTER, NEAR_EVENT = 0.03, 1.0  # s
 FAIR_PART = 0.35
 
 
-def _crossing(values: Array, level: float) -> float:
-    past = int((values >= level).argmax())
-    return past - (values[past] - level) / (values[past] - values[past - 1])
-
-
 def _peaks(signal: Array, sfreq: float, threshold: float) -> list[int]:
     """Those as wide as a blink, that stand out by the threshold within half a second on each side."""
-    found, reach = [], max(3, math.ceil(sfreq)) // 2
-    for peak in 1 + np.flatnonzero((signal[1:-1] > np.maximum(signal[:-2], signal[2:])) & (signal[1:-1] >= threshold)):
-        top, sides = signal[peak], (signal[peak::-1][: reach + 1], signal[peak : peak + reach + 1])
-        falls = [top - side[np.maximum.accumulate(side) <= top] for side in sides]
-        prominence = min(fall.max() for fall in falls)
-        width = sum(_crossing(fall, prominence / 2) for fall in falls)
-        if prominence >= threshold and WIDTH[0] <= width / sfreq <= WIDTH[1]:
-            found.append(int(peak))
-    return found
+    width = [edge * sfreq for edge in WIDTH]
+    return find_peaks(signal, threshold, prominence=threshold, width=width, wlen=max(3, sfreq))[0].tolist()
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[tuple[int, int]], times: Array) -> set[tuple[int, int]]:

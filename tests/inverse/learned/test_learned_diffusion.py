@@ -50,8 +50,10 @@ def test_the_sampler_gives_the_exact_posterior_of_a_gaussian_mixture():
     np.testing.assert_allclose(draws[modes == 1].var(axis=0), variance * (1 - np.diag(update @ gain)), rtol=0.06)
 
 
-def test_the_likelihood_is_the_evidence_of_the_currents_that_a_map_stands_for(small_problem):
-    problem = planted(small_problem, [40, 200], snr=2)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_likelihood_is_the_evidence_of_the_currents_that_a_map_stands_for(small_problem, seed):
+    """Exactly so along the axes that it keeps, and those hold nearly all of the currents' signal."""
+    problem = planted(small_problem, [40, 200], snr=2, seed=seed)
     nodes, data = Nodes(problem.space), condensed(problem, problem.observations[0], HeadNoise(problem))
     likelihood = Likelihood(problem, nodes, np.sqrt([1, 0.2, 0.2]))
     seen, maps = likelihood.seen(data), np.random.default_rng(0).random((len(nodes), 2)) ** [20, 60]
@@ -62,9 +64,12 @@ def test_the_likelihood_is_the_evidence_of_the_currents_that_a_map_stands_for(sm
     def by_brute_force(heights):
         sds = np.repeat(np.sqrt(nodes.shares.T @ (heights * seen.variances)), 3)
         currents = likelihood.currents(np.diag(sds).reshape(-1, 3, len(sds)))
-        return data.evidence(data.whitener @ np.tensordot(problem.lead_field, currents))
+        fields = np.tensordot(problem.lead_field, currents)
+        kept = likelihood.axes @ likelihood.axes.T @ fields
+        assert (kept**2).sum() > 0.99 * (fields**2).sum()
+        return data.evidence(data.whitener @ kept)
 
-    np.testing.assert_allclose(ours(maps), [by_brute_force(each) for each in maps.T], atol=1)
+    np.testing.assert_allclose(ours(maps), [by_brute_force(each) for each in maps.T], atol=0.01)
     gradient, step = jax.grad(lambda maps: ours(maps)[0])(jnp.array(maps)), 0.02 * maps * (maps > 0.3)
     assert np.isclose((gradient * step).sum(), (ours(maps + step) - ours(maps - step))[0] / 2, rtol=0.05)
 

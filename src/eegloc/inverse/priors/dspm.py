@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from eegloc.inverse.covariance import Spectrum
+from eegloc.inverse.covariance import Decomposition
 from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.model.estimate import Estimate
@@ -14,5 +14,7 @@ class Dspm(MinimumNorm):
     citation: ClassVar[str] = "Dale et al. 2000"
     honours: ClassVar[tuple[str, ...]] = ("within", "after")  # standardising would divide a context out again
 
-    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
-        return standardised(problem, estimates, spectrum.variance(spectrum.gains(snr) ** 2), "dSPM")
+    def completed(
+        self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
+    ) -> list[Estimate]:
+        return standardised(problem, estimates, decomposition.variance(decomposition.gains(snr) ** 2), "dSPM")

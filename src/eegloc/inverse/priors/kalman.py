@@ -14,7 +14,7 @@ from pydantic import Field
 
 from eegloc.base.arrays import Array
 from eegloc.base.settings import one_of
-from eegloc.inverse.covariance import Family, Spectrum
+from eegloc.inverse.covariance import Decomposition, Family
 from eegloc.inverse.gaussian import best_supported, context_details
 from eegloc.inverse.regularization import FixedSnr, choose_snr, eased, head_share, pooled_scatter, rule_name
 from eegloc.inverse.solvers.field import OnField
@@ -43,11 +43,11 @@ class Dynamics:
         return np.column_stack([2 * radius * np.cos(2 * np.pi * self.frequency * step), -(radius**2)])
 
 
-def roughness_of(problem: Problem, spectrum: Spectrum) -> Array:
+def roughness_of(problem: Problem, decomposition: Decomposition) -> Array:
     """(patterns,) 1/m²: the Laplacian's Rayleigh quotient, for the normal current."""
     from eegloc.inverse.solvers.matern import stiffness_and_mass
 
-    (stiffness, mass), patterns = stiffness_and_mass(problem.space), np.ascontiguousarray(spectrum.cross[:, 0])
+    (stiffness, mass), patterns = stiffness_and_mass(problem.space), np.ascontiguousarray(decomposition.cross[:, 0])
     return (patterns * (stiffness @ patterns)).sum(axis=0) / (mass @ patterns**2 + 1e-300)
 
 
@@ -76,8 +76,8 @@ class Kalman(OnField):
         assert problem.times is not None and problem.temporal_noise is not None
         family = Family(problem.lead_field, self.covariance(problem), problem.context)
         seen = best_supported(family, problem)
-        spectrum, values = family.spectrum(seen), np.maximum(seen.values, 1e-9)
-        roughness, step = roughness_of(problem, spectrum), float(problem.times[1] - problem.times[0])
+        decomposition, values = family.decomposition(seen), np.maximum(seen.values, 1e-9)
+        roughness, step = roughness_of(problem, decomposition), float(problem.times[1] - problem.times[0])
         weights = state_space.noise_filter(problem.temporal_noise)
         data = np.array([seen.vectors.T @ each.data / np.sqrt(each.variance) for each in problem.observations])
         white = np.ascontiguousarray(state_space.filtered(data, weights).transpose(1, 2, 0))
@@ -87,10 +87,13 @@ class Kalman(OnField):
         used = eased(dynamics.snr, head_share(self.regularization, problem))
         noise = (dynamics.snr / used) ** 2  # with the head's error in it
         means, left = state_space.smoothed(white, weights, model[0], model[1] / noise)
-        prior = dynamics.snr**2 * spectrum.variances
-        learned = spectrum.variance((model[1] - noise * left.mean(axis=1)) / values**2)
+        prior = dynamics.snr**2 * decomposition.variances
+        learned = decomposition.variance((model[1] - noise * left.mean(axis=1)) / values**2)
         sd = np.sqrt(np.maximum(prior - learned, 1e-12 * prior))
-        spatial, evidences = (spectrum.cross / values).astype(np.float32), _evidences(problem, seen.vectors, *model)
+        spatial, evidences = (
+            (decomposition.cross / values).astype(np.float32),
+            _evidences(problem, seen.vectors, *model),
+        )
         # The filter's density is of every sample, under its own form of the noise.
         volts = len(problem.times) * np.log(np.linalg.svd(problem.whitener, compute_uv=False)).sum()
         own = state_space.log_likelihood(white, weights, *model) + volts

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from eegloc.inverse.covariance import Spectrum
+from eegloc.inverse.covariance import Decomposition
 from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.model.estimate import Estimate
@@ -14,5 +14,7 @@ class Sloreta(MinimumNorm):
     citation: ClassVar[str] = "Pascual-Marqui 2002"
     honours: ClassVar[tuple[str, ...]] = ("within", "after")  # standardising would divide a context out again
 
-    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
-        return standardised(problem, estimates, spectrum.variance(snr**2 * spectrum.gains(snr)), "sLORETA")
+    def completed(
+        self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
+    ) -> list[Estimate]:
+        return standardised(problem, estimates, decomposition.variance(snr**2 * decomposition.gains(snr)), "sLORETA")

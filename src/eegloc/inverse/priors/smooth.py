@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.covariance import Spectrum
+from eegloc.inverse.covariance import Decomposition
 from eegloc.inverse.gaussian import Linear
 from eegloc.inverse.solvers.field import FieldCovariance, OnField
 from eegloc.model.estimate import Estimate
@@ -20,20 +20,22 @@ class Smooth(OnField, Linear):
     citation: ClassVar[str] = "Lindgren, Rue and Lindström 2011"
     needs_mesh: ClassVar[bool] = True
 
-    def completed(self, problem: Problem, spectrum: Spectrum, snr: float, estimates: list[Estimate]) -> list[Estimate]:
-        prior = spectrum.variances
-        sd = snr * np.sqrt(np.maximum(prior - spectrum.variance(spectrum.gains(snr)), 1e-12 * prior.max()))
-        deviations = (_deviations(problem, spectrum, snr, estimates[0].spatial) / sd[:, None]).astype(np.float32)
+    def completed(
+        self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
+    ) -> list[Estimate]:
+        prior = decomposition.variances
+        sd = snr * np.sqrt(np.maximum(prior - decomposition.variance(decomposition.gains(snr)), 1e-12 * prior.max()))
+        deviations = (_deviations(problem, decomposition, snr, estimates[0].spatial) / sd[:, None]).astype(np.float32)
         return [
             replace(estimate, sd=(sd * np.sqrt(observation.variance)).astype(np.float32), deviations=deviations)
             for estimate, observation in zip(estimates, problem.observations)
         ]
 
 
-def _deviations(problem: Problem, spectrum: Spectrum, snr: float, kernel: Array) -> Array:
+def _deviations(problem: Problem, decomposition: Decomposition, snr: float, kernel: Array) -> Array:
     """Draws from the prior less their own estimates are draws of the posterior's error (Matheron's rule)."""
-    assert isinstance(spectrum.covariance, FieldCovariance)
+    assert isinstance(decomposition.covariance, FieldCovariance)
     random = np.random.default_rng(problem.seed)
-    sources = snr * spectrum.sds[:, None, None] * spectrum.covariance.draw(random, DRAWS)
+    sources = snr * decomposition.sds[:, None, None] * decomposition.covariance.draw(random, DRAWS)
     data = np.tensordot(problem.lead_field[..., : sources.shape[1]], sources, 2)
-    return (sources - kernel @ (data + random.standard_normal(data.shape))).transpose(2, 0, 1)
+    return (sources - kernel @ (data + problem.white_noise(random, DRAWS))).transpose(2, 0, 1)
