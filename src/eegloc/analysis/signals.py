@@ -2,17 +2,21 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import mne
 import numpy as np
 
 from eegloc.analysis.problems import Analysis
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, square_root, unit
 from eegloc.base.errors import InputError
 from eegloc.base.file_names import safe
 from eegloc.base.tables import write_table
 from eegloc.inverse.prior import Prior
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Problem
+from eegloc.model.recording import Recording
 from eegloc.model.space import SourceSpace
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset
@@ -20,12 +24,19 @@ from eegloc.recordings.filtering import stretches
 from eegloc.recordings.prepare import offset_removed
 
 
+@dataclass(frozen=True)
+class RegionOperator:
+    names: list[str]
+    rows: Array  # (regions, channels) from V to each region's mean current in A m
+    leakage: Array  # (regions, regions) each row's signal when the column's region has a unit current at every source
+
+
 def _patterns(space: SourceSpace, kernel: Array) -> Iterator[tuple[str, Array, Array]]:
     """Each region's name, sources and (sources, components) signs. On a cortex these are the normals,
     flipped to agree with their dominant direction so that the two walls of a sulcus don't cancel."""
     for number, name in enumerate(space.region_names):
         inside = np.flatnonzero(space.region == number)
-        if not len(inside):
+        if not kernel[inside].any():  # as outside `within`
             continue
         signs = np.zeros((len(inside), kernel.shape[1]))
         if space.kind == "surface" or kernel.shape[1] == 1:
@@ -37,20 +48,60 @@ def _patterns(space: SourceSpace, kernel: Array) -> Iterator[tuple[str, Array, A
         yield name, inside, signs
 
 
-def region_operator(analysis: Analysis, prior: Prior) -> tuple[list[str], Array, Array]:
-    """Region names; (regions, channels) from V to each region's mean current in A m; and (regions, regions),
-    what each row's signal shows when the column's region alone carries a unit current at every source."""
-    space = analysis.lead_field.space
-    if not space.region_names:
-        raise InputError("region_signals: a bare forward has no regions. Give an `atlas`.")
-    problem = analysis.problem(next(iter(analysis.recording.windows), None), None)
-    kernel = prior.infer(analysis.informed(problem, prior))[0].spatial
-    names, rows, fields = [], [], []
-    for name, inside, signs in _patterns(space, kernel):
+def _principal_weights(problem: Problem, estimate: Estimate, inside: Array, count: int) -> Array:
+    """(count, sources, components): the weights on a region's currents that give their leading principal components,
+    as the prior's maps scale them."""
+    assert problem.data_covariance is not None
+    root = square_root(problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T)
+    scale = np.ones((len(inside), 1)) if estimate.scale is None else estimate.scale[inside, None].astype(float)
+    outputs = (estimate.spatial[inside] * scale[..., None]).reshape(-1, len(root)) @ root
+    axes = np.linalg.eigh(outputs.T @ outputs)[1][:, ::-1][:, :count]
+    return unit((outputs @ axes).T).reshape(axes.shape[1], len(inside), -1) * scale
+
+
+def _operator(analysis: Analysis, prior: Prior, problem: Problem) -> Estimate:
+    if not problem.space.region_names:
+        raise InputError("A bare forward has no regions to make signals of. Give the recording an `atlas`.")
+    if obstacle := prior.obstacle(problem):
+        raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
+    return prior.infer(analysis.informed(problem, prior))[0]
+
+
+def region_components(analysis: Analysis, prior: Prior, problem: Problem, count: int) -> tuple[list[str], Array]:
+    """Region names, and (regions, count, channels) from V to the components that hold most of each one's power. Each
+    region has its own arbitrary unit."""
+    estimate, names, rows = _operator(analysis, prior, problem), [], []
+    for name, inside, _ in _patterns(problem.space, estimate.spatial):
+        weights = _principal_weights(problem, estimate, inside, count)
+        in_volts = np.tensordot(weights, estimate.spatial[inside], 2) @ problem.whitener
         names.append(name)
-        rows.append(np.tensordot(signs * space.areas[inside, None] / space.areas[inside].sum(), kernel[inside], 2))
-        fields.append(np.tensordot(problem.lead_field[:, inside, : kernel.shape[1]], signs, 2))
-    return names, np.array(rows) @ problem.whitener, np.array(rows) @ np.array(fields).T
+        rows.append(in_volts / np.linalg.norm(in_volts))
+    return names, np.array(rows)
+
+
+def region_operator(analysis: Analysis, prior: Prior, problem: Problem) -> RegionOperator:
+    """A beamformer's filters find their own orientations, and those of places with no source pass mostly noise. So its
+    mean over a region is weighted by the first principal component."""
+    estimate, space = _operator(analysis, prior, problem), problem.space
+    kernel, names, rows, fields = estimate.spatial, [], [], []
+    for name, inside, signs in _patterns(space, kernel):
+        weights = signs * space.areas[inside, None] / space.areas[inside].sum()
+        if prior.adaptive:
+            weights = _principal_weights(problem, estimate, inside, 1)[0]
+            weights *= (np.sign((weights * signs).sum()) or 1) / np.linalg.norm(weights, axis=1).sum()
+        names.append(name)
+        rows.append(np.tensordot(weights, kernel[inside], 2))
+        fields.append(np.tensordot(problem.gain[:, inside, : kernel.shape[1]], signs, 2))
+    in_volts = np.array(rows) @ problem.whitener
+    return RegionOperator(names, in_volts, in_volts @ np.array(fields).T)
+
+
+def kept_pieces(recording: Recording, dataset: Dataset) -> Iterator[tuple[str, int, Array]]:
+    """Each trial or segment that was used: its condition, its place among those from 0, and its data."""
+    places = {name: {number: i for i, number in enumerate(numbers)} for name, numbers in recording.kept.items()}
+    for piece in dataset.pieces(recording.cap.good_names):
+        if piece.data is not None and piece.number in places.get(piece.condition, ()):
+            yield piece.condition, places[piece.condition][piece.number], piece.data
 
 
 def _write_continuous(
@@ -73,7 +124,8 @@ def _write_continuous(
 
 def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Dataset) -> None:
     recording, channels = analysis.recording, analysis.recording.cap.good_names
-    names, operator, leakage = region_operator(analysis, prior)
+    regions = region_operator(analysis, prior, analysis.problem(next(iter(recording.windows), None), None))
+    names, operator, leakage = regions.names, regions.rows, regions.leakage
     info = mne.create_info(names, recording.sfreq, "misc")
     folder.mkdir()
     rows = [
@@ -88,9 +140,8 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
             _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator, info)
         return
     trials: dict[str, list[Array]] = {name: [] for name in recording.kept}
-    for piece in dataset.pieces(channels):
-        if piece.data is not None and piece.number in recording.kept.get(piece.condition, ()):
-            trials[piece.condition].append(operator @ offset_removed(piece.data, recording.baseline))
+    for condition, _, data in kept_pieces(recording, dataset):
+        trials[condition].append(operator @ offset_removed(data, recording.baseline))
     for name, signals in trials.items():
         numbers = np.array(recording.kept[name])
         events = np.column_stack([numbers * len(recording.times), 0 * numbers, np.ones_like(numbers)])

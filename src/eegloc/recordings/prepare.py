@@ -30,9 +30,13 @@ def _bands(dataset: Dataset, settings: RecordingSettings) -> dict[str | None, tu
     if settings.bands and dataset.kind == "averages":
         raise InputError("bands: an average has lost the power of its trials. Give raw data or epochs.")
     broad = max(1, dataset.filter.low or 1), min(40, dataset.filter.high or 40, dataset.sfreq / 2)
-    for name, (low, high) in settings.bands.items():
+    if settings.time_frequency and dataset.kind != "trials":
+        raise InputError("time_frequency: it needs single trials. Give raw data with `events`, or epochs.")
+    for name, (low, high) in settings.frequency_ranges.items():
+        if high > dataset.sfreq / 2:
+            raise InputError(f"{name} goes past half the sampling rate of {dataset.sfreq:g} Hz.")
         if any(low >= info["lowpass"] or high <= info["highpass"] for info in dataset.infos):
-            raise InputError(f"bands: {name} was filtered out of the file before it was saved.")
+            raise InputError(f"{name} was filtered out of the file before it was saved.")
     bands: dict[str | None, tuple[float, float]] = {}
     bands.update(settings.bands.items() or ([("broadband", broad)] if dataset.kind == "continuous" else []))
     return bands | {None: broad} if bands and settings.region_signals else bands

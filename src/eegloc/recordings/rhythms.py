@@ -29,8 +29,6 @@ def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[flo
     """The share of each frequency bin that lies within the band. So a band is equally wide in pieces of any
     length, and neighbouring bands add up."""
     (low, high), frequencies, step = band, np.fft.rfftfreq(n_samples, 1 / sfreq), sfreq / n_samples
-    if high > sfreq / 2:
-        raise InputError(f"bands: {name} goes past half the sampling rate of {sfreq:g} Hz.")
     if not ((frequencies >= low - 1e-9) & (frequencies <= high + 1e-9)).any():
         raise InputError(
             f"bands: {1 / step:.2g} s is too short to measure {name}. "

@@ -88,6 +88,12 @@ class RecordingSettings(Settings):
         description="Your own parcellation: `{lh:, rh:}` or `{volume:, labels:}`. Default: Desikan-Killiany.",
     )
     region_signals: bool = Field(False, description="Write signed time courses per region, under linear priors.")
+    time_frequency: Interval | None = Field(
+        None, description="Lowest and highest frequency of each region's power and phase locking over the epoch."
+    )
+    connectivity: Annotated[list[Literal["wpli", "imaginary_coherence", "envelope"]], BeforeValidator(listed)] = Field(
+        [], description="Coupling between regions in each band: `wpli`, `imaginary_coherence`, `envelope`."
+    )
     export: Annotated[list[Literal["nifti", "gifti"]], BeforeValidator(listed)] = Field(
         [], description="More formats for the maps: `nifti`, `gifti`."
     )
@@ -160,12 +166,14 @@ class RecordingSettings(Settings):
         low, high = self.pass_band(raw=True)
         if low and high and low >= high:
             raise ValueError("filter: write the lower edge first")
-        for name, (first, last) in self.bands.items():
+        for name, (first, last) in self.frequency_ranges.items():
             if first <= 0 or first == last:
-                raise ValueError(f"bands: {name} needs two different frequencies over 0")
+                raise ValueError(f"{name} needs two different frequencies over 0")
             if first < (low or 0) or last > (high or math.inf):
-                raise ValueError(f"bands: {name} is outside the filter, [{low}, {high}]. Widen `filter`")
-        if self.bands and isinstance(self.baseline, tuple):
+                raise ValueError(f"{name} is outside the filter, [{low}, {high}]. Widen `filter`")
+        if self.connectivity and not self.bands:
+            raise ValueError("connectivity: it is measured in each of `bands`. Add one, like {alpha: [8, 13]}")
+        if self.bands and isinstance(self.baseline, tuple) and not self.time_frequency:
             raise ValueError("baseline: band power has no offset. Remove it, and give `contrasts` a `change`")
         for name, (start, stop) in self.windows.items():
             if isinstance(self.baseline, tuple) and self.baseline[1] > start and self.baseline[0] < stop:
@@ -184,6 +192,12 @@ class RecordingSettings(Settings):
         if isinstance(self.path, dict):
             return [(name, path) for name, paths in self.path.items() for path in paths]
         return [(None, path) for path in self.path]
+
+    @property
+    def frequency_ranges(self) -> dict[str, Interval]:
+        """By how an error names them."""
+        ranges = {f"bands: {name}": band for name, band in self.bands.items()}
+        return ranges | ({"time_frequency: the range": self.time_frequency} if self.time_frequency else {})
 
     @property
     def windows(self) -> dict[str, Interval]:

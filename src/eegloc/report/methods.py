@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
@@ -144,7 +145,11 @@ def software() -> str:
 
 
 def paragraph(
-    analysis: Analysis, settings: RecordingSettings, priors: dict[str, Prior], solutions: dict[str, Solution]
+    analysis: Analysis,
+    settings: RecordingSettings,
+    priors: dict[str, Prior],
+    solutions: dict[str, Solution],
+    more: Sequence[str] = (),
 ) -> str:
     recording = analysis.recording
     sentences = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
@@ -154,6 +159,7 @@ def paragraph(
             *_model(analysis),
             *_inversion(analysis, priors, solutions),
             *_skulls(analysis, settings, {name: prior for name, prior in priors.items() if name in solutions}),
+            *more,
             _places(analysis, settings),
             software(),
         ]

@@ -1,7 +1,7 @@
 """A recording's report."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from eegloc.analysis.peaks import NO_INCREASE, peaks_of
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.analysis.results import KEY
 from eegloc.inverse.prior import Prior
+from eegloc.model.dynamics import Connectivity, TimeFrequency
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.report import methods
 from eegloc.report.findings import findings_of
 from eegloc.report.layers import configurations_of, layers_of
 from eegloc.report.page import Listing, Page
 from eegloc.report.point_spread import PointSpreads
+from eegloc.report.rhythm_methods import connectivity_sentences, time_frequency_sentences
+from eegloc.report.rhythms import add_connectivity, add_time_frequency
 from eegloc.report.sensors import SensorData, cap_spec
 from eegloc.report.viewer import Case, Layer, Shown, Viewer, name_of
 
@@ -33,6 +36,8 @@ class Run:
     priors: dict[str, Prior]
     solutions: dict[str, Solution]  # by prior, and the average over priors
     comparison: Sequence[dict[str, str]] = ()  # the rows of comparison.tsv
+    spectra: dict[str, TimeFrequency] = field(default_factory=dict)  # by prior
+    networks: dict[str, Connectivity] = field(default_factory=dict)
 
     @property
     def fitted(self) -> dict[str, Solution]:
@@ -55,7 +60,12 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
         return Shown([nothing], empty=f"n/a: {source_map.declined}.")
     peaks, estimate = peaks_of(source_map), source_map.estimate
     shown = Shown(layers_of(source_map), peaks)
-    if source_map.is_comparison and not source_map.is_change:
+    if source_map.is_change:
+        remarks = [
+            f"power {'falls' if p.course[0] < 0 else 'rises'} by {abs(10 ** p.course[0] - 1):.0%}" for p in peaks
+        ]
+        shown = replace(shown, remarks=remarks, empty="No rise or fall is above the noise.")
+    elif source_map.is_comparison:
         shown = replace(shown, empty=f"There is {NO_INCREASE}.")
     if source_map.caveat:
         shown = replace(shown, empty=f"There is a response, but only {source_map.caveat}.")
@@ -108,6 +118,8 @@ def recording_page(run: Run) -> Page:
         cap_spec(viewer.store, analysis.recording.cap),
         PointSpreads(viewer.store, analysis.problems[0]),
     )
+    omissions = add_time_frequency(viewer, analysis.recording, run.spectra)
+    add_connectivity(viewer, run.networks)
     for solution in run.fitted.values():  # before the maps take all the room
         for problem, estimates in zip(analysis.problems, solution.estimates):
             spreads.of(next(iter(estimates.values())), problem)
@@ -119,17 +131,19 @@ def recording_page(run: Run) -> Page:
         shown = {prior: _shown(source_map, sensors, spreads) for prior, source_map in maps.items()}
         measured, traces = sensors.measured(first), sensors.traces(first.condition)
         viewer.add(Case(first.key, first.problem.times, shown, _note(analysis, first), measured, traces))
-    omissions = [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
+    omissions += [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
     omissions += ["Some maps have no point spread."] * spreads.left_out
     # The first recording of a chain names itself in `after`, to no effect.
     priors = {n: p.model_copy(update={"after": None}) if p.after == run.name else p for n, p in run.priors.items()}
+    rhythms = time_frequency_sentences(list(run.spectra.values()))
+    rhythms += connectivity_sentences(list(run.settings.connectivity), {name: priors[name] for name in run.networks})
     return Page(
         run.name,
         _subtitle(analysis),
         viewer,
         _comparison(run, viewer),
         findings_of(analysis, run.fitted),
-        methods.paragraph(analysis, run.settings, priors, run.fitted),
+        methods.paragraph(analysis, run.settings, priors, run.fitted, rhythms),
         methods.facts(run.settings, run.priors, analysis.seed),
         omissions,
     )

@@ -85,6 +85,7 @@ class Viewer:
         self.space, self.store, self.backdrop = space, Store(), backdrop_of(space, scan)
         self.brain = brain_spec(self.store, space, cortex, self.backdrop)
         self.cap: Spec | None = None  # from sensors.cap_spec, where cases have sensor data
+        self.rhythms: Spec = {}  # from report/rhythms.py
         self.cases: list[Spec] = []
         self._frame = quoted_frame(space)
         self._left_out: list[Key] = []

@@ -18,7 +18,7 @@ log = logging.getLogger("eegloc")
 @dataclass(frozen=True)
 class Tsv:
     columns: Sequence[str]
-    rows: Sequence[Mapping[str, object]]
+    rows: Iterable[Mapping[str, object]]  # that can be read more than once
 
     def __call__(self, path: Path) -> None:
         write_table(path, self.columns, self.rows)

@@ -3,6 +3,6 @@
 A function here has the name of a function in pipeline/stages/, and returns its arguments.
 """
 
-from eegloc.pipeline.wiring import groups, priors, recordings, reports
+from eegloc.pipeline.wiring import groups, priors, recordings, reports, rhythms
 
-__all__ = ["groups", "priors", "recordings", "reports"]
+__all__ = ["groups", "priors", "recordings", "reports", "rhythms"]

@@ -12,7 +12,7 @@ from eegloc.recordings.settings import RecordingSettings
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
 
-LATER_KEYS = {"skull_ratio", "atlas", "export"}  # reading and cleaning depend on every key but these
+LATER_KEYS = {"skull_ratio", "atlas", "export", "connectivity"}  # reading and cleaning depend on every key but these
 
 
 def every_recording(plan: "Plan") -> list[tuple[str]]:

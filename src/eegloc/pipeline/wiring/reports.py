@@ -6,6 +6,7 @@ from eegloc.pipeline.graph import Arguments, stage
 from eegloc.pipeline.wiring.groups import group_names, group_report
 from eegloc.pipeline.wiring.priors import comparison, posterior_of, shown_priors
 from eegloc.pipeline.wiring.recordings import analysis_of, every_recording, settings_of
+from eegloc.pipeline.wiring.rhythms import connectivity, priors_for, time_frequency
 
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
@@ -26,6 +27,8 @@ def report(plan: "Plan", recording: str) -> Arguments:
         "priors": plan.priors(recording),
         "solutions": {name: posterior_of(recording, name) for name in shown_priors(plan, recording)},
         "comparison": comparison(recording)["table"],
+        "spectra": {n: time_frequency(recording, n)["result"] for n in priors_for(plan, recording, "time_frequency")},
+        "networks": {n: connectivity(recording, n)["result"] for n in priors_for(plan, recording, "connectivity")},
     }
 
 

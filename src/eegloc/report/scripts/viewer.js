@@ -10,6 +10,7 @@ import { GlassScene } from "report/glass.js";
 import { recall, remember } from "report/memory.js";
 import { Pane } from "report/pane.js";
 import { showPoint } from "report/point.js";
+import { Rhythms } from "report/rhythms.js";
 import { Sensors } from "report/sensors.js";
 import { Slices } from "report/slices.js";
 import { saveSnapshot } from "report/snapshot.js";
@@ -37,6 +38,7 @@ export class Viewer {
       (prior) => new Pane(prior, palettes, (active) => this.change({ active })),
     );
     this.slices = new Slices(brain, (picked) => this.change({ picked }));
+    this.rhythms = new Rhythms(brain, palettes, (picked) => this.change({ picked }));
     const compare = shown.maps.length > 1 && !matchMedia("(max-width: 640px)").matches;
     this.state = { ...WHOLE_BRAIN, surface: "inflated", compare, active: this.panes[0], picked: null, frame: 0 };
     for (const pane of this.panes) {
@@ -124,6 +126,7 @@ export class Viewer {
     this.arrange(state);
     for (const pane of panes) pane.show(this.scene, state, this.size);
     this.slices.show(state.active.picture, state.picked);
+    await this.rhythms.show(state.shown, state.active.map.prior, state.picked);
     remember(this);
   }
 

@@ -1,0 +1,40 @@
+"""The methods paragraph's sentences on time-frequency and connectivity."""
+
+from eegloc.analysis.coupling import FLIPS
+from eegloc.analysis.time_frequency import COMPONENTS
+from eegloc.analysis.wavelets import CYCLES
+from eegloc.inverse.prior import Prior
+from eegloc.model.dynamics import TimeFrequency
+from eegloc.report.prose import joined
+
+MEASURES = {
+    "wpli": "the weighted phase lag index (Vinck et al. 2011)",
+    "imaginary_coherence": "the size of the imaginary part of coherency (Nolte et al. 2004)",
+    "envelope": "the correlation of pairwise orthogonalised log envelopes (Hipp et al. 2012)",
+}
+
+
+def time_frequency_sentences(results: list[TimeFrequency]) -> list[str]:
+    return [
+        f"Each region's total power and phase locking were computed from the {COMPONENTS} leading components of its "
+        f"currents, by Morlet wavelets from {each.frequencies[0]:g} to {each.frequencies[-1]:g} Hz with f/2 cycles, "
+        f"kept between {CYCLES[0]} and {CYCLES[1]}. Power is the log ratio to its mean from {each.baseline[0]:.3g} to "
+        f"{each.baseline[1]:.3g} s."
+        for each in results[:1]
+    ]
+
+
+def connectivity_sentences(measures: list[str], priors: dict[str, Prior]) -> list[str]:
+    if not priors:
+        return []
+    signals = [
+        f"the first principal component of its outputs under {name}"
+        if prior.adaptive
+        else f"the sign-flipped mean of its currents under {name}"
+        for name, prior in priors.items()
+    ]
+    return [
+        f"Coupling between regions was measured by {joined([MEASURES[each] for each in measures])}. A region's signal "
+        f"was {joined(signals)}. Links were tested by {FLIPS} sign flips of blocks of the data, corrected over the "
+        "pairs by the largest statistic."
+    ]
