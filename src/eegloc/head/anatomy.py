@@ -52,6 +52,7 @@ class Anatomy:
     n_dropped: int = 0
     scan: Scan | None = None
     deep: SourceSpace | None = None  # hippocampus and amygdala; None for the template, which has head/deep.py's
+    origin: str = "freesurfer"  # what an own head was made from: or `tissues`, or `mri`
     checks: list[Check] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
 

@@ -13,11 +13,13 @@ from eegloc.base.errors import InputError, reading
 from eegloc.base.mni import MNI305_TO_MNI152
 from eegloc.base.tables import read_table
 from eegloc.head.anatomy import Cortex
-from eegloc.head.settings import Atlas, SurfaceAtlas
+from eegloc.head.settings import Atlas, SurfaceAtlas, VolumeAtlas
 from eegloc.head.tissues.volume import Volume
 from eegloc.model.space import SourceSpace
 
 NOT_REGIONS = ("unknown", "???", "corpuscallosum", "medial_wall", "medialwall", "background")
+MNI152 = 4  # NIfTI's code
+SAME_CENTRE_MM = 0.1
 FSAVERAGE_SIZES = (10242, 40962, 163842)
 
 
@@ -60,7 +62,7 @@ def with_atlas(space: SourceSpace, cortex: Cortex | None, sizes: Sequence[int], 
     if isinstance(atlas, SurfaceAtlas):
         labels = _from_surfaces(space, cortex, sizes, atlas)
     else:
-        labels = _from_volume(space, atlas.volume, atlas.labels)
+        labels = _from_volume(space, atlas)
     region, names = numbered(labels)
     if not names:
         raise InputError("atlas: none of its regions holds a source. Is it in the space of this head?")
@@ -86,17 +88,27 @@ def _from_surfaces(space: SourceSpace, cortex: Cortex | None, sizes: Sequence[in
     return labels.astype(str)
 
 
-def sample_volume(space: SourceSpace, path: Path) -> Array:
-    """A volume's values at the sources, NaN outside it. The volume is in MNI152 space, or for a bare
-    forward in that forward's MRI frame. Cortex is read 1.5 mm outside the white surface, in grey matter."""
+def _is_of_this_head(image: nibabel.spatialimages.SpatialImage, space: SourceSpace) -> bool:
+    """Whatever FreeSurfer makes from an image keeps that image's centre, which is the origin of the MRI frame."""
+    if isinstance(image, nibabel.Nifti1Pair) and (space.native is None or image.header["sform_code"] == MNI152):
+        return False
+    origin = 0 if space.native is None else (space.native - 1000 * space.positions).mean(axis=0)
+    return bool(np.abs(transformed(image.affine, np.array(image.shape) / 2) - origin).max() < SAME_CENTRE_MM)
+
+
+def sample_volume(space: SourceSpace, path: Path, frame: str | None = None) -> Array:
+    """A volume's values at the sources, NaN outside it. `frame` is as VolumeAtlas.space; a bare forward knows only
+    its own. Cortex is read 1.5 mm outside the white surface, in grey matter."""
     with reading(path):
         image = nibabel.squeeze_image(nibabel.load(path))
         volume = np.asarray(image.dataobj)
     if volume.ndim != 3:
         raise InputError(f"{path} has {volume.ndim} dimensions. Give one 3D volume.")
-    places = 1000 * space.positions if space.mni is None else transformed(MNI305_TO_MNI152, space.mni)
-    if space.kind == "surface":
-        places = places + 1.5 * space.frames[:, 0]
+    if space.mni is not None and (frame == "mni152" or not (frame or _is_of_this_head(image, space))):
+        places = transformed(MNI305_TO_MNI152, space.mni)
+    else:
+        places = 1000 * space.positions if space.native is None else space.native
+    places = places + 1.5 * space.frames[:, 0] * space.on_surface[:, None]
     voxels = np.rint(transformed(np.linalg.inv(image.affine), places)).astype(int)
     inside = ((voxels >= 0) & (voxels < volume.shape)).all(axis=1)
     values = np.full(len(space), np.nan)
@@ -104,8 +116,9 @@ def sample_volume(space: SourceSpace, path: Path) -> Array:
     return values
 
 
-def _from_volume(space: SourceSpace, path: Path, labels: Path | None) -> Array:
-    keys = np.nan_to_num(sample_volume(space, path))
+def _from_volume(space: SourceSpace, atlas: VolumeAtlas) -> Array:
+    path, labels = atlas.volume, atlas.labels
+    keys = np.nan_to_num(sample_volume(space, path, atlas.space))
     if not np.allclose(keys, np.rint(keys), atol=1e-2):
         raise InputError(f"atlas: {path} holds fractions. A parcellation has a whole number per region.")
     names = {}

@@ -61,6 +61,15 @@ def mne_hemisphere(anatomy: Anatomy, part: int, to_head: Array) -> dict:
     }
 
 
+def _mne_structure(space: SourceSpace, part: int, to_head: Array) -> dict:
+    """A deep structure, as a discrete source space."""
+    inside = space.part == part
+    points = {"rr": transformed(to_head, space.positions[inside]), "nn": space.frames[inside, 0] @ to_head[:3, :3].T}
+    made = mne.setup_volume_source_space(pos=points, verbose="ERROR")[0]
+    name = space.region_names[space.region[inside][0]]
+    return made | {"coord_frame": FIFF.FIFFV_COORD_HEAD, "subject_his_id": space.subject, "seg_name": name}
+
+
 def to_forward(lead_field: LeadField, anatomy: Anatomy) -> mne.Forward:
     """Free orientation in the head frame, as mne.make_forward_solution gives it. MNE has no public
     constructor, so these are the entries that its writer and its inverse solvers read."""
@@ -89,9 +98,11 @@ def to_forward(lead_field: LeadField, anatomy: Anatomy) -> mne.Forward:
         "row_names": lead_field.channels,
         "col_names": [],
     }
+    parts = [mne_hemisphere(anatomy, part, to_head) for part in (0, 1)]
+    parts += [_mne_structure(lead_field.space, part, to_head) for part in range(2, lead_field.space.part.max() + 1)]
     return mne.Forward(
         info=info,
-        src=mne.SourceSpaces([mne_hemisphere(anatomy, part, to_head) for part in (0, 1)]),
+        src=mne.SourceSpaces(parts),
         sol=solution,
         sol_grad=None,
         nchan=len(gain),

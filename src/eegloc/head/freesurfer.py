@@ -11,7 +11,9 @@ from eegloc.base.arrays import Array, transformed, unit
 from eegloc.base.errors import InputError, reading
 from eegloc.head.anatomy import Anatomy, Scan, clear_of_skull
 from eegloc.head.atlas import desikan_killiany, numbered, read_labels
+from eegloc.head.deep import STRUCTURES, own_deep, template_deep
 from eegloc.head.icosahedra import coarsened
+from eegloc.head.settings import SEGMENTATIONS
 from eegloc.head.surface import Surface, project
 from eegloc.head.surface_checks import check_layers
 from eegloc.head.template import (
@@ -22,6 +24,8 @@ from eegloc.head.template import (
     template_landmarks,
     template_surfaces,
 )
+from eegloc.head.tissues.cortex import distinct_nearest
+from eegloc.head.tissues.images import read_volume
 from eegloc.head.tissues.volume import MM_TO_M, Volume, as_bytes
 from eegloc.model.space import SourceSpace, frames_around
 
@@ -54,6 +58,22 @@ def _landmarks(folder: Path, skin: Surface, to_mni: Array) -> Array:
     with reading(marked):
         points = {point["ident"]: point["r"] for point in mne.io.read_fiducials(marked)[0]}
         return np.array([points[ident] for ident in (1, 2, 3)], float)
+
+
+def _deep_positions(folder: Path, to_mni: Array, to_scanner: Array) -> Array:
+    """The template's deep sources, moved into the subject's own structures where FreeSurfer has labelled them."""
+    positions = transformed(np.linalg.inv(to_mni), template_deep().positions)
+    path = next((path for name in SEGMENTATIONS if (path := folder / name).exists()), None)
+    if path is None:
+        return positions
+    aseg = read_volume(path)
+    for part, (_, label) in enumerate(STRUCTURES.values()):
+        inside = template_deep().part == part
+        own = transformed(np.linalg.inv(to_scanner), aseg.points(aseg.values == label)) / 1000
+        if len(own) >= inside.sum():  # not after a resection
+            centred = positions[inside] - positions[inside].mean(axis=0) + own.mean(axis=0)
+            positions[inside] = own[distinct_nearest(KDTree(own), centred)]
+    return positions
 
 
 def subject_anatomy(folder: Path) -> Anatomy:
@@ -107,5 +127,6 @@ def subject_anatomy(folder: Path) -> Anatomy:
     cortex = cortex_like_template(positions, source)
     landmarks = _landmarks(folder, skin, to_mni)
     t1 = t1.cropped(1000 * layers[0].points, margin_mm=5)
+    deep = own_deep(_deep_positions(folder, to_mni, to_scanner), to_mni, to_scanner)
     scan = Scan(MM_TO_M @ t1.affine, as_bytes(t1.values), None, layers)
-    return Anatomy(False, layers, skin, landmarks, to_mni, hemispheres, space, cortex, dropped, scan)
+    return Anatomy(False, layers, skin, landmarks, to_mni, hemispheres, space, cortex, dropped, scan, deep)

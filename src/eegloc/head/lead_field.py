@@ -9,7 +9,7 @@ from eegloc.head.anatomy import Cortex, Scan
 from eegloc.head.surface import Projection, Surface
 from eegloc.model.checks import Change, Check
 from eegloc.model.head_error import HeadError
-from eegloc.model.problem import Skulls
+from eegloc.model.problem import DeepSources, Skulls
 from eegloc.model.space import SourceSpace
 
 
@@ -29,6 +29,13 @@ class LeadField:
     changes: list[Change]
     to_mri: Array  # (4, 4) rigid, from the head frame
     scan: Scan | None = None  # None for the template and a bare forward
+    deep: DeepSources | None = None  # while they aren't among `space`; None for a bare forward
+
+    def with_deep(self) -> "LeadField":
+        """With hippocampus and amygdala among the sources."""
+        assert self.deep is not None
+        space, gain = self.deep.after(self.space, self.gain)
+        return replace(self, space=space, gain=gain, deep=None)
 
     def with_skulls(self, others: dict[float, Array]) -> Skulls:
         """From the gains at other ratios."""

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from eegloc.base.arrays import Array
 from eegloc.head.anatomy import Anatomy
 from eegloc.head.lead_field import LeadField
-from eegloc.head.settings import Atlas, Head
+from eegloc.head.settings import Atlas, Head, simnibs_labels
+from eegloc.head.surface import Projection
 from eegloc.model.cap import Cap
+from eegloc.model.space import SourceSpace
 
 if TYPE_CHECKING:
     import mne
@@ -30,10 +32,36 @@ class HeadModel(ABC):
 
 
 @dataclass(frozen=True)
-class BemHead(HeadModel):
-    """Scalp, skull and brain as three surfaces."""
+class ModelledHead(HeadModel):
+    """A head whose anatomy eegloc knows. Its kinds differ only in how they conduct."""
+
+    conductor: ClassVar[str]  # a phrase for the methods paragraph
 
     anatomy: Anatomy
+    skull_ratio: float
+
+    @abstractmethod
+    def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
+        """(electrodes, sources, 3) V/(A m), against the electrodes' average and along the MRI's axes. `space` is
+        the anatomy's cortex, and may go on with its deep sources."""
+
+    def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
+        from eegloc.head.modelled import modelled_lead_field
+
+        return modelled_lead_field(self, cap, trans, atlas)
+
+    def forward(self, lead_field: LeadField) -> "mne.Forward":
+        from eegloc.head.forward_files import to_forward
+
+        return to_forward(lead_field, self.anatomy)
+
+
+@dataclass(frozen=True)
+class BemHead(ModelledHead):
+    """Scalp, skull and brain as three surfaces."""
+
+    conductor: ClassVar[str] = "a three-layer boundary element model"
+
     geometry: "bem.Geometry"
     skull: "bem.Skull"
 
@@ -45,17 +73,13 @@ class BemHead(HeadModel):
 
         geometry, coupling = bem.assemble(anatomy.layers)
         with threadpool_limits(1):  # so that its rounding is the same on any number of cores
-            return cls(anatomy, geometry, bem.factorise(geometry, coupling, skull_ratio))
+            return cls(anatomy, skull_ratio, geometry, bem.factorise(geometry, coupling, skull_ratio))
 
-    def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
-        from eegloc.head.modelled import modelled_lead_field
+    def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
+        from eegloc.head import bem, dipole_fields
 
-        return modelled_lead_field(cap, self.anatomy, self.geometry, self.skull, trans, atlas)
-
-    def forward(self, lead_field: LeadField) -> "mne.Forward":
-        from eegloc.head.forward_files import to_forward
-
-        return to_forward(lead_field, self.anatomy)
+        transfer = bem.transfer(self.geometry, self.skull, electrodes)
+        return dipole_fields.lead_field(transfer, self.anatomy.nodes, space.positions)
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,20 @@ def build_head(head: Head, skull_ratio: float) -> HeadModel:
 
     from eegloc.head.building import build_anatomy
 
+    if image := head.mri or head.tissues:
+        return _tissue_head(image, head, skull_ratio)
     with threadpool_limits(1):
         anatomy = build_anatomy(head.folder)
     return BemHead.solved(anatomy, skull_ratio)
+
+
+def _tissue_head(image: Path, head: Head, skull_ratio: float) -> HeadModel:
+    from threadpoolctl import threadpool_limits
+
+    from eegloc.head.mri.segmentation import mri_anatomy
+    from eegloc.head.tissues.anatomy import segmented_anatomy
+    from eegloc.head.tissues.model import TissueHead
+
+    with threadpool_limits(1):
+        anatomy = mri_anatomy(image) if head.mri else segmented_anatomy(image, head.labels or simnibs_labels())
+    return TissueHead.solved(anatomy, skull_ratio)

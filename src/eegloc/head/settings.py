@@ -1,7 +1,7 @@
 """The keys `head` and `atlas`."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -9,6 +9,7 @@ from eegloc.base.settings import Settings, UserPath, listed
 
 # From Oostendorp, Delbeke and Stegeman (2000) to Rush and Driscoll (1968).
 PUBLISHED_SKULL_RATIOS = (15.0, 80.0)
+SEGMENTATIONS = ("mri/aseg.mgz", "mri/aparc+aseg.mgz")  # in a FreeSurfer subject's folder; either will do
 
 
 Labels = Annotated[list[int], BeforeValidator(listed)]
@@ -40,15 +41,28 @@ def simnibs_labels() -> TissueLabels:
 class Head(Settings):
     subjects_dir: UserPath | None = Field(None, description="FreeSurfer's subjects folder.")
     subject: str | None = Field(None, description="The subject in it.")
+    mri: UserPath | None = Field(None, description="A whole-head T1, as NIfTI or MGZ, instead of a subject.")
+    tissues: UserPath | None = Field(None, description="A segmentation of the head, instead of a subject.")
+    labels: TissueLabels | None = Field(
+        None,
+        description="Its values for `scalp`, `skull`, `csf`, `grey`, `white` and perhaps `air`. Default: SimNIBS's.",
+    )
     trans: UserPath | None = Field(None, description="A `-trans.fif`. Without it the cap is fitted to the scalp.")
     forward: UserPath | None = Field(None, description="Any MNE forward, instead of the keys above.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if self.forward and (self.subjects_dir or self.subject or self.trans):
+        own = [key for key in ("subject", "mri", "tissues") if getattr(self, key)]
+        if self.forward and (own or self.subjects_dir or self.labels or self.trans):
             raise ValueError("`forward` is a whole head model: remove the other keys")
-        if (self.subjects_dir is None) != (self.subject is None) or (self.trans and not self.subject):
-            raise ValueError("give both `subjects_dir` and `subject`, or `forward`, or write `head: template`")
+        if len(own) > 1:
+            raise ValueError(f"`{own[0]}` and `{own[1]}` are each a whole head: remove one")
+        if self.labels and not self.tissues:
+            raise ValueError("`labels` says what the values of `tissues` mean: give that too, or remove it")
+        if (self.subjects_dir is None) != (self.subject is None) or (self.trans and not own):
+            raise ValueError(
+                "give both `subjects_dir` and `subject`, or `mri`, `tissues` or `forward`, or write `head: template`"
+            )
         return self
 
     @property
@@ -62,7 +76,10 @@ class SurfaceAtlas(Settings):
 
 
 class VolumeAtlas(Settings):
-    volume: UserPath = Field(description="A NIfTI or MGZ with a whole number per region, in MNI space.")
+    volume: UserPath = Field(description="A NIfTI or MGZ with a whole number per region.")
+    space: Literal["mni152", "scanner"] | None = Field(
+        None, description="Default: `scanner` if its grid has the centre of the head's own image, else `mni152`."
+    )
     labels: UserPath | None = Field(None, description="A table with the columns `index` and `name`.")
 
 

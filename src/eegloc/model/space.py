@@ -53,11 +53,12 @@ class SourceSpace:
 
     def with_volumes(self, volumes: "SourceSpace") -> "SourceSpace":
         """This cortex, followed by the parts and regions of `volumes`."""
-        region = np.where(volumes.region < 0, -1, volumes.region + len(self.region_names))
+        regions = list(dict.fromkeys(self.region_names + volumes.region_names))
+        region = np.array([*map(regions.index, volumes.region_names), -1])[volumes.region]
         volumes = replace(volumes, part=volumes.part + 2, region=region)
         names = [name for name in PER_SOURCE if getattr(self, name) is not None]
         both = {name: np.concatenate([getattr(self, name), getattr(volumes, name)]) for name in names}
-        return replace(self, kind="mixed", region_names=self.region_names + volumes.region_names, **both)
+        return replace(self, kind="mixed", region_names=regions, **both)
 
     def region_means(self, values: Array) -> Array:
         """Area-weighted mean of (n,) values in each region; NaN for a region with no source."""

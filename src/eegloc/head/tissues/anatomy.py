@@ -75,6 +75,7 @@ def tissue_anatomy(
         cortex=cortex_like_template(white.points, np.arange(len(space))),
         scan=Scan(MM_TO_M @ tissues.affine, t1, tissues.values, layers),
         deep=own_deep(_deep_grey(tissues, warp) / 1000, to_mni, to_scanner),
+        origin="tissues" if t1 is None else "mri",
         checks=checks,
         changes=changes,
     )

@@ -1,0 +1,40 @@
+"""A head of five tissues, solved once for all caps."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from eegloc.base.arrays import Array, transformed, unit
+from eegloc.head.anatomy import Anatomy
+from eegloc.head.model import ModelledHead
+from eegloc.head.scalp_grid import CENTRE, directions_of, grid_directions, interpolation
+from eegloc.head.surface import Projection, ray_lengths
+from eegloc.model.space import SourceSpace
+
+INTO_GREY = 0.001  # m. A source lies on the white surface, and its current flows in the grey matter above
+
+
+@dataclass(frozen=True)
+class TissueHead(ModelledHead):
+    conductor: ClassVar[str] = "a five-tissue finite-volume model"
+
+    on_grid: Array  # (scalp grid, cortical then deep sources, 3) V/(A m), along the MRI's axes
+
+    @classmethod
+    def solved(cls, anatomy: Anatomy, skull_ratio: float) -> "TissueHead":
+        from eegloc.head.conductor.reciprocity import tissue_gain  # a further cap needn't wait for numba to load
+        from eegloc.head.conductor.tissues import Conductivities
+
+        scan, space, from_mni = anatomy.scan, anatomy.space, np.linalg.inv(anatomy.to_mni)
+        assert scan and scan.tissues is not None and anatomy.deep
+        centre, directions = transformed(from_mni, CENTRE), unit(grid_directions() @ from_mni[:3, :3].T)
+        scalp = centre + directions * ray_lengths(centre, directions, anatomy.skin)[:, None]
+        sources = np.vstack([space.positions + INTO_GREY * space.frames[:, 0], anatomy.deep.positions])
+        gain = tissue_gain(scan.tissues, scan.affine, Conductivities.with_skull_ratio(skull_ratio), scalp, sources)
+        return cls(anatomy, skull_ratio, np.ascontiguousarray(gain))
+
+    def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
+        weights = interpolation(directions_of(transformed(self.anatomy.to_mni, electrodes.points)))
+        weights = (weights - weights.mean(axis=0)).astype(np.float32)
+        return np.tensordot(weights, self.on_grid, 1)[:, : len(space)]
