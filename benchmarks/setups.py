@@ -18,7 +18,8 @@ from eegloc.api import Prepared
 from eegloc.base.arrays import transformed
 from eegloc.head.anatomy import Anatomy, clear_of_skull
 from eegloc.head.building import build_anatomy
-from eegloc.head.modelled import modelled_lead_field
+from eegloc.head.deep import own_deep, template_deep
+from eegloc.head.model import BemHead
 from eegloc.head.surface import Surface, project
 from eegloc.model.cap import Cap
 from eegloc.model.head_error import HeadError, head_error
@@ -58,7 +59,14 @@ def _second_head() -> Anatomy:
     landmarks = project(transformed(back, template.landmarks), layers[0]).points
     space = clear_of_skull(space, layers[2])[0]
     return replace(
-        template, is_template=False, layers=layers, skin=layers[0], landmarks=landmarks, to_mni=to_mni, space=space
+        template,
+        deep=own_deep(transformed(back, template_deep().positions), to_mni, np.eye(4)),
+        is_template=False,
+        layers=layers,
+        skin=layers[0],
+        landmarks=landmarks,
+        to_mni=to_mni,
+        space=space,
     )
 
 
@@ -119,12 +127,12 @@ def simulated(setup: Setup, number: int, n_cases: int):
     names, half = epochs.ch_names, len(epochs) // 2
     usual = standard_positions(names)
     named = Cap(names, usual[1], np.ones(len(names), bool), None, np.empty((0, 3)), "names", usual)
-    model = head.anatomy, head.geometry, head.skull(34.6)
-    places = modelled_lead_field(named, *model).electrodes
+    model = BemHead(head.anatomy, 34.6, head.geometry, head.skull(34.6))
+    places = model.lead_field(named).electrodes
     landmarks = head.anatomy.landmarks + LANDMARK_ERROR * random.standard_normal((3, 3))[[0, 1, 0]]
     prepared = _prepared(setup, epochs[:half], places + 0.001 * random.standard_normal(places.shape), landmarks)
     analysis, good = prepared.analysis, prepared.analysis.recording.cap.good
-    actual = modelled_lead_field(replace(named, good=good), *model)
+    actual = model.lead_field(replace(named, good=good))
     if setup.own_mri:
         actual = replace(actual, error=head_error(True, setup.digitised, anchored=True))
         analysis = replace(analysis, lead_field=actual)

@@ -68,7 +68,8 @@ class Result:
         return maps[0]
 
     def stc(self, condition: str | None = None, *, vector: bool = False, **which: str) -> mne.SourceEstimate:
-        return map_stc(self.map(condition, **which), self.analysis.recording.sfreq, vector)
+        to_mri = self.analysis.lead_field.to_mri if vector else None
+        return map_stc(self.map(condition, **which), self.analysis.recording.sfreq, to_mri)
 
     def other_stcs(self, condition: str | None = None, **which: str) -> dict[str, mne.SourceEstimate]:
         """`sd`, `probability` or `log_likelihood`, where the prior gives them."""

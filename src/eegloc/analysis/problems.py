@@ -58,6 +58,7 @@ class Analysis:
             times=self.recording.times[span] if evoked else None,
             temporal_noise=self.noise.temporal.get(window or ""),
             head_error=self.lead_field.error,
+            deep=self.lead_field.deep,
             window=window,
             band=band,
             seed=self.seed,

@@ -39,7 +39,7 @@ def _patterns(space: SourceSpace, kernel: Array) -> Iterator[tuple[str, Array, A
         if not kernel[inside].any():  # as outside `within`
             continue
         signs = np.zeros((len(inside), kernel.shape[1]))
-        if space.kind == "surface" or kernel.shape[1] == 1:
+        if space.on_surface[inside].all() or kernel.shape[1] == 1:
             along = space.frames[inside, 0] @ np.linalg.svd(space.frames[inside, 0], full_matrices=False)[2][0]
             signs[:, 0] = np.sign(along) * (np.sign(along.sum()) or 1)
         else:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from tqdm import tqdm
 
 from eegloc.base.settings import Names, Settings
+from eegloc.inverse.deep import on_cortex, with_deep
 from eegloc.inverse.knowledge import Context, in_regions, restricted, unrestricted
 from eegloc.inverse.sequential import fit_after
 from eegloc.model.estimate import Estimate
@@ -28,6 +29,8 @@ class Prior(Settings):
     needs_mesh: ClassVar[bool] = False
     needs_time_courses: ClassVar[bool] = True  # false if it can map band power too
     uses_skulls: ClassVar[bool] = False
+    needs_normals: ClassVar[bool] = False  # it knows only currents across a cortex, so no source in a volume
+    considers_deep: ClassVar[bool] = False  # it allows for hippocampus and amygdala even where they aren't mapped
     linear: ClassVar[bool] = False  # one operator serves all conditions, and region signals
     adaptive: ClassVar[bool] = False  # that operator is made from Problem.data_covariance
     marginal_evidence: ClassVar[bool] = False  # no hyperparameter in its evidence was fitted to the data
@@ -54,6 +57,9 @@ class Prior(Settings):
         """`fit_all`, with what is known from outside the recording."""
         if self.context and self.context.regions:
             problem = replace(problem, context=in_regions(problem.space, self.context.regions, "context") * 1.0)
+        if self.considers_deep and not self.within and all(each.deep for each in (problem, *problem.earlier)):
+            whole = with_deep(problem)
+            return [on_cortex(estimate, whole.space) for estimate in self._in_sequence(whole)]
         if not self.within:
             return self._in_sequence(problem)
         keep = np.flatnonzero(in_regions(problem.space, self.within, "within"))
@@ -83,6 +89,8 @@ class Prior(Settings):
             return "it needs time courses, and this recording gives band power"
         if self.needs_mesh and problem.space.triangles is None:
             return "it needs a cortical mesh, and this forward has none"
+        if (self.needs_normals or self.positive) and problem.space.kind == "mixed":
+            return "it needs the cortex's normal, and the sources of `deep` or of a mixed forward have none"
         if self.positive and problem.space.kind != "surface":
             return f"`positive` needs a cortex to flow out of, and this forward is a {problem.space.kind} one"
         return None

@@ -19,18 +19,25 @@ class Oriented(Prior):
     )
 
     def orientation_in(self, problem: Problem) -> str:
-        usual = "fixed" if problem.gain.shape[2] == 1 else "loose" if problem.space.kind == "surface" else "free"
+        usual = "fixed" if problem.gain.shape[2] == 1 else "loose" if problem.space.on_surface.any() else "free"
         return self.orientation or usual
 
     def component_variances(self, problem: Problem) -> Array:
         """(3,), or (1,) where only the normal is used."""
         return np.array({"fixed": [1.0], "loose": [1, LOOSE, LOOSE], "free": [1.0, 1, 1]}[self.orientation_in(problem)])
 
+    def source_variances(self, problem: Problem) -> Array:
+        """(sources, components). A source in a volume has no normal, and shares the same total evenly."""
+        variances = self.component_variances(problem)
+        return np.where(problem.space.on_surface[:, None], variances, variances.mean())
+
     def obstacle(self, problem: Problem) -> str | None:
         if problem.gain.shape[2] == 1:
             if self.orientation_in(problem) != "fixed":
                 return f"`orientation: {self.orientation}` needs three components, and this forward has one"
-        elif self.orientation_in(problem) != "free" and problem.space.kind != "surface":
+        elif self.orientation_in(problem) == "fixed" and problem.space.kind == "mixed":
+            return "`orientation: fixed` needs normals, and the sources of `deep` or of a mixed forward have none"
+        elif self.orientation_in(problem) != "free" and not problem.space.on_surface.any():
             return f"`orientation: {self.orientation}` needs a cortex, and this forward is a {problem.space.kind} one"
         return super().obstacle(problem)
 
@@ -40,7 +47,7 @@ class DepthWeighted(Oriented):
 
     def variances(self, problem: Problem) -> Array:
         """(sources, components): relative prior variances."""
-        return depth_weights(problem.gain, self.depth)[:, None] * self.component_variances(problem)
+        return depth_weights(problem.gain, self.depth)[:, None] * self.source_variances(problem)
 
 
 def depth_weights(gain: Array, exponent: float) -> Array:

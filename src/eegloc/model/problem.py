@@ -75,6 +75,18 @@ class Skulls:
 
 
 @dataclass(frozen=True)
+class DeepSources:
+    """Hippocampus and amygdala, beside a cortex that doesn't include them."""
+
+    space: SourceSpace
+    gain: Array  # as Problem.gain
+
+    def after(self, cortex: SourceSpace, gain: Array) -> tuple[SourceSpace, Array]:
+        """The space and gain of both together."""
+        return cortex.with_volumes(self.space), np.concatenate([gain, self.gain], axis=1)
+
+
+@dataclass(frozen=True)
 class Problem:
     """All the conditions of one window or band."""
 
@@ -94,6 +106,7 @@ class Problem:
     context: Array | None = None  # (sources,) from 0 to 1, where the option `context` expects sources
     earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
     data_covariance: DataCovariance | None = None  # not whitened; None without single trials
+    deep: DeepSources | None = None  # for priors with `considers_deep`, where `space` is cortex alone
 
     @property
     def is_rhythm(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from eegloc.base.errors import InputError, choices, reading
 from eegloc.base.settings import Settings
-from eegloc.head.settings import Head
+from eegloc.head.settings import SEGMENTATIONS, Head
 from eegloc.pipeline.code_version import digest
 from eegloc.pipeline.records import file_digest
 from eegloc.recordings.files import files_read
@@ -78,6 +78,6 @@ def subject_files(head: Head) -> dict[Path, str]:
     if head.folder is None:
         return {}
     needed = {head.folder / name: hint for names, hint in SUBJECT_FILES.items() for name in names.split()}
-    optional = ["label/lh.aparc.annot", "label/rh.aparc.annot"]
+    optional = ["label/lh.aparc.annot", "label/rh.aparc.annot", *SEGMENTATIONS]
     optional += [f"bem/{head.subject}-{kind}.fif" for kind in ("head", "fiducials")]
     return needed | {head.folder / name: "" for name in optional if (head.folder / name).exists()}

@@ -83,6 +83,7 @@ class RecordingSettings(Settings):
     noise: UserPath | None = Field(
         None, description="`auto`, a single-trial `-cov.fif`, or a raw recording with nothing but noise."
     )
+    deep: bool = Field(False, description="Hippocampus and amygdala are sources too.")
     atlas: Atlas | None = Field(
         None,
         description="Your own parcellation: `{lh:, rh:}` or `{volume:, labels:}`. Default: Desikan-Killiany.",
@@ -180,6 +181,8 @@ class RecordingSettings(Settings):
                 raise ValueError(f"baseline: it overlaps the window {name}. End it at {start:g} or earlier")
         if self.events_file and len(self.events_file) != len(self.files):
             raise ValueError(f"events_file: give one per run; `path` has {len(self.files)}")
+        if self.head.forward and self.deep:
+            raise ValueError("deep: a `forward` has its sources built in. Remove one of the two")
         if self.head.forward and self.skull_ratio != PUBLISHED_SKULL_RATIOS:
             raise ValueError("skull_ratio: a `forward` has its conductivities built in. Remove one of the two")
         named = None if isinstance(self.path, dict) else self.events  # else only the files know the conditions

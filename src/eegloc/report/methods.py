@@ -83,10 +83,9 @@ def _model(analysis: Analysis) -> list[str]:
     where = "cortical sources" if space.kind == "surface" else f"sources of a {space.kind} source space"
     model = lead_field.description.replace("fsaverage template", "fsaverage template (Fischl et al. 1999)")
     if lead_field.skull_ratio is not None:
-        model = (
-            f"a three-layer boundary element model (brain-to-skull conductivity ratio {lead_field.skull_ratio:g}) "
-            f"of {model}"
-        )
+        model += f" (brain-to-skull conductivity ratio {lead_field.skull_ratio:g})"
+    if space.kind == "mixed" and lead_field.skull_ratio is not None:
+        where = "sources in the cortex, hippocampus and amygdala"
     return [
         f"The lead field of {len(space):,} {where} came from {model}.",
         f"The noise model, of rank {len(analysis.noise.whitener)}, was {analysis.noise.description}.",
@@ -178,8 +177,8 @@ def _written(value: Any) -> str:
 
 
 def facts(settings: RecordingSettings, priors: dict[str, Prior], seed: int) -> dict[str, dict[str, str]]:
-    keys = settings.model_dump(exclude={"path": True, "head": {"subject"}}) | {"seed": seed}
-    keys["head"] = keys["head"] if settings.head.folder or settings.head.forward else "template"
+    keys = settings.model_dump(exclude={"path": True, "head": {"subject", "mri", "tissues"}}) | {"seed": seed}
+    keys["head"] = keys["head"] if any(dict(settings.head).values()) else "template"
     return {
         "Settings": {key: _written(value) for key, value in keys.items() if value not in (None, {}, [])},
         "Priors": {name: _written({"kind": kind_of(prior), **prior.model_dump()}) for name, prior in priors.items()},

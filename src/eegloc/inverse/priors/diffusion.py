@@ -24,6 +24,7 @@ class Diffusion(Learned, Oriented):
     method: ClassVar[str] = "a diffusion model of cortical activity, sampled by twisted sequential Monte Carlo"
     citation: ClassVar[str] = "Song et al. 2021; Wu et al. 2023"
     needs_mesh: ClassVar[bool] = True
+    needs_normals: ClassVar[bool] = True
 
     maps: UserPath | None = Field(
         None, description="A folder of NIfTI volumes in MNI152 space to train on. Default: simulated patches."

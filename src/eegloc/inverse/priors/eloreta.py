@@ -35,11 +35,11 @@ class Eloreta(Linear):
     def covariance(self, problem: Problem) -> Blocks:
         """Iterate R = (G' (G R G' + I / snr²)⁻¹ G)^-1/2 at each source. A loose orientation enters as in MNE:
         it scales the lead field during the iteration, and the weights after each step."""
-        sds = np.sqrt(self.component_variances(problem))
+        sds = np.sqrt(self.source_variances(problem)).T
         fields = np.ascontiguousarray(problem.lead_field[..., : len(sds)].transpose(2, 0, 1))
-        scaled = (fields * (sds / fields.std())[:, None, None]).astype(np.float32)
-        preference, scatter = np.outer(sds, sds)[..., None], pooled_scatter(problem)
-        weights = np.eye(len(sds))[..., None] * preference * np.ones(len(problem.space))
+        scaled = (fields * (sds / fields.std())[:, None]).astype(np.float32)
+        preference, scatter = sds[:, None] * sds, pooled_scatter(problem)
+        weights = np.eye(len(sds))[..., None] * preference
         share = head_share(self.regularization, problem)
         for _ in range(MOST_STEPS):
             gram = (_weighted(scaled, weights.astype(np.float32)) @ scaled.transpose(0, 2, 1)).sum(0, dtype=float)

@@ -35,7 +35,7 @@ class Hierarchical(Focal, Oriented):
     def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
         from eegloc.inverse.solvers.atoms import Atoms
 
-        atoms = Atoms(problem, np.sqrt(self.component_variances(problem)), [size / 1000 for size in self.patch_mm])
+        atoms = Atoms(problem, np.sqrt(self.source_variances(problem)), [size / 1000 for size in self.patch_mm])
         return partial(self._fit, problem, atoms, HeadNoise(problem))
 
     def _fit(self, problem: Problem, atoms: "Atoms", head: HeadNoise, observation: Observation) -> Estimate:
@@ -51,7 +51,7 @@ class Hierarchical(Focal, Oriented):
         if problem.context is not None:
             details["context_weight"] = share = context_share(problem, atoms.centres[list(learner.variances)])
             learner.settle(log_prior(share))
-        columns, used, n = learner.columns(), list(learner.variances), len(atoms.sds)
+        columns, used, n = learner.columns(), list(learner.variances), atoms.sds.shape[1]
         parts = [atoms.currents(atom) * np.sqrt(variance) for atom, variance in learner.variances.items()]
         spatial, temporal = np.dstack([np.zeros((len(problem.space), n, 0)), *parts]), data.amplitudes(columns)
         support = np.flatnonzero(spatial.any(axis=(1, 2)))

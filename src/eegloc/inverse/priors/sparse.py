@@ -49,8 +49,8 @@ class Sparse(Penalised, Oriented):
         return "fixed" if self.positive and problem.space.kind == "surface" else super().orientation_in(problem)
 
     def _fields(self, problem: Problem) -> Array:
-        sds = np.sqrt(self.component_variances(problem))
-        return (problem.lead_field[..., : len(sds)] * sds).transpose(1, 2, 0).astype(np.float32, order="C")
+        sds = np.sqrt(self.source_variances(problem))
+        return (problem.lead_field[..., : sds.shape[1]] * sds).transpose(1, 2, 0).astype(np.float32, order="C")
 
     def _weighted(self, problem: Problem, fields: Array) -> tuple[Array, Array]:
         """The fields with depth offset, and the (sources, components) A m that a coefficient of 1 stands for."""
@@ -59,7 +59,7 @@ class Sparse(Penalised, Oriented):
         scales = (norms.max() / norms) ** self.depth
         scales = scales / (scales * norms).max() * (problem.space.cortical | ~problem.space.cortical.any())
         fields *= scales[:, None, None]
-        return fields, np.outer(scales, np.sqrt(self.component_variances(problem)))
+        return fields, scales[:, None] * np.sqrt(self.source_variances(problem))
 
     def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
         from eegloc.inverse.learned.mcmc.convex import Convex

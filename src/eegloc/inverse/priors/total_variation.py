@@ -18,6 +18,7 @@ class TotalVariation(Penalised):
     method: ClassVar[str] = "total variation on the cortex"
     citation: ClassVar[str] = "Ding 2009; Becker et al. 2017"
     needs_mesh: ClassVar[bool] = True
+    needs_normals: ClassVar[bool] = True
 
     depth: float = Field(1, ge=0, le=2, description="Exponent that offsets the weakness of deep sources.")
     extent_mm: float = Field(

@@ -12,9 +12,9 @@ class Atoms:
     currents, along the tangents at its centre."""
 
     def __init__(self, problem: Problem, sds: Array, sizes: list[float]) -> None:
-        """`sds` are the components' relative prior SDs, and `sizes` the patches' SDs in m."""
+        """`sds` are the (sources, components) relative prior SDs, and `sizes` the patches' SDs in m."""
         self.space, self.sds = problem.space, sds.astype(np.float32)
-        fields = problem.lead_field[..., : len(sds)].transpose(1, 2, 0).astype(np.float32)
+        fields = problem.lead_field[..., : sds.shape[1]].transpose(1, 2, 0).astype(np.float32)
         levels = [(0, np.arange(len(fields)), fields)]
         if self.space.triangles is not None:
             self.mesh = Mesh(self.space)
@@ -23,7 +23,7 @@ class Atoms:
         self.centres = np.concatenate([centres for _, centres, _ in levels])
         # How many sources each stands for, so that every size is equally likely.
         self.shares = np.concatenate([np.full(len(c), len(fields) / len(c) / len(levels)) for _, c, _ in levels])
-        fields = np.concatenate([each for _, _, each in levels]) * self.sds[:, None]
+        fields = np.concatenate([each for _, _, each in levels]) * self.sds[self.centres, :, None]
         self.unit = float(np.sqrt((fields**2).mean(dtype=float)))
         self.fields = np.ascontiguousarray(fields / np.float32(self.unit))  # (atoms, components, rank)
 
@@ -45,7 +45,7 @@ class Atoms:
 
     def currents(self, atom: int) -> Array:
         """(sources, components, the atom's components) A m: those that give `fields[atom]`."""
-        weights, centre, n = np.zeros(len(self.space)), self.centres[atom], len(self.sds)
+        weights, centre, n = np.zeros(len(self.space)), self.centres[atom], self.sds.shape[1]
         weights[centre] = 1 / self.unit
         for _ in range(self.blurs[atom]):
             weights = weights @ self.mesh.blur
@@ -53,5 +53,5 @@ class Atoms:
         currents[inside, 0, 0] = 1
         if n == 3:
             currents[inside, :, 1:] = self.space.frames[inside] @ self.space.frames[centre, 1:].T
-        currents[inside] *= weights[inside, None, None] * self.sds
+        currents[inside] *= weights[inside, None, None] * self.sds[centre]
         return currents

@@ -7,9 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import splu
+from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array
 from eegloc.model.space import SourceSpace, per_space
+
+NEIGHBOURS = 0.0045  # m, a little over the spacing of deep sources
 
 
 def stiffness_and_mass(space: SourceSpace) -> tuple[sparse.csr_array, Array]:
@@ -21,9 +24,18 @@ def stiffness_and_mass(space: SourceSpace) -> tuple[sparse.csr_array, Array]:
     cotangents = np.clip((first * second).sum(axis=2) / twice_area, -5, 5).ravel()
     ends = np.roll(space.triangles, -1, axis=1).ravel(), np.roll(space.triangles, 1, axis=1).ravel()
     weights = sparse.coo_array((cotangents / 2, ends), shape=(len(space),) * 2).tocsr()
-    weights = weights + weights.T
+    weights = weights + weights.T + _in_volumes(space)
     weights.data = np.maximum(weights.data, 1e-3)
     return sparse.csr_array(sparse.diags_array(weights.sum(axis=1)) - weights), space.areas
+
+
+def _in_volumes(space: SourceSpace) -> sparse.csr_array:
+    """Finite differences between neighbours within each volume part: area over distance squared."""
+    inside = np.flatnonzero(~space.on_surface)
+    pairs = inside[KDTree(space.positions[inside]).query_pairs(NEIGHBOURS, output_type="ndarray")]
+    first, second = pairs[space.part[pairs[:, 0]] == space.part[pairs[:, 1]]].T
+    weights = sparse.csr_array((space.areas[first] / NEIGHBOURS**2, (first, second)), shape=(len(space),) * 2)
+    return weights + weights.T
 
 
 def inverse_diagonal(matrix: sparse.csr_array) -> Array:

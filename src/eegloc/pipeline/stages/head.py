@@ -16,13 +16,15 @@ def head(settings: Head, skull_ratio: float) -> Outputs:
 ready_head = head
 
 
-def lead_field(recording: Recording, head: HeadModel, trans: Path | None, atlas: Atlas | None) -> Outputs:
+def lead_field(recording: Recording, head: HeadModel, trans: Path | None, atlas: Atlas | None, deep: bool) -> Outputs:
     to_mri = None
     if trans:
         from eegloc.head.forward_files import read_trans  # MNE is slow to import
 
         to_mri = read_trans(trans)
     result = head.lead_field(recording.cap, to_mri, atlas)
+    if deep:
+        result = result.with_deep()
     log.info("%d sources in %s.", len(result.space), result.description)
     log_checks(result.checks)
     yield "lead_field", result

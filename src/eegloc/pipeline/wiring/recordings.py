@@ -12,7 +12,8 @@ from eegloc.recordings.settings import RecordingSettings
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
 
-LATER_KEYS = {"skull_ratio", "atlas", "export", "connectivity"}  # reading and cleaning depend on every key but these
+# Reading and cleaning depend on every key but these.
+LATER_KEYS = {"skull_ratio", "deep", "atlas", "export", "connectivity"}
 
 
 def every_recording(plan: "Plan") -> list[tuple[str]]:
@@ -131,6 +132,7 @@ def lead_field(plan: "Plan", name: str) -> Arguments:
         "head": head_of(plan, name),
         "trans": settings.head.trans,
         "atlas": settings.atlas,
+        "deep": settings.deep,
     }
 
 
