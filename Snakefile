@@ -63,7 +63,7 @@ rule all:
 
 
 onstart:
-    eegloc.start(workflow.dag.needrun_jobs())
+    eegloc.start(workflow.dag.needrun_jobs(), logger)
     scheduling.drop_default_rate_limit(workflow.scheduler)
 
 

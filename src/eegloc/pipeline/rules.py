@@ -1,5 +1,6 @@
 """What the Snakefile asks: each rule's files, what a whole run makes, and what to do at its start and end."""
 
+import logging
 import os
 import sys
 import time
@@ -17,6 +18,7 @@ from eegloc.pipeline.graph import STAGES, Job, Stage
 from eegloc.pipeline.jobs import packed
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.progress import InWords
 
 # Every job has this file among its inputs, and it is newer than any result. For a job that is current it is marked
 # ancient(), so Snakemake runs just the others, whatever its own records in .snakemake/ have kept or lost.
@@ -74,13 +76,15 @@ class Rules:
                 os.utime(path, (now - 10, now - 10))
         return True
 
-    def start(self, snakemake_jobs: Iterable[Any]) -> None:
-        """Given the jobs that are about to run."""
+    def start(self, snakemake_jobs: Iterable[Any], logger: logging.Logger) -> None:
+        """Given the jobs that are about to run, and Snakemake's logger."""
         lock.hold(self.plan.project.output)
         to_run = [self.job(STAGES[job.name], job.wildcards) for job in snakemake_jobs if job.name in STAGES]
         with refusals():
             if removed := clear(self.ledger, to_run):
                 print(f"Earlier results that this run doesn't replace were moved to {removed}.", file=sys.stderr)
+        if not logger.isEnabledFor(logging.DEBUG):
+            logger.addFilter(InWords(len(to_run)))
 
     def finish(self) -> str:
         """With a new Ledger, as files may have been downloaded or changed during the run."""
