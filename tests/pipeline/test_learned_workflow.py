@@ -21,7 +21,12 @@ def test_without_the_extra_the_config_check_gives_the_command(prior, monkeypatch
 
 
 def test_nothing_imports_jax_until_it_trains_or_samples():
-    modules = "pipeline.closing", "pipeline.stages.inverse", "inverse.patches", "learned.amortized.posterior"
+    modules = (
+        "pipeline.closing",
+        "pipeline.stages.inverse",
+        "inverse.solvers.patches",
+        "inverse.learned.amortized.posterior",
+    )
     code = f"import sys, {', '.join(f'eegloc.{name}' for name in modules)}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

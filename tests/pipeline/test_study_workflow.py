@@ -79,7 +79,8 @@ def test_a_group_has_its_tables_maps_and_report(done):
 def test_a_failed_recording_stops_its_group_until_it_is_excluded(done):
     (done.folder / "data" / "s2-epo.fif").write_bytes(b"cut short")
     printed = done.run(*TARGETS, succeeds=False)
-    assert "The group all is not finished, because s2 failed" in printed and "earlier run" in printed
+    assert "The group all is not finished, because s2 failed" in printed
+    assert not (done.results / "groups").exists()
     done.configure(**CONFIG, exclude=["s2"])
     assert "Group all, without s2" in done.run(*TARGETS)
     status = {row["recording"]: row["status"] for row in done.table("groups/all/sloreta/members.tsv")}
@@ -88,8 +89,8 @@ def test_a_failed_recording_stops_its_group_until_it_is_excluded(done):
 
 def test_a_change_of_members_is_never_answered_with_the_old_result(done):
     done.configure(**CONFIG | {"groups": {"all": "s0"}})
-    assert "sloreta is out of date" in done.run("results/s0/noise-cov.fif")
-    assert "out of date" not in done.run(*TARGETS)
+    assert "Group all" not in done.run("results/s0/noise-cov.fif") and not (done.results / "groups").exists()
+    assert "Group all" in done.run(*TARGETS)
     assert {row["recording"] for row in done.table("groups/all/sloreta/regions.tsv")} == {"s0"}
 
 

@@ -46,7 +46,7 @@ def test_failures_come_first_and_stale_results_are_not_shown(default_run, visit,
 
     shutil.copy(tmp_path / "b_raw.fif", tmp_path / "a_raw.fif")
     workspace.run("--cores", 1, succeeds=False)
-    assert (workspace.results / "fine one" / "report.html").exists()
+    assert not (workspace.results / "fine one" / "report.html").exists()
     tab = visit(index)
     assert all("Failed" in text for text in listed(tab))
     assert not tab.page.locator(".entry a, .entry img").count()

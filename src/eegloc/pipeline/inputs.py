@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,6 @@ def named_files(value: Any, where: str = "") -> Iterator[tuple[str, Path]]:
             yield from named_files(each, f"{where} > {key}")
 
 
-@cache
 def files_behind(path: Path) -> list[Path]:
     """All that is read when a user names this path."""
     if path.is_dir():

@@ -1,0 +1,223 @@
+"""A result is current or it is gone, and a user's file is never touched."""
+
+import ast
+import os
+import shutil
+from importlib.util import resolve_name
+from pathlib import Path
+
+import mne
+import pytest
+from support import SAMPLE, SAMPLE_KEYS, Workspace, coarse_forward
+
+from eegloc.base.errors import InputError
+from eegloc.config.project import load_project
+from eegloc.pipeline import code_version
+from eegloc.pipeline.clearing import clear
+from eegloc.pipeline.ledger import Ledger
+from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.records import publish
+from eegloc.recordings.settings import RecordingSettings
+
+KEYS = {"path": "data/a_raw.fif", **SAMPLE_KEYS}
+CONFIG = {"recordings": {"a": KEYS}, "priors": ["sloreta", "dspm"], "groups": {"all": "*"}}
+FIT = "a/sloreta.invert"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "data").mkdir()
+    shutil.copy(SAMPLE, tmp_path / KEYS["path"])
+    monkeypatch.chdir(tmp_path)
+
+
+def ledger_of(keys=None, **config):
+    return Ledger(Plan(load_project(CONFIG | {"recordings": {"a": KEYS | (keys or {})}} | config)))
+
+
+def fingerprints(ledger):
+    return {key: ledger.fingerprint(job) for key, job in ledger.plan.jobs.items()}
+
+
+def changed(before, after):
+    return {key for key in after if before.get(key) != after[key]}
+
+
+def stand_in(path):
+    """A file, or for a name with no suffix a folder."""
+    if not path.suffix:
+        path.mkdir()
+    (path if path.suffix else path / "map.png").write_text("eegloc's")
+
+
+def pretend_to_run(ledger):
+    for job in ledger.plan.jobs.values():
+        values = [(file, stand_in if name in job.published else 0) for name, file in job.files.items()]
+        publish(ledger.output, job.key, ledger.fingerprint(job), values)
+
+
+def files_under(folder):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file() and "_made" not in file.parts}
+
+
+@pytest.mark.parametrize("key", RecordingSettings.model_fields)
+def test_every_key_of_a_recording_is_tracked(key):
+    """Whatever keys are added later: each is set, past validation, to a value that it can't have had."""
+    before, ledger = fingerprints(ledger_of()), ledger_of()
+    others = {"head": {"subjects_dir": "data", "subject": "b"}, "skull_ratio": 20, "export": "nifti"}
+    if key in others:
+        ledger = ledger_of({key: others[key]})
+    else:
+        other = {"noise": Path("other.fif"), "bands": {"a": (8, 12)}}.get(key, "other")
+        vars(ledger.plan.settings("a"))[key] = other
+    assert changed(before, fingerprints(ledger)) > {"a/report", "_index/index"}
+
+
+def test_a_change_reaches_just_what_follows_from_it():
+    before = fingerprints(ledger_of())
+    one_prior = changed(before, fingerprints(ledger_of(priors={"sloreta": {}, "dspm": {"depth": 0}})))
+    assert {"a/dspm.invert", "a/report", "_groups/all.dspm.tests"} <= one_prior
+    assert not [key for key in one_prior if "sloreta" in key or key in ("a/recording", "a/noise", "a/lead_field")]
+    reordered = dict(reversed(KEYS["events"].items()))
+    assert "a/recording" in changed(before, fingerprints(ledger_of({"events": reordered})))
+    assert FIT in changed(before, fingerprints(ledger_of(seed=1)))
+
+
+def test_files_count_by_what_they_hold_and_not_by_place_or_date():
+    before, path = fingerprints(ledger_of()), Path(KEYS["path"])
+    shutil.copytree("data", "moved", copy_function=shutil.copyfile)
+    assert fingerprints(ledger_of({"path": "moved/a_raw.fif"}, output="elsewhere")) == before
+    status, held = path.stat(), bytearray(path.read_bytes())
+    held[len(held) // 2] ^= 1
+    path.write_bytes(held)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert FIT in changed(before, fingerprints(ledger_of()))
+
+
+def test_a_file_that_the_named_one_points_to_counts():
+    mne.io.read_raw_fif(SAMPLE).pick("eeg").crop(0, 1).export("data/first.vhdr")
+    Path("data/first.vhdr").rename("data/renamed.vhdr")
+    before = fingerprints(ledger_of({"path": "data/renamed.vhdr"}))
+    with Path("data/first.vmrk").open("a") as markers:
+        markers.write("Mk9=Stimulus,S  1,10,1,0\n")
+    assert FIT in changed(before, fingerprints(ledger_of({"path": "data/renamed.vhdr"})))
+
+
+def test_records_hold_no_path_of_the_user_s():
+    pretend_to_run(ledger_of())
+    assert not [file for file in Path("results/_made").rglob("*.json") if "a_raw" in file.read_text()]
+
+
+def test_the_quick_search_for_imports_finds_all_that_python_s_parser_does():
+    for file in (code_version.SOURCE_ROOT / "eegloc").rglob("*.py"):
+        source, expected = file.read_text(encoding="utf-8"), set()
+        package = ".".join(file.relative_to(code_version.SOURCE_ROOT).parent.parts)
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                expected |= {each.name for each in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                origin = resolve_name("." * node.level + (node.module or ""), package)
+                expected |= {f"{origin}.{each.name}" for each in node.names}
+        assert expected <= set(code_version.imported_names(source, package)), file
+
+
+@pytest.mark.parametrize(
+    ("file", "reruns", "spares"),
+    [
+        ("cli.py", [], ["a/lead_field", "_index/index"]),
+        ("model/head_error.py", ["a/lead_field"], []),
+        ("inverse/priors/dspm.py", ["a/dspm.invert"], [FIT]),
+        ("inverse/gaussian.py", [FIT], ["a/recording"]),
+        ("report/templates/report.html", ["a/report"], [FIT]),
+        ("recordings/blinks.py", ["a/recording"], []),
+    ],
+)
+def test_an_edit_reruns_the_jobs_that_can_run_that_code(monkeypatch, file, reruns, spares):
+    before, held = fingerprints(ledger_of()), code_version._contents
+    edited = code_version.SOURCE_ROOT / "eegloc" / file
+    assert edited.exists()
+    monkeypatch.setattr(code_version, "_contents", lambda path: "edited" if path == edited else held(path))
+    code_version.code_version.cache_clear()
+    outdated = changed(before, fingerprints(ledger_of()))
+    code_version.code_version.cache_clear()
+    assert set(reruns) <= outdated and not outdated & set(spares)
+
+
+def test_a_user_s_prior_depends_on_the_modules_beside_it_that_it_imports():
+    Path("beside_weights.py").write_text("DEPTH = 1\n")
+    Path("beside_prior.py").write_text(
+        "from beside_weights import DEPTH\nfrom eegloc.inverse.priors.dspm import Dspm\nclass Mine(Dspm): ...\n"
+    )
+    ledger_of(priors=["beside_prior:Mine"])
+    assert Path.cwd() / "beside_weights.py" in code_version.code_files(frozenset(["beside_prior"]))
+
+
+def test_what_is_stale_is_deleted_and_what_left_the_config_is_put_aside():
+    pretend_to_run(ledger_of())
+    before = files_under("results")
+    assert clear(ledger_of(), []) is None and files_under("results") == before
+    removed = clear(ledger_of(priors=["sloreta"], groups={}), [])
+    assert (removed / "a/dspm/sources.tsv").exists() and (removed / "groups/all/report.html").exists()
+    assert Path("results/a/sloreta/sources.tsv").exists()
+    assert not any(Path("results", gone).exists() for gone in ("a/dspm", "groups", "a/report.html", "index.html"))
+    clear(ledger_of({"window": [0.1, 0.2]}), [])
+    assert not Path("results/a").exists()
+
+
+def test_no_job_replaces_a_user_s_file():
+    """For every output of every stage: a file that was there first, one put in its folder, and an edit."""
+    ledger = ledger_of({"region_signals": True}, output=".")
+    outputs = [(job, Path(file)) for job in ledger.plan.jobs.values() for file in job.published.values()]
+    for has_run in (False, True):
+        for job, path in outputs:
+            mine = path if path.suffix else path / "mine.png"
+            mine.parent.mkdir(parents=True, exist_ok=True)
+            mine.write_text("mine")
+            with pytest.raises(InputError, match=mine.name):
+                clear(ledger, [job])
+            assert mine.read_text() == "mine"
+            if has_run and path.suffix:
+                stand_in(path)
+            else:
+                mine.unlink()
+        pretend_to_run(ledger)
+
+
+def test_clearing_leaves_a_user_s_files_where_they_are():
+    pretend_to_run(ledger_of())
+    mine = [Path("results/a", file) for file in ("dspm/maps/mine.png", "dspm/sources.tsv", "notes.txt")]
+    for file in mine:
+        file.write_text("mine")
+    clear(ledger_of({"window": [0.1, 0.2]}, priors=["sloreta"]), [])
+    assert files_under("results/a") == dict.fromkeys(mine, b"mine")
+
+
+def test_results_with_no_records_are_known_by_their_logs():
+    own = "a/sloreta/sources.tsv a/sloreta/maps/x+early-lh.stc a/sloreta/maps/x+early.sd.png a/cleaning.tsv"
+    own += " groups/all/sloreta/clusters.tsv groups/all/report.html"
+    logs = "a/recording a/sloreta.invert a/sloreta.maps _groups/all.sloreta.tests _groups/all.report"
+    mine = ["a/sloreta/maps/poster.png", "a/sloreta/maps/x+early.cropped.png", "a/dspm/sources.tsv", "index.html"]
+    for file in [*own.split(), *mine, *(f"_logs/{log}.log" for log in logs.split()), "_heads/template/coupling.npz"]:
+        Path("results", file).parent.mkdir(parents=True, exist_ok=True)
+        Path("results", file).write_text("text")
+    removed = clear(ledger_of(), [])
+    assert {file.relative_to(removed).as_posix() for file in files_under(removed)} == set(own.split())
+    assert all(Path("results", file).exists() for file in mine) and not Path("results/_heads").exists()
+
+
+def test_through_snakemake_with_its_own_records_lost(tmp_path, sample):
+    mne.write_forward_solution("a-fwd.fif", coarse_forward(sample.forward, 162))
+    workspace, keys, target = Workspace(tmp_path), KEYS | {"head": {"forward": "a-fwd.fif"}}, "a/sloreta/sources.tsv"
+    Path("index.html").write_text("mine")
+    workspace.configure(recordings={"a": keys}, priors=["sloreta"], output=".")
+    printed = workspace.run(target, "--cores", 1)
+    assert "[4/4] Fitting sloreta to a" in printed and "jobid" not in printed and "No index was written" in printed
+
+    shutil.rmtree(".snakemake")
+    assert "Nothing to be done" in workspace.run(target)
+    for file in files_under("a"):  # as if copied from a machine whose clock is a day ahead
+        os.utime(file, (file.stat().st_mtime + 86400,) * 2)
+    workspace.configure(recordings={"a": keys | {"window": [0.1, 0.2]}}, priors=["sloreta"], output=".")
+    assert "index.html" in workspace.run(succeeds=False) and Path(target).exists()
+    assert "Main sources" not in workspace.run("a/cleaning.tsv") and not Path(target).exists()
+    assert Path("index.html").read_text() == "mine"
