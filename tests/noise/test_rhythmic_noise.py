@@ -56,7 +56,7 @@ def test_resting_power_does_not_peak_at_the_base_of_the_brain(data, subject, run
     assert eegloc.localize(data / "eegbci" / subject / f"{subject}R0{run}.edf").tables.sources[0]["z"] > 0
 
 
-@pytest.mark.parametrize("n_components", [1, 3, 5, 20])
+@pytest.mark.parametrize("n_components", [1, 3, 5, 12])
 @pytest.mark.parametrize("keys", [{"bands": {"theta": [3, 8]}}, {"window": [0.1, 0.3]}], ids=["band", "average"])
 def test_data_rebuilt_from_components_gives_their_source(small_forward, n_components, keys):
     random, fields = np.random.default_rng(n_components), fields_of(small_forward)
@@ -83,3 +83,8 @@ def test_a_few_components_are_recognised_however_they_were_stored(tmp_path, data
     raw.apply_function(lambda values: axes @ axes.T @ values, channel_wise=False)
     (raw.save if stored.endswith("fif") else raw.export)(tmp_path / stored)
     assert len(cleaned(tmp_path / stored)[0].components) == 4
+
+
+def test_data_that_ica_only_cleaned_keeps_its_own_noise(data):
+    recording = cleaned(data / "n400" / "p01-ave.fif")[0]
+    assert recording.components is None and 20 < len(recording.basis) < 40

@@ -9,6 +9,7 @@ from eegloc.recordings.survey import Survey
 
 GAP = 100  # between neighbouring eigenvalues; real EEG's fall by under 10
 CLIFF = 10 * GAP
+MOST_CHOSEN = 12  # components. Ordinary cleaning often leaves 20 to 35, which are enough to fit within
 ROUNDING_MARGIN = 2
 
 
@@ -54,7 +55,7 @@ def is_rebuilt(filled: Array, basis: Array) -> bool:
     """Whether the data was made from the components that a user chose, rather than cleaned of some. Each chosen
     component's scalp map is whole, so the directions that it leaves empty say as much about its source as those
     that it fills. They must stay: within three dimensions, a dipole anywhere fits any map."""
-    return len(filled) < len(basis) / 2
+    return len(filled) <= min(MOST_CHOSEN, len(basis) / 3)
 
 
 def _independent_samples(data: Array) -> int:
