@@ -17,6 +17,7 @@ NATIVE = {"x_mni152": None, "x_native": -0.2, "y_native": 5, "z_native": 6, "nat
         ({"declined": "it is odd"}, None, None, "n/a, as it is odd"),
         ({"caveat": "a poor fit"}, None, 0, "there is a response, but only a poor fit"),
         ({}, {"above_noise": True, "caveat": "a poor fit"}, 1, "MNI152 (1, 2, 3) [a poor fit]"),
+        (None, {"above_noise": True, "strength": -0.3}, 1, "MNI152 (1, 2, 3), a fall"),
         ({}, SURE, 1, "MNI152 (1, 2, 3), >99% likely, centre within 9 mm"),
         ({}, SURE | NATIVE, 1, "surface RAS (0, 5, 6), >99% likely"),
         (

@@ -24,6 +24,8 @@ def worded_source(row: Mapping[str, Any]) -> str:
     elif "region" in cells:
         where = f"{cells['region']}, {where}"
     parts = [where]
+    if float(cells.get("strength", 0)) < 0:  # only a `change` has a sign
+        parts.append("a fall")
     if "probability" in cells:
         parts.append(f"{percent(float(cells['probability']))} likely")
     if "radius90_mm" in cells:

@@ -83,7 +83,7 @@ def _model(analysis: Analysis) -> list[str]:
     where = "cortical sources" if space.kind == "surface" else f"sources of a {space.kind} source space"
     model = lead_field.description.replace("fsaverage template", "fsaverage template (Fischl et al. 1999)")
     if lead_field.skull_ratio is not None:
-        model += f" (brain-to-skull conductivity ratio {lead_field.skull_ratio:g})"
+        model += f" (brain-to-skull conductivity ratio {lead_field.skull_ratio:.3g})"
     if space.kind == "mixed" and lead_field.skull_ratio is not None:
         where = "sources in the cortex, hippocampus and amygdala"
     return [
@@ -105,13 +105,6 @@ def _inversion(analysis: Analysis, priors: dict[str, Prior], solutions: dict[str
     return sentences + [
         f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]
     ]
-
-
-def _skulls(analysis: Analysis, settings: RecordingSettings, priors: dict[str, Prior]) -> list[str]:
-    (low, high), names = settings.skull_ratio, [name for name, prior in priors.items() if prior.uses_skulls]
-    if not names or low == high or analysis.lead_field.skull_ratio is None:
-        return []
-    return [f"Conductivity ratios of {low:g} to {high:g} were allowed for by {joined(names)}."]
 
 
 def _places(analysis: Analysis, settings: RecordingSettings) -> str:
@@ -137,10 +130,7 @@ def described(recording: Recording, name: str) -> str:
 
 
 def software() -> str:
-    return (
-        f"The analysis used eegloc {version('eegloc')}, with MNE-Python {version('mne')} (Gramfort et al. 2013) "
-        f"and Snakemake {version('snakemake')} (Mölder et al. 2021)."
-    )
+    return f"The analysis used eegloc {version('eegloc')} and MNE-Python {version('mne')} (Gramfort et al. 2013)."
 
 
 def paragraph(
@@ -157,7 +147,6 @@ def paragraph(
             *sentences,
             *_model(analysis),
             *_inversion(analysis, priors, solutions),
-            *_skulls(analysis, settings, {name: prior for name, prior in priors.items() if name in solutions}),
             *more,
             _places(analysis, settings),
             software(),

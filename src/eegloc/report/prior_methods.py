@@ -80,8 +80,9 @@ def _regularisation(estimates: list[Estimate]) -> list[str]:
 
 def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solution) -> list[str]:
     estimates = [estimate for each in solution.estimates for estimate in each.values()]
-    citation, settings = f" ({prior.citation})" if prior.citation else "", joined(_settings(analysis, prior))
-    sentences = [f"The results named {name} are from {prior.method}{citation}{settings and f', with {settings}'}."]
+    cited = f"{prior.method} ({prior.citation})".replace(") (", "; ") if prior.citation else prior.method
+    settings = joined(_settings(analysis, prior))
+    sentences = [f"The results named {name} are from {cited}{settings and f', with {settings}'}."]
     if sampler := getattr(prior, "sampler", None):
         sentences.append(SAMPLERS[sampler])
     if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:

@@ -112,7 +112,7 @@ export function nearest(values, wanted) {
 // Draws into `box`, and returns the x axis and a function that moves the cursor.
 export function chart(box, spec) {
   const { clientWidth: width, clientHeight: height } = box;
-  const [left, right, bottom] = spec.picture ? [6, 6, 20] : [spec.yLabel ? 46 : 34, 10, spec.xLabel === "ms" ? 20 : 32];
+  const [left, right, bottom] = spec.picture ? [6, 6, 20] : [spec.yLabel ? 50 : 34, 10, spec.xLabel === "ms" ? 20 : 32];
   const heights = spec.series.flatMap((series) => [series.y, series.low, series.high]);
   const x = new Axis(
     spec.series.map((series) => series.x),
