@@ -1,199 +1,111 @@
-"""How often the group tests find a cluster at p < 0.05 in simulated studies: python benchmarks/null_studies.py
+"""How often the group tests find something at p < 0.05 in simulated studies: python benchmarks/null_studies.py
 
-Subjects have two sources of varying place and strength, in brain and sensor noise that is correlated in time
-and varies between trials and subjects. They go through the product's code from cleaned trials to p values,
-on 324 sources and with 61 shuffles to save time: 3 of 61 is just under 0.05.
+Each study draws its subjects from a pool of simulated ones (tests/simulated_studies.py). `--full` uses the
+product's whole mesh instead of 324 sources.
 """
 
 import argparse
-from dataclasses import dataclass, replace
-from functools import cached_property
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import mne
 import numpy as np
-from scipy.signal import lfilter
 
 import eegloc
-from eegloc.analysis.problems import Analysis
-from eegloc.base.arrays import square_root
-from eegloc.config.groups import Statistics
-from eegloc.config.priors import make_prior
-from eegloc.groups.contribution import linear_contribution
-from eegloc.groups.operator import group_operator
-from eegloc.groups.permutation import Tester
-from eegloc.groups.study import Study
-from eegloc.groups.subjects import Cohort, common_maps
-from eegloc.groups.template import template
-from eegloc.model.noise import Level
-from eegloc.model.recording import Average, Contrast, Rhythm, Trials
-from eegloc.noise.estimation import estimate_noise
+from eegloc.groups.template import TESTED_PER_HEMISPHERE
 
-SAMPLE = Path(__file__).parents[1] / "config" / "data" / "sample_audvis_raw.fif"
-PER_HEMISPHERE, TIMES, WINDOW, BASELINE = 162, np.arange(-20, 11) / 100, (25, 31), (0, 20)
-COURSE = np.exp(-0.5 * ((TIMES - 0.075) / 0.02) ** 2)
-SENSORS = 0.1  # their noise's variance, next to the background's
-CONTRASTS = {"wave": Contrast({"a": 1, "b": -1}, False), "strength": Contrast({"a": 1, "b": -1}, True)}
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+from simulated_studies import Arm, Simulator, findings  # noqa: E402
+
+# More background in a band is more band power, so there only the electrodes' noise differs.
+UNEQUAL = {"evoked": (Arm(trials=12, noise=1.5), Arm(trials=40)), "bands": (Arm(trials=12, sensors=4), Arm(trials=40))}
+DOUBLED = dict.fromkeys(UNEQUAL, (Arm(strength=2), Arm()))
 
 
-@dataclass(frozen=True)
-class Arm:
-    """A condition or a group."""
+def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[str, Callable[[], tuple[bool, bool]]]]:
+    """Each design's name, and a function that runs one study of it."""
+    random = simulator.random
 
-    trials: int = 24
-    noise: float = 1  # of the brain's background and the sensors alike
-    sensors: float = 1  # of the sensors' noise alone
-    strength: float = 1
+    def arms(data: str) -> tuple[Arm, Arm]:
+        return (UNEQUAL if is_null else DOUBLED)["bands" if data == "bands" else "evoked"]
 
+    def person(data: str) -> tuple[dict[str, str], object]:
+        """z sets the sources' strength. x is correlated with it by 0.6, and sets trials and noise."""
+        z = random.normal()
+        x = 0.6 * z + 0.8 * random.normal()
+        noise = {"sensors": 2 * np.exp(0.4 * x)} if data == "bands" else {"noise": np.exp(0.2 * x)}
+        strength = np.exp(0.25 * z + (0 if is_null else 0.35 * x))
+        arm = Arm(trials=int(np.clip(24 * np.exp(-0.4 * x), 10, 80)), strength=strength, **noise)
+        cells = {"x": str(x), "z": str(z), "third": "ABC"[np.searchsorted([-0.43, 0.43], x)]}
+        return cells, simulator.contribution(data, {"a": arm})
 
-DESIGNS = {
-    "alike": (Arm(), Arm()),
-    "10 and 50 trials": (Arm(trials=10), Arm(trials=50)),
-    "noise 2.5 to 1": (Arm(noise=2.5), Arm()),
-    "sensor noise 4 to 1": (Arm(sensors=4), Arm()),
-    "opposite signs, 10 and 50": (Arm(trials=10, strength=-1), Arm(trials=50)),
-    "true effect, 2 to 1": (Arm(strength=2), Arm()),
-}
+    @cache
+    def pool(data: str, who: str | int) -> list:
+        if who == "people":
+            return [person(data) for _ in range(2 * size)]
+        chosen = dict(zip("ab", arms(data))) if who == "both" else {"a": arms(data)[who]}
+        return [simulator.contribution(data, chosen) for _ in range(size)]
 
+    def drawn(n: int, data: str, who: str | int) -> list:
+        return [pool(data, who)[i] for i in random.choice(len(pool(data, who)), n, replace=False)]
 
-class Simulator:
-    def __init__(self, prepared: Analysis, prior: str | dict = "sloreta", seed: int = 0) -> None:
-        whole, head = template(PER_HEMISPHERE), prepared.lead_field
-        keep = head.cortex.source[whole.tested]
-        head = replace(head, gain=head.gain[:, keep], space=head.space.subset(keep))
-        points = np.arange(len(keep))
-        self.template = replace(whole, space=head.space, tested=points, nearest=points)
-        self.base = replace(
-            prepared, lead_field=replace(head, cortex=replace(head.cortex, source=points, folded=head.space.positions))
-        )
-        self.operator, self.random = group_operator(self.base, make_prior(prior)), np.random.default_rng(seed)
-        basis = prepared.recording.basis
-        self.fields = np.tensordot(basis.T @ basis, head.gain[..., 0], 1).astype(float)
-        self.fields /= self.fields.std()
+    def contrast(data: str, name: str) -> Callable:
+        return lambda: findings(simulator.one_group(drawn(10, data, "both")), name)
 
-    @cached_property
-    def mixing(self) -> np.ndarray:
-        basis = self.base.recording.basis
-        return square_root(self.fields @ self.fields.T / self.fields.shape[1] + SENSORS * basis.T @ basis)
+    def groups(data: str, compare: str, n: int = 8, m: int = 12) -> Callable:
+        return lambda: findings(simulator.two_groups(drawn(n, data, 0), drawn(m, data, 1), compare))
 
-    def topography(self) -> np.ndarray:
-        places = self.template.space.mni
-        centres = np.array([[-50, -25, 8], [25, -85, 10]]) + self.random.normal(0, 4, (2, 3))
-        nearest = np.linalg.norm(places - centres[:, None], axis=2).argmin(axis=1)
-        return self.fields[:, nearest] @ self.random.lognormal(-0.7, 0.25, 2)
+    def paired(compare: str) -> Callable:
+        return lambda: findings(simulator.paired(drawn(10, "trials", "both"), compare))
 
-    def noise(self, arm: Arm, n_times: int) -> np.ndarray:
-        white = self.random.standard_normal((arm.trials, self.mixing.shape[1], n_times), np.float32)
-        noise = self.mixing.astype(np.float32) @ white
-        if arm.sensors > 1:  # what is added differs between electrodes
-            basis = self.base.recording.basis
-            sizes = np.sqrt(SENSORS * (arm.sensors**2 - 1)) * self.random.lognormal(-0.09, 0.3, basis.shape[1])
-            noise = noise + (basis.T @ basis * sizes) @ self.random.standard_normal(noise.shape)
-        return noise * (arm.noise * self.random.lognormal(0, 0.2, (arm.trials, 1, 1)))
+    def slope(data: str, compare: str) -> Callable:
+        return lambda: findings(simulator.model(drawn(24, data, "people"), "x + z", "x", compare))
 
-    def evoked(self, arms: dict[str, Arm], with_trials: bool):
-        signal, level, trials = np.outer(self.topography(), COURSE), self.random.lognormal(0, 0.2), {}
-        for name, arm in arms.items():
-            data = 1e-5 * (arm.strength * signal + level * lfilter([0.6], [1, -0.8], self.noise(arm, len(TIMES))))
-            trials[name] = data - data[..., slice(*BASELINE)].mean(axis=2, keepdims=True)
-        recording = replace(
-            self.base.recording,
-            times=TIMES,
-            sfreq=100,
-            windows={"w": WINDOW},
-            baseline=BASELINE,
-            averages={name: Average(data.mean(axis=0), len(data), name) for name, data in trials.items()},
-            contrasts=CONTRASTS if len(arms) == 2 else {},
-        )
-        if not with_trials:
-            return replace(self.base, recording=recording, noise=estimate_noise(recording, Trials())), Trials()
-        unused = {(name, "w", None): Level(1, 1) for name in [*arms, *CONTRASTS]}  # trials need no noise model
-        return replace(self.base, recording=recording, noise=replace(self.base.noise, levels=unused)), Trials(trials)
+    def balanced(formula: str, test: str) -> Callable:
+        def run() -> tuple[bool, bool]:
+            people = drawn(80, "trials", "people")
+            rows = [row for level in "ABC" for row in [row for row in people if row[0]["third"] == level][:8]]
+            rows = [(cells | {"half": "FM"[i % 2]}, made) for i, (cells, made) in enumerate(rows)]
+            return findings(simulator.model(rows, formula, test))
 
-    def rhythmic(self, arms: dict[str, Arm]):
-        topography, rhythms = self.topography(), []
-        for name, arm in arms.items():
-            waves = arm.strength * topography[:, None] * self.random.standard_normal((arm.trials, 1, 6))
-            data, parts = 1e-5 * (waves + self.noise(arm, 6)), np.array_split(np.arange(arm.trials), 10)
-            blocks = np.array([(data[i] @ data[i].transpose(0, 2, 1)).mean(axis=0) for i in parts])
-            rhythms.append(Rhythm(name, None, "alpha", blocks, np.array([len(i) for i in parts]), 6))
-        contrasts = {"ratio": Contrast({"a": 1, "b": -1}, False)} if len(arms) == 2 else {}
-        changed = {"windows": {}, "bands": {"alpha": (8, 13)}, "rhythms": rhythms, "contrasts": contrasts}
-        noise = replace(self.base.noise, levels={(name, None, "alpha"): Level(1, 1) for name in arms})
-        return replace(self.base, recording=replace(self.base.recording, **changed), noise=noise), Trials()
+        return run
 
-    def contribution(self, data: str, arms: dict[str, Arm]):
-        made = self.rhythmic(arms) if data == "bands" else self.evoked(arms, data == "trials")
-        return linear_contribution("simulated", *made, self.operator, self.template)
-
-    def cohort(self, name: str, size: int, data: str, arms: dict[str, Arm]) -> Cohort:
-        made = [self.contribution(data, arms) for _ in range(size)]
-        return Cohort(name, {f"{name}{i}": [lambda each=each: each] for i, each in enumerate(made)})
-
-    def study(self, cohorts: list[Cohort], compare: str = "auto") -> Study:
-        tester = Tester(
-            self.template.adjacency,
-            Statistics.model_construct(permutations=61, compare=compare),
-            int(self.random.integers(2**31)),
-        )
-        return Study(cohorts, self.template, tester)
-
-    def within(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
-        """Whether each contrast of 10 subjects has a cluster, corrected on its own."""
-        cohorts = [self.cohort("all", 10, data, {"a": first, "b": second})]
-        maps = common_maps(cohorts)
-        if first.strength < 0:  # then the difference wave is real
-            maps = {key: part for key, part in maps.items() if part.kind != "wave"}
-        tests = self.study(cohorts).tests(maps)
-        return {f"{key[0]}, from {data}": bool((each.p_map < 0.05).any()) for key, each in tests.items()}
-
-    def between(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
-        """Whether groups of 8 and 12 differ."""
-        cohorts = [self.cohort("x", 8, data, {"a": first}), self.cohort("y", 12, data, {"a": second})]
-        ways = ("currents", "power") if data == "trials" else ("auto",)
-        tests = [each for way in ways for each in self.study(cohorts, way).tests(common_maps(cohorts)).values()]
-        return {f"groups' {each.quantity}": bool((each.p < 0.05).any()) for each in tests}
-
-    def paired(self, data: str, first: Arm, second: Arm) -> dict[str, bool]:
-        """Whether two sessions of 10 subjects differ in power."""
-        made = [self.contribution(data, {"a": first, "b": second}) for _ in range(10)]
-
-        def session(name: str) -> Cohort:
-            own = [replace(each, parts={("a", "w", None): each.parts[name, "w", None]}) for each in made]
-            return Cohort(name, {f"s{i}": [lambda each=each: each] for i, each in enumerate(own)})
-
-        cohorts = [session("a"), session("b")]
-        (test,) = self.study(cohorts, "power").tests(common_maps(cohorts)).values()
-        return {"paired power": bool((test.p < 0.05).any())}
-
-
-def layouts(design: str) -> list[tuple[str, str]]:
-    """The methods of Simulator that a design is run with, each with its kind of data."""
-    bands = [("within", "bands"), ("between", "bands")]
-    contrasts = [("within", "trials"), ("within", "averages")]
-    everything = [*contrasts, ("between", "trials"), ("paired", "trials"), *bands]
-    return {"sensor": bands, "opposite": contrasts}.get(design.split()[0], everything)
-
-
-def counts(simulator: Simulator, design: str, studies: int) -> dict[str, int]:
-    found = dict[str, int]()
-    for layout, data in layouts(design):
-        for _ in range(studies):
-            result = getattr(simulator, layout)(data, *DESIGNS[design])
-            found |= {name: found.get(name, 0) + hit for name, hit in result.items()}
-    return found
+    yield "difference wave", contrast("trials", "wave")
+    yield "magnitude", contrast("trials", "strength")
+    yield "paired, power", paired("power")
+    yield "difference wave, averaged files", contrast("averages", "wave")
+    yield "magnitude, averaged files", contrast("averages", "strength")
+    yield "band power", contrast("bands", "ratio")
+    yield "two groups, power", groups("trials", "power")
+    yield "two groups, currents", groups("trials", "currents")
+    yield "two groups of 6, power", groups("trials", "power", 6, 6)
+    yield "two groups, band power", groups("bands", "auto")
+    yield "slope, power", slope("trials", "power")
+    yield "slope, currents", slope("trials", "currents")
+    yield "slope, band power", slope("bands", "auto")
+    yield "three levels, power", balanced("third + z", "third")
+    if is_null:
+        yield "interaction, power", balanced("x * half + z", "x:half")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200)
-    studies = parser.parse_args().studies
+    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--pool", type=int, default=300)
+    parser.add_argument("--full", action="store_true")
+    parser.add_argument("--effect", action="store_true", help="plant one, to measure power")
+    parser.add_argument("--only", nargs="+", help="the names of designs")
+    given = parser.parse_args()
     mne.set_log_level("ERROR")
-    simulator = Simulator(eegloc.prepare(SAMPLE, events=[3], epoch=[-0.2, 0.4]).analysis)
-    for design in DESIGNS:
-        n = studies // 10 if design.startswith("true") else studies
-        for test, count in counts(simulator, design, n).items():
-            print(f"{design:28}{test:26}{count:4} of {n}", flush=True)
+    prepared = eegloc.prepare(ROOT / "config" / "data" / "sample_audvis_raw.fif", events=[3], epoch=[-0.2, 0.4])
+    simulator = Simulator(prepared.analysis, per_hemisphere=TESTED_PER_HEMISPHERE if given.full else 162)
+    for name, run in designs(simulator, not given.effect, given.pool):
+        if not given.only or name in given.only:
+            clusters, regions = np.sum([run() for _ in range(given.studies)], axis=0)
+            print(f"{name:34}a cluster in {clusters:3}, a region in {regions:3} of {given.studies}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,7 @@
 """What the tests of studies share."""
 
-import sys
-
 import mne
 import numpy as np
-from support import ROOT
-
-sys.path.append(str(ROOT / "benchmarks"))
-import null_studies  # noqa: E402, F401
 
 LEFT_AUDITORY = np.array([-50, -25, 8])
 TIMES = np.arange(-20, 16) / 100

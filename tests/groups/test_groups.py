@@ -1,52 +1,61 @@
 """Group values and tests, against independent answers and known truth."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import ndimage, sparse, stats
-from studies import LEFT_AUDITORY, null_studies, simulated_epochs, source_near
+from scipy import stats
+from simulated_studies import Arm, Simulator, findings
+from studies import LEFT_AUDITORY, simulated_epochs, source_near
 from support import place
 
 import eegloc
 from eegloc.base.errors import InputError
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
-from eegloc.groups import permutation
-from eegloc.groups.contribution import linear_contribution, posterior_contribution
+from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, with_landings
 from eegloc.groups.operator import Operator, group_operator
-from eegloc.groups.parts import Contribution, Part
+from eegloc.groups.parts import Contribution, Measure, Part
 from eegloc.groups.sensor_noise import sensor_noise
 from eegloc.groups.study import Study
-from eegloc.groups.subjects import Cohort, common_maps
-from eegloc.groups.tables import cluster_rows, region_rows, source_rows
-from eegloc.groups.template import carried, template, turn_to_template
+from eegloc.groups.subjects import Sample
+from eegloc.groups.tables import cluster_rows, source_rows, tables_of
+from eegloc.groups.template import morph_sources, template, turn_to_template
 from eegloc.groups.unbiased import band_power
+from eegloc.groups.values import quantity_of
 from eegloc.head.building import build_anatomy
+from eegloc.model.design import Question
 from eegloc.model.recording import Rhythm
+from eegloc.report.group_methods import merged
 
+A = "a", "80 to 120 ms", None
 KEYS = {"window": [0.08, 0.12], "contrasts": {"wave": ["a", "b"], "size": {"magnitude": ["a", "b"]}}, "clean": False}
 
 
-def on_a_line(n):
-    return permutation.Tester(sparse.csr_array(sparse.eye(n, k=1)), Statistics(), 0)
-
-
-def contribution(prepared, prior="sloreta", name="r"):
+def contribution(prepared, prior="sloreta"):
     operator = group_operator(prepared.analysis, make_prior(prior))
-    return linear_contribution(name, prepared.analysis, prepared.trials, operator, template())
+    morph = Morph(prepared.analysis.lead_field, template())
+    return linear_contribution("r", prepared.analysis, prepared.trials, lambda _: operator, morph)
 
 
-def cohort(name, subjects):
-    return Cohort(name, {subject: [lambda each=each: each for each in made] for subject, made in subjects.items()})
+def of_posterior(fit):
+    return posterior_contribution("r", fit.analysis, fit.solution, Morph(fit.analysis.lead_field, template()))
 
 
-def result_of(*cohorts, compare="auto"):
-    tester = permutation.Tester(template().adjacency, Statistics(permutations=100, compare=compare), 0)
-    return Study(list(cohorts), template(), tester).result()
+def study_of(compare="auto", **groups):
+    """From each group's subjects, and each subject's contributions."""
+    made, names = {}, {group: {subject: [] for subject in subjects} for group, subjects in groups.items()}
+    for group, subjects in groups.items():
+        for subject, own in subjects.items():
+            for number, each in enumerate(own):
+                names[group][subject].append(name := f"{group}-{subject}-{number}")
+                made[name] = replace(each, recording=name)
+    question = Question.difference_of(names) if len(names) == 2 else Question.mean_of(*names.popitem())
+    return Study(Sample(question, made.__getitem__), template(), Statistics(permutations=100, compare=compare))
+
+
+def result_of(compare="auto", **groups):
+    return study_of(compare, **groups).result()
 
 
 @pytest.fixture(scope="module")
@@ -60,38 +69,12 @@ def prepare(small_forward):
 
 @pytest.fixture(scope="module")
 def strong(prepare):
-    return {f"s{i}": [contribution(prepare(seed=i), name=f"r{i}")] for i in range(6)}
+    return {f"s{i}": [contribution(prepare(seed=i))] for i in range(6)}
 
 
 @pytest.fixture(scope="module")
 def weak(prepare):
     return {f"w{i}": [contribution(prepare((1, 1), seed=10 + i))] for i in range(6)}
-
-
-@given(st.integers(0, 10_000))
-def test_p_values_are_those_of_trying_every_sign(seed):
-    data = np.random.default_rng(seed).normal(0.5, 1, (5, 7, 3))
-
-    def masses(signs):
-        t, found = stats.ttest_1samp(data * np.array(signs)[:, None, None], 0).statistic, []
-        for side in (t, -t):
-            labels, n = ndimage.label(side > stats.t.ppf(0.975, 4))
-            found += [side[labels == label].sum() for label in range(1, n + 1)]
-        return sorted(found)
-
-    largest = np.array([max(masses(signs), default=0) for signs in product([1, -1], repeat=5)])
-    test = on_a_line(7).against_zero(data)
-    assert sorted(test.masses) == pytest.approx(masses([1] * 5), rel=1e-3)
-    expected = [(largest >= mass * (1 - 1e-4)).mean() for mass in test.masses]
-    assert permutation.p_values(test.masses, test.nulls) == pytest.approx(expected)
-
-
-def test_two_groups_get_welchs_t_and_cohens_d():
-    random = np.random.default_rng(0)
-    first, second = random.normal(1, 2, (5, 6, 2)), random.normal(0, 1, (8, 6, 2))
-    test = replace(on_a_line(6), options=Statistics(permutations=100)).between(first, second)
-    assert test.t == pytest.approx(stats.ttest_ind(first, second, equal_var=False).statistic)
-    assert test.d == pytest.approx(stats.ttest_ind(first, second).statistic * np.sqrt(1 / 5 + 1 / 8))
 
 
 def test_the_log_of_a_few_segments_power_is_not_too_low():
@@ -111,94 +94,117 @@ def test_the_operator_depends_on_neither_noise_nor_trials(prepare, prior):
 
 def test_values_are_the_noiseless_ones_whatever_the_trial_count(prepare):
     def power(**keys):
-        return contribution(prepare(**keys), "dspm").region_values
+        return contribution(prepare(**keys), "dspm").parts["b", *A[1:]].measures["power"].regions
 
-    key, truth = ("b", "80 to 120 ms", None), power(noise=1e-3)
+    truth = power(noise=1e-3)
     for count, seeds in ((6, 16), (60, 3)):
-        mean = np.mean([power(counts=(4, count), seed=seed, noise=1.5)[key].mean() for seed in range(seeds)])
-        assert mean == pytest.approx(truth[key].mean(), rel=0.2)
+        mean = np.mean([power(counts=(4, count), seed=seed, noise=1.5).mean() for seed in range(seeds)])
+        assert mean == pytest.approx(truth.mean(), rel=0.2)
 
 
-def test_contrasts_find_the_planted_source(strong, small_forward):
-    result, truth = result_of(cohort("all", strong)), source_near(small_forward, LEFT_AUDITORY)[1]
-    best = {row["condition"]: row for row in cluster_rows(result, template()) if row["cluster"] == 1}
+@pytest.fixture(scope="module")
+def tables(strong, prepare):
+    analysis = prepare().analysis
+    operator, morph = group_operator(analysis, make_prior("sloreta")), Morph(analysis.lead_field, template())
+    study = study_of(all=strong | {"s0": [with_landings(strong["s0"][0], operator, morph)]})
+    return tables_of(study, study.result(), {})
+
+
+def test_contrasts_find_the_planted_source(tables, small_forward):
+    truth = source_near(small_forward, LEFT_AUDITORY)[1]
+    best = {row["condition"]: row for row in tables["clusters"] if row["cluster"] == 1}
     assert {name: (row["p"], row["larger"]) for name, row in best.items()} == {
         "wave": (1 / 32, None),
         "size": (1 / 32, "a"),
     }
-    peaks = [row for row in source_rows(result, template()) if row["rank"] == 1]
+    peaks = [row for row in tables["sources"] if row["rank"] == 1]
     assert len(peaks) == 4 and all(row["above_noise"] for row in peaks)
     for row in [*best.values(), *peaks]:
         assert np.linalg.norm(place(row) - truth) < 20 and abs(row["time"] - 0.1) < 0.011
+    assert all(np.linalg.norm(place(row) - truth) < row["radius90_mm"] < 40 for row in peaks)
 
 
-@pytest.mark.parametrize(("compare", "quantity"), [("auto", "power"), ("currents", "currents")])
+def test_the_tables_tell_one_story(tables):
+    clusters = {(row["condition"], row["cluster"]): row for row in tables["clusters"] + tables["responses"]}
+    for row in (row for row in tables["sources"] if row["above_noise"]):
+        cluster = clusters[row["condition"], row["cluster"]]
+        assert cluster["significant"] and (row["quantity"], row["unit"]) == (cluster["quantity"], cluster["unit"])
+        if row["rank"] == 1:
+            assert [*place(row), row["strength"]] == [*place(cluster), cluster["effect"]]
+
+
+def test_a_region_s_test_is_the_t_test_of_its_values(tables):
+    rows = [row for row in tables["region_tests"] if row["condition"] == "wave"]
+    for row in rows:
+        own = (each for each in tables["regions"] if (each["condition"], each["region"]) == ("wave", row["region"]))
+        values = [each["value"] for each in own]
+        assert row["effect"] == pytest.approx(np.mean(values))
+        assert row["t"] == pytest.approx(stats.ttest_1samp(values, 0).statistic, rel=1e-2, abs=0.01)
+    assert len(rows) == 68 and all(row["value"] != 0 for row in tables["regions"])
+    assert next(row for row in rows if row["region"] == "superiortemporal-lh")["significant"]
+
+
+@pytest.mark.parametrize(("compare", "quantity"), [("auto", "power"), ("currents", "current")])
 def test_two_groups_differ_where_they_were_made_to(strong, weak, compare, quantity):
-    result = result_of(cohort("weak", weak), cohort("strong", strong), compare=compare)
-    assert result.maps[0].tested.quantity == quantity
+    result = result_of(compare, weak=weak, strong=strong)
+    assert result.maps[0].quantity == quantity
     found = {(row["condition"], row["larger"]) for row in cluster_rows(result, template()) if row["significant"]}
     assert found == {("a", "strong"), ("wave", "strong"), ("size", "strong")}
 
 
 def test_averages_are_never_compared_by_power(strong, weak):
-    averages = cohort("x", {name: [replace(made[0], has_trials=False)] for name, made in list(weak.items())[:2]})
-    others = cohort("y", dict(list(strong.items())[:2]))
-    assert result_of(averages, others).maps[0].tested.quantity == "currents"
+    sample = study_of(x={name: [replace(made[0], has_trials=False)] for name, made in weak.items()}, y=strong).sample
+    assert quantity_of(sample, A, "auto") == "current"
     with pytest.raises(InputError, match="needs three single trials"):
-        result_of(averages, others, compare="power")
+        quantity_of(sample, A, "power")
 
 
 def test_groups_of_the_same_subjects_are_paired_by_name(strong):
-    def scaled(each, gain):
-        parts = {key: replace(part, tested=part.tested + gain) for key, part in each.parts.items() if key[0] == "a"}
-        return [replace(each, parts=parts)]
+    def raised(each, gain):
+        power = each.parts[A].measures["power"]
+        return [replace(each, parts={A: Part(1, None, {"log power": replace(power, points=power.points + gain)})})]
 
     own = {subject: 1000 * i for i, subject in enumerate(strong)}  # far more than the change, which is 10
-    before = {subject: scaled(made[0], own[subject]) for subject, made in reversed(strong.items())}
-    after = {subject: scaled(made[0], own[subject] + 10 + own[subject] / 1e4) for subject, made in strong.items()}
-    result = result_of(cohort("after", after), cohort("before", before), compare="power")
+    before = {subject: raised(made[0], own[subject]) for subject, made in reversed(strong.items())}
+    after = {subject: raised(made[0], own[subject] + 10 + own[subject] / 1e4) for subject, made in strong.items()}
+    result = result_of(after=after, before=before)
     assert result.n_subjects == 6 and result.maps[0].tested.p.min() == 1 / 32
 
 
 def test_a_paired_test_of_power_is_symmetric_when_one_side_is_noisier():
     """A plain difference of the two powers has a mean of zero here, but is skewed."""
-    random, key, seen = np.random.default_rng(0), ("a", "w", None), []
+    random, nowhere = np.random.default_rng(0), np.zeros((1, 3))
 
     def session(noise):
         odd, even = 1 + noise * random.standard_normal((2, 20_000, 1, 3))
-        power, currents = (odd * even).sum(axis=-1), (odd + even) / 2
-        part = Part("response", "nAm", 10, np.zeros(1), power, power, currents, half_gap=(odd - even) / 2)
-        return [Contribution("r", {key: part}, [], {}, {}, {}, 60, True)]
+        measures = {
+            "current": Measure((odd + even) / 2, nowhere, "nAm"),
+            "power": Measure((odd * even).sum(axis=-1, keepdims=True), nowhere[:, :1], "nAm²"),
+        }
+        parts = {A: Part(10, np.zeros(1), measures, half_gap=(odd - even) / 2)}
+        return [Contribution("r", parts, ["all"], np.zeros(20_000), nowhere, {}, {}, 60, has_trials=True)]
 
-    class Watched(permutation.Tester):
-        def against_zero(self, data):
-            seen.append(data)
-            return on_a_line(2).against_zero(data[:, :2])
-
-    cohorts = [cohort(name, {s: session(noise) for s in "xyz"}) for name, noise in (("pre", 2), ("post", 0.2))]
-    Study(cohorts, template(), Watched(None, Statistics(compare="power"), 0)).tests(common_maps(cohorts))
-    assert (seen[0] > 0).mean() == pytest.approx(0.5, abs=0.01) and abs(stats.skew(seen[0], axis=None)) < 0.1
+    study = study_of("power", pre={s: session(2) for s in "xyz"}, post={s: session(0.2) for s in "xyz"})
+    (tested,) = study.values(A).tested
+    assert (tested.points > 0).mean() == pytest.approx(0.5, abs=0.01) and abs(stats.skew(tested.points, None)) < 0.1
 
 
 def test_a_copied_recording_is_not_counted_as_a_subject_in_silence(strong):
-    copy = [replace(strong["s0"][0], recording="copy")]
-    checks = result_of(cohort("g", {"x": strong["s0"], "y": strong["s1"], "z": copy})).checks
-    assert [(check.verdict, "copy as r0." in check.detail) for check in checks if check.name == "Copies"] == [
+    checks = result_of(g={"x": strong["s0"], "y": strong["s1"], "z": strong["s0"]}).checks
+    assert [(each.verdict, "g-z-0 as g-x-0." in each.detail) for each in checks if each.name == "Copies"] == [
         ("bad", True)
     ]
-    assert "Copies" not in [each.name for each in result_of(cohort("g", {"x": strong["s0"] + copy})).checks]
+    assert "Copies" not in [each.name for each in result_of(g={"x": 2 * strong["s0"]}).checks]
 
 
 def test_band_power_has_no_effect_where_the_prior_allows_no_source(sample):
-    simulator = null_studies.Simulator(sample.analysis, {"kind": "sloreta", "within": ["superiortemporal-lh"]})
+    simulator = Simulator(sample.analysis, {"kind": "sloreta", "within": ["superiortemporal-lh"]})
     outside = ~simulator.operator.kernel.any(axis=(1, 2))
-    few, many = null_studies.DESIGNS["10 and 50 trials"]
-    cohorts = [simulator.cohort(name, 4, "bands", {"a": a, "b": many}) for name, a in (("x", few), ("y", many))]
+    x, y = ([simulator.contribution("bands", {"a": Arm(n), "b": Arm(50)}) for _ in range(4)] for n in (10, 50))
     assert outside.mean() > 0.9
-    for study in (simulator.study(cohorts[:1]), simulator.study(cohorts)):
-        models = common_maps(study.cohorts)
-        for key, tested in study.tests(models).items():
-            assert not tested.test.t[outside].any() and not study.mean_map(key, models[key]).values[outside].any()
+    for study in (simulator.one_group(x), simulator.two_groups(x, y)):
+        for each in (each for each in study.result().maps if each.tested):
+            assert not each.tested.test.t[outside].any() and not each.effect.size[outside].any()
 
 
 def test_the_sensors_noise_is_taken_off_band_power_exactly(prepare):
@@ -213,23 +219,42 @@ def test_the_sensors_noise_is_taken_off_band_power_exactly(prepare):
     assert sensor_noise(analysis, operator).power(brain + noise) == pytest.approx(operator.power(noise), rel=1e-3)
 
 
-@pytest.mark.parametrize("design", ["sensor noise 4 to 1", "opposite signs, 10 and 50"])
-def test_noise_that_looks_like_a_difference_in_power_gives_no_cluster(sample, design):
-    """Band power, and strengths from averages. Taken at face value, every such study has a cluster."""
-    simulator = null_studies.Simulator(sample.analysis)
-    assert max(null_studies.counts(simulator, design, 8).values()) <= 2
-    assert simulator.within(
-        "bands" if "sensor" in design else "averages", *null_studies.DESIGNS["true effect, 2 to 1"]
-    ).popitem()[1]
+@pytest.fixture(scope="module")
+def simulator(sample):
+    return Simulator(sample.analysis)
 
 
-def test_two_tests_agree_only_where_their_signs_do():
-    data = np.random.default_rng(0).normal(5, 1, (7, 9, 1))
-    test, tester = on_a_line(9).against_zero(data), on_a_line(9)
-    both = permutation.in_both(test, tester.against_zero(data * np.repeat([1, -1, 1], 3)[:, None]))
-    assert both.label[:, 0].tolist() == [0, 0, 0, -1, -1, -1, 1, 1, 1]
-    assert both.masses == pytest.approx([test.t[:3].sum(), test.t[6:].sum()])
-    assert not len(permutation.in_both(test, tester.against_zero(-data)).masses)
+@pytest.mark.parametrize(
+    ("data", "contrast", "first", "second"),
+    [
+        ("bands", "ratio", Arm(sensors=4), Arm()),
+        ("averages", "strength", Arm(trials=10, strength=-1), Arm(trials=50)),
+        ("trials", "strength", Arm(trials=10), Arm(trials=50)),
+    ],
+)
+def test_noise_that_looks_like_a_difference_in_power_gives_no_cluster(simulator, data, contrast, first, second):
+    """Taken at face value, every such study has one. benchmarks/null_studies.py runs 500 of each design."""
+
+    def found(a, b):
+        subjects = [simulator.contribution(data, {"a": a, "b": b}) for _ in range(10)]
+        return findings(simulator.one_group(subjects), contrast)[0]
+
+    assert sum(found(first, second) for _ in range(8)) <= 2
+    assert found(Arm(strength=2), Arm())
+
+
+def test_a_model_tells_its_term_from_a_correlated_one(simulator):
+    x = np.linspace(-1, 1, 24)
+    z = x + np.tile([-0.5, 0.5], 12)
+    made = [simulator.contribution("trials", {"a": Arm(strength=np.sqrt(5 + 3 * each))}) for each in z]
+    rows = [({"x": str(a), "z": str(b)}, each) for a, b, each in zip(x, z, made)]
+    study = simulator.model(rows, "x + z", "z")
+    result = study.result()
+    best = cluster_rows(result, simulator.template)[0]
+    assert (best["significant"], best["larger"], best["unit"].endswith(" per z")) == (True, "higher z", True)
+    at = result.maps[0].peak
+    alone, adjusted = (simulator.model(rows, f, "x").result().maps[0].summary[at] for f in ("x", "x + z"))
+    assert abs(adjusted) < 0.6 * alone
 
 
 def test_band_power_in_other_windows_is_refused(prepare):
@@ -237,13 +262,13 @@ def test_band_power_in_other_windows_is_refused(prepare):
         return [contribution(prepare(bands={"b": [15, 40]}, window={"w": [start, start + 0.15]}, contrasts={}))]
 
     with pytest.raises(InputError, match="not the same map"):
-        common_maps([cohort("g", {"x": made(-0.15), "y": made(0)})])
+        result_of(g={"x": made(-0.15), "y": made(0)})
 
 
 def test_resting_recordings_do_not_change_how_responses_are_compared(strong, weak, prepare):
     rest = contribution(prepare(bands={"b": [15, 40]}, window=[0, 0.15], contrasts={}))
-    cohorts = [cohort(name, {name: [*made, rest]}) for name, made in (("x", strong["s0"]), ("y", weak["w0"]))]
-    assert Study(cohorts, template(), on_a_line(1)).by_power
+    sample = study_of(x={"x": [*strong["s0"], rest]}, y={"y": [*weak["w0"], rest]}).sample
+    assert quantity_of(sample, A, "auto") == "power"
 
 
 @pytest.mark.parametrize("condition", ["a", "wave"])
@@ -253,7 +278,7 @@ def test_a_map_that_its_prior_declined_is_refused(prepare, condition):
     declined = replace(own[condition], temporal=np.nan * own[condition].temporal, declined="the data is unfamiliar")
     solution = replace(fit.solution, estimates=[own | {condition: declined}])
     with pytest.raises(InputError, match=f"needs the map '{condition}, 80 to 120 ms'.*unfamiliar.*`exclude`"):
-        posterior_contribution("r", fit.analysis, solution, template())
+        of_posterior(replace(fit, solution=solution))
 
 
 def test_a_poor_fit_s_caveat_reaches_its_contrasts_and_its_group(prepare):
@@ -262,39 +287,60 @@ def test_a_poor_fit_s_caveat_reaches_its_contrasts_and_its_group(prepare):
     doubted = replace(fit, solution=replace(fit.solution, estimates=[own | {"a": replace(own["a"], caveat="poor")}]))
     assert {row["condition"] for row in doubted.tables.sources if row.get("caveat") == "poor"} == {"a", "size"}
     for result, expected in (fit, False), (doubted, True):
-        made = posterior_contribution("r", fit.analysis, result.solution, template())
-        assert any(check.name == "Fit" for check in result_of(cohort("g", {"x": [made]})).checks) == expected
+        made = of_posterior(result)
+        assert any(check.name == "Fit" for check in result_of(g={"x": [made]}).checks) == expected
 
 
 def test_a_subject_counts_once_however_many_recordings(strong, weak):
-    once = result_of(cohort("g", {"x": strong["s0"], "y": weak["w0"]}))
-    thrice = cohort("g", {"x": 3 * strong["s0"], "y": weak["w0"]})
-    assert result_of(thrice).maps[0].values == pytest.approx(once.maps[0].values, rel=1e-4, abs=1e-3)
-    assert len(list(region_rows(thrice))) == 4 * 4 * 68
-    assert once.checks[0].verdict == "caution" and once.maps[0].above_noise is None
+    once, thrice = (
+        result_of(g={"x": strong["s0"], "y": weak["w0"]}),
+        study_of(g={"x": 3 * strong["s0"], "y": weak["w0"]}),
+    )
+    rows = tables_of(thrice, result := thrice.result(), {})
+    assert result.maps[0].effect.size == pytest.approx(once.maps[0].effect.size, rel=1e-4, abs=1e-3)
+    assert len(rows["regions"]) == 4 * 4 * 68
+    assert once.checks[0].verdict == "caution" and rows["sources"][0]["above_noise"] is None
 
 
 def test_maps_that_differ_or_are_missing_are_refused(strong, prepare):
-    with pytest.raises(InputError, match="has the map 'wave, 80 to 120 ms', and y in g not"):
-        result_of(cohort("g", {"x": strong["s0"], "y": [contribution(prepare(contrasts={}))]}))
-    late = contribution(prepare(window={"80 to 120 ms": [0.11, 0.15]}))
-    with pytest.raises(InputError, match="not the same map"):
-        result_of(cohort("g", {"x": strong["s0"], "y": [late]}))
+    with pytest.raises(InputError, match="has the map 'wave, 80 to 120 ms', and g-y-0 not"):
+        result_of(g={"x": strong["s0"], "y": [contribution(prepare(contrasts={}))]})
+    other_weights = KEYS["contrasts"] | {"wave": {"weights": {"a": 2, "b": -1}}}
+    for keys in ({"window": {"80 to 120 ms": [0.11, 0.15]}}, {"contrasts": other_weights}):
+        with pytest.raises(InputError, match="not the same map"):
+            result_of(g={"x": strong["s0"], "y": [contribution(prepare(**keys))]})
+
+
+def test_the_probability_of_activity_is_averaged(prepare):
+    fit = prepare(contrasts={}).localize("sloreta")
+
+    def active(share):
+        activity = np.full(len(fit.analysis.lead_field.space), share)
+        estimates = {name: replace(each, activity=activity) for name, each in fit.solution.estimates[0].items()}
+        return [of_posterior(replace(fit, solution=replace(fit.solution, estimates=[estimates])))]
+
+    each = result_of(g={"x": active(0.2), "y": active(0.6)}).maps[0]
+    assert each.name == "probability of being active" and each.summary == pytest.approx(0.4) and each.tested is None
+
+
+def test_the_methods_say_each_thing_once_with_its_range():
+    first, second = ["Of 64 on 1,024 a1, 9 were used.", "Blinks went."], ["Of 64 on 1,024 a1, 12 were used."]
+    assert merged([first, second]) == ["Of 64 on 1,024 a1, 9–12 were used.", "Blinks went (1 of 2 recordings)."]
 
 
 def test_a_non_linear_prior_gets_a_mean_map_and_no_test(prepare, small_forward):
     fits = [prepare(seed=seed, contrasts={"wave": ["a", "b"]}).localize("dipole_fit") for seed in range(2)]
-    made = {f"s{i}": [posterior_contribution("r", f.analysis, f.solution, template())] for i, f in enumerate(fits)}
-    result = result_of(cohort("all", made))
+    made = {f"s{i}": [of_posterior(f)] for i, f in enumerate(fits)}
+    result = result_of(all=made)
     peak, own = source_rows(result, template())[0], fits[0].tables.sources[0]
     assert np.linalg.norm(place(peak) - source_near(small_forward, LEFT_AUDITORY)[1]) < 12
     assert peak["strength"] == pytest.approx(own["strength"], rel=0.4)
     assert not cluster_rows(result, template()) and "Not tested" in result.checks[-1].detail
 
 
-def test_an_own_head_is_carried_through_its_sphere(data, sample):
+def test_an_own_head_is_morphed_through_its_sphere(data, sample):
     anatomy = build_anatomy(data / "subjects" / "sample_ecog")
-    source = carried(replace(sample.analysis.lead_field, space=anatomy.space, cortex=anatomy.cortex))
+    source = morph_sources(replace(sample.analysis.lead_field, space=anatomy.space, cortex=anatomy.cortex))
     assert np.median(np.linalg.norm(anatomy.space.mni[source] - template().space.mni, axis=1)) < 8
     normals = anatomy.space.frames[source, 0] @ turn_to_template(anatomy.space)
     assert (normals * template().space.frames[:, 0]).sum(axis=1).mean() > 0.6
@@ -303,13 +349,7 @@ def test_an_own_head_is_carried_through_its_sphere(data, sample):
 def test_a_forward_of_an_unknown_head_is_refused(prepare):
     lead_field = prepare().analysis.lead_field
     with pytest.raises(InputError, match="only if it covers the cortex of fsaverage"):
-        carried(replace(lead_field, space=replace(lead_field.space, subject="p02")))
-
-
-def test_null_studies_with_unequal_trials_rarely_have_a_cluster(sample):
-    """benchmarks/null_studies.py runs 200 of each. Without the corrections, nearly all would have one."""
-    found = null_studies.counts(null_studies.Simulator(sample.analysis), "10 and 50 trials", 12)
-    assert len(found) == 9 and max(found.values()) <= 3 and sum(found.values()) <= 10
+        morph_sources(replace(lead_field, space=replace(lead_field.space, subject="p02")))
 
 
 def test_closing_the_eyes_raises_alpha_at_the_back_of_the_head(data):
@@ -318,5 +358,5 @@ def test_closing_the_eyes_raises_alpha_at_the_back_of_the_head(data):
         paths = {"open": folder / f"{folder.name}R01.edf", "closed": folder / f"{folder.name}R02.edf"}
         prepared = eegloc.prepare(paths, bands={"alpha": [8, 13]}, contrasts={"berger": ["closed", "open"]})
         subjects[folder.name] = [contribution(prepared, "eloreta")]
-    best = cluster_rows(result_of(cohort("all", subjects)), template())[0]
+    best = cluster_rows(result_of(all=subjects), template())[0]
     assert best["significant"] and best["larger"] == "closed" and best["y"] < -50 and best["n_subjects"] == 6

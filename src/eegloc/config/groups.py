@@ -1,16 +1,18 @@
 """The keys of a study: who is in which group, and how groups are tested."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from eegloc.base.errors import InputError, choices, listing
 from eegloc.base.settings import Names, Settings, listed, one_of
 from eegloc.base.tables import column_of
 from eegloc.config.entries import Entry
+from eegloc.config.patterns import Facts
 from eegloc.config.recordings_table import TITLES
 
 
@@ -20,11 +22,30 @@ def _words(given: Any) -> list[Any]:
     return [word for each in listed(given) for word in (spellings[each] if isinstance(each, bool) else [each])]
 
 
+class Range(Settings):
+    above: float | None = Field(None, description="A member's number is larger than this.")
+    below: float | None = Field(None, description="A member's number is smaller than this.")
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if self.above is None and self.below is None:
+            raise ValueError("give `above`, `below` or both")
+        if self.above is not None and self.below is not None and self.above >= self.below:
+            raise ValueError(f"no number is above {self.above:g} and below {self.below:g}. Swap them")
+        return self
+
+    def holds(self, number: float) -> bool:
+        return (self.above is None or number > self.above) and (self.below is None or number < self.below)
+
+
+Wanted = Annotated[Range | list[str], one_of(mapping=Range, other=Annotated[list[str], BeforeValidator(_words)])]
+
+
 class Where(Settings):
-    where: dict[str, Annotated[list[str], BeforeValidator(_words)]] = Field(
+    where: dict[str, Wanted] = Field(
         min_length=1,
         description="Columns of `recordings_table` or `participants.tsv`, or placeholders, each with the value "
-        "or values that a member has.",
+        "or values that a member has, or with `{above: 60}`, `{below: 30}` or both.",
     )
 
 
@@ -35,8 +56,8 @@ class Statistics(Settings):
     )
     compare: Literal["auto", "power", "currents"] = Field(
         "auto",
-        description="What two groups' responses are compared by. `auto` is `power` for different subjects with "
-        "single trials, and else signed `currents`.",
+        description="What group contrasts and models compare responses by. `auto` is `power` for different "
+        "subjects with single trials, and else signed `currents`.",
     )
 
 
@@ -73,7 +94,7 @@ def named(patterns: list[str], entries: dict[str, Entry], where: str) -> list[st
     return [name for name in entries if name in chosen]
 
 
-def _plain(text: str) -> str | float:
+def plain(text: str) -> str | float:
     """A spreadsheet changes the case of TRUE and the spelling of 1.0, and typists add full stops."""
     text = unicodedata.normalize("NFKC", text).rstrip(".")
     with suppress(ValueError):
@@ -81,20 +102,43 @@ def _plain(text: str) -> str | float:
     return " ".join(text.casefold().split())
 
 
+def number_of(cell: str, column: str, recording: str, where: str, advice: str = "") -> float:
+    """A comma is a decimal sign."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".")
+    if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
+        raise InputError(
+            f"{where}: {recording}'s cell under {column} is not a plain number. Write it like 1234.5, with no unit "
+            f"or thousands separator. {advice}".strip()
+        )
+    return float(text)
+
+
+def facts_of(entries: dict[str, Entry]) -> dict[str, Facts]:
+    return {name: entry.facts | {"subject": entry.subject(name)} for name, entry in entries.items()}
+
+
+def column_named(title: str, facts: dict[str, Facts], where: str) -> str:
+    column, columns = column_of(title), sorted({column for row in facts.values() for column in row})
+    column = column if column in columns else next((k for k, same in TITLES.items() if column in same), column)
+    if column not in columns:
+        raise InputError(f"{where}: no column or placeholder is '{title}'. {choices(title, columns)}")
+    return column
+
+
 def members(group: Where | list[str], entries: dict[str, Entry], where: str) -> list[str]:
     if not isinstance(group, Where):
         return named(group, entries, where)
-    facts = {name: entry.facts | {"subject": entry.subject(name)} for name, entry in entries.items()}
-    chosen, columns = list(entries), sorted({column for row in facts.values() for column in row})
+    facts, chosen = facts_of(entries), list(entries)
     for title, values in group.where.items():
-        column = column_of(title)
-        column = column if column in columns else next((k for k, same in TITLES.items() if column in same), column)
-        if column not in columns:
-            raise InputError(f"{where}: no column or placeholder is '{title}'. {choices(title, columns)}")
+        column = column_named(title, facts, where)
+        cells = {name: cell for name in chosen if (cell := facts[name].get(column))}
+        if isinstance(values, Range):
+            chosen = [name for name, cell in cells.items() if values.holds(number_of(cell, title, name, where))]
+            continue
         held = sorted({row[column] for row in facts.values() if row.get(column)})
-        wanted = set(map(_plain, values))
-        absent = [value for value in values if _plain(value) not in set(map(_plain, held))]
+        wanted = set(map(plain, values))
+        absent = [value for value in values if plain(value) not in set(map(plain, held))]
         if len(absent) > (wanted in ({"yes", "true"}, {"no", "false"})):
             raise InputError(f"{where}: no recording has the {title} '{absent[0]}'. {choices(absent[0], held)}")
-        chosen = [name for name in chosen if _plain(facts[name].get(column, "")) in wanted]
+        chosen = [name for name, cell in cells.items() if plain(cell) in wanted]
     return chosen

@@ -9,8 +9,10 @@ from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 from eegloc.base.errors import InputError, choices, listing
 from eegloc.base.settings import Names, Settings, UserPath
 from eegloc.config.entries import Entry, entries_of
-from eegloc.config.groups import Group, Statistics, members, named
+from eegloc.config.groups import Group, Statistics, facts_of, members, named
+from eegloc.config.models import Model, question_of
 from eegloc.config.priors import DEFAULT_PRIORS, Priors, make_prior
+from eegloc.model.design import Question
 from eegloc.recordings.bids import Bids
 from eegloc.recordings.settings import RecordingSettings
 
@@ -48,12 +50,21 @@ class Project(Settings):
     group_contrasts: dict[str, tuple[str, str]] = Field(
         {}, description="`[a, b]` tests two groups against each other in every condition and contrast."
     )
+    models: dict[str, Model] = Field(
+        {}, description="Named linear models over a group's subjects, each tested in every condition and contrast."
+    )
     statistics: Statistics = Field(Statistics(), description="Options of the groups' cluster tests.")
     mne_sample: UserPath | None = Field(
         None, description="A folder to download MNE's sample data to. Paths inside it need not exist yet."
     )
 
     _members: dict[str, list[str]] = PrivateAttr({})
+    _questions: dict[str, Question] = PrivateAttr({})  # of the models
+    _excluded: list[str] = PrivateAttr([])
+
+    @property
+    def all_excluded(self) -> list[str]:
+        return self._excluded
 
     def members(self, group: str) -> list[str]:
         return [name for name in self._members[group] if name in self.recordings]
@@ -74,8 +85,16 @@ class Project(Settings):
         return subjects
 
     def sides(self, name: str) -> tuple[str, ...]:
-        """The two groups of a group contrast, or the group itself."""
-        return self.group_contrasts.get(name, (name,))
+        """The two groups of a group contrast, a model's group, or the group itself."""
+        return (self.models[name].group,) if name in self.models else self.group_contrasts.get(name, (name,))
+
+    def question(self, name: str) -> Question:
+        """That a group, a group contrast or a model asks."""
+        if name in self.models:
+            return self._questions[name]
+        if name in self.group_contrasts:
+            return Question.difference_of({side: self.subjects(side) for side in self.sides(name)})
+        return Question.mean_of(name, self.subjects(name))
 
     def priors_of(self, recording: str) -> Priors:
         return self.chosen_priors(recording) or {kind: make_prior(kind) for kind in DEFAULT_PRIORS}
@@ -141,7 +160,9 @@ def _check_contrast(project: Project, name: str) -> None:
 def _fill_groups(project: Project, entries: dict[str, Entry]) -> None:
     if twice := sorted(project.groups.keys() & project.group_contrasts.keys()):
         raise InputError(f"group_contrasts > {twice[0]}: a group has that name too. Rename one.")
-    _check_names([*project.groups, *project.group_contrasts], "groups")
+    if twice := sorted(project.models.keys() & {*project.groups, *project.group_contrasts}):
+        raise InputError(f"models > {twice[0]}: a group or group contrast has that name too. Rename one.")
+    _check_names([*project.groups, *project.group_contrasts, *project.models], "groups")
     for name, group in project.groups.items():
         project._members[name] = members(group, entries, f"groups > {name}")
         if not project.members(name):
@@ -150,6 +171,11 @@ def _fill_groups(project: Project, entries: dict[str, Entry]) -> None:
             raise InputError(f"groups > {name}: {single[0]} has `trials: each`, and groups need averages. Remove it.")
     for name in project.group_contrasts:
         _check_contrast(project, name)
+    for name, model in project.models.items():
+        if model.group not in project.groups:
+            raise InputError(f"models > {name}: no group is '{model.group}'. {choices(model.group, project.groups)}")
+        subjects = project.subjects(model.group)
+        project._questions[name] = question_of(model, subjects, facts_of(entries), f"models > {name}")
 
 
 def load_project(config: dict[str, Any]) -> Project:
@@ -169,5 +195,6 @@ def load_project(config: dict[str, Any]) -> Project:
     _check_names(list(project.recordings), "recordings")
     for name in project.recordings:
         _check_names(list(project.chosen_priors(name) or {}), "priors")
+    project._excluded = sorted(excluded)
     _fill_groups(project, entries)
     return project

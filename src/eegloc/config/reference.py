@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from eegloc.config.groups import Statistics
+from eegloc.config.models import Model
 from eegloc.config.project import Project, Recording
 from eegloc.head.settings import Head
 from eegloc.inverse.prior import KNOWLEDGE, Prior
@@ -25,6 +26,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "`head`": Head,
     "`clean`": Clean,
     "`bids`": Bids,
+    "A model": Model,
     "`statistics`": Statistics,
 }
 

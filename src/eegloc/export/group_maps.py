@@ -10,16 +10,25 @@ from eegloc.base.file_names import map_name
 from eegloc.export.estimates import as_stc
 from eegloc.export.figures import Painter
 from eegloc.export.map_files import MOST_FIGURES
-from eegloc.groups.result import GroupMap, GroupResult, Tested
-from eegloc.groups.subjects import described
-from eegloc.groups.tables import peaks_of
+from eegloc.groups.parts import described
+from eegloc.groups.result import GroupMap, GroupResult, over_window
+from eegloc.groups.tables import cluster_peaks, peaks_of
 from eegloc.groups.template import Template
 
 
-def statistic_maps(tested: Tested, template: Template) -> dict[str, Array]:
+def subject_of(result: GroupResult) -> str:
+    """Who and what, for titles."""
+    who = " − ".join(f"{name} (n = {size})" for name, size in result.sizes.items())
+    return f"{result.effect} in {who}" if result.effect and len(result.sizes) == 1 else who
+
+
+def on_vertices(each: GroupMap, template: Template) -> dict[str, Array]:
     """(vertices, steps) each. `clusters` is the effect within the significant clusters."""
-    maps = {"t": tested.test.t, "d": tested.test.d, "clusters": tested.test.effect * tested.significant}
-    return {name: template.everywhere(values) for name, values in maps.items()}
+    effect = template.everywhere(each.effect.size)
+    if each.tested is None:
+        return {"effect": effect}
+    t, d = template.everywhere(each.tested.test.t), template.everywhere(each.effect.d)
+    return {"effect": effect, "t": t, "d": d, "clusters": effect * template.within(each.tested.significant)}
 
 
 def _save(stem: str, each: GroupMap, values: Array, template: Template) -> None:
@@ -30,19 +39,19 @@ def _save(stem: str, each: GroupMap, values: Array, template: Template) -> None:
 def write_maps(folder: Path, result: GroupResult, template: Template, prior: str) -> None:
     folder.mkdir()
     painter, several = Painter(template.space, template.cortex), len({each.key[1] for each in result.maps}) > 1
-    who = " − ".join(f"{name} (n = {size})" for name, size in result.sizes.items())
-    for count, each in enumerate(result.maps):
-        stem, title = str(folder / map_name(*each.key, several)), f"{described(each.key)}: {who}, {prior}"
-        _save(stem, each, each.values / PER_SI_UNIT.get(each.unit, 1), template)
-        if count < MOST_FIGURES:
-            painter.save(Path(f"{stem}.png"), each.summary, title, each.unit, peaks_of(result, each, template))
-        if each.tested is None:
-            continue
-        maps = statistic_maps(each.tested, template)
+    for count, each in enumerate(sorted(result.maps, key=lambda each: each.is_response)):
+        stem, title = (
+            str(folder / map_name(*each.key, several)),
+            f"{described(each.key)}: {subject_of(result)}, {prior}",
+        )
+        maps, per_si = on_vertices(each, template), PER_SI_UNIT.get(each.unit.partition(" per ")[0], 1)
         for name, values in maps.items():
-            per_si = PER_SI_UNIT.get(each.tested.unit, 1) if name == "clusters" else 1
-            _save(f"{stem}.{name}", each, values / per_si, template)
-        if count < MOST_FIGURES and maps["clusters"].any():
-            largest = np.take_along_axis(maps["clusters"], np.abs(maps["clusters"]).argmax(axis=1)[:, None], 1)[:, 0]
-            label = f"largest effect within significant clusters, {each.tested.unit}"
-            painter.save(Path(f"{stem}.clusters.png"), largest, title, label, threshold=0.07)
+            suffix = "" if name == "effect" else f".{name}"
+            _save(stem + suffix, each, values if name in ("t", "d") else values / per_si, template)
+        if count >= MOST_FIGURES:
+            continue
+        summary = template.everywhere(each.summary)
+        painter.save(Path(f"{stem}.png"), summary, title, each.label, peaks_of(result, each, template))
+        if np.any(maps.get("clusters", 0)):
+            inside, label = over_window(maps["clusters"], each.is_signed), f"{each.label}, in significant clusters"
+            painter.save(Path(f"{stem}.clusters.png"), inside, title, label, cluster_peaks(each, template), threshold=0)

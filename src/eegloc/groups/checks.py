@@ -2,57 +2,100 @@
 
 import numpy as np
 
+from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
-from eegloc.groups.parts import Key, Part
-from eegloc.groups.subjects import Cohort
+from eegloc.groups.parts import Key, described
+from eegloc.groups.result import GroupMap
+from eegloc.groups.subjects import Sample
 from eegloc.model.checks import Check, graded
+from eegloc.model.design import Design
+
+FEW = 1 / 8  # of the subjects
 
 
-def _size(cohorts: list[Cohort], enough: bool) -> Check:
-    sizes = (f"{len(c.subjects)} in {c.name} (recordings: {len(c.outlines)})" for c in cohorts)
+def carriers(design: Design, data: Array, is_signed: bool, subjects: list[str]) -> tuple[str, ...]:
+    """The fewest subjects who give over half of the effect at a point, if they are few. `data` is (subjects,
+    steps, components). The effect is a sum with a term for each subject, and a share is a term's length along it,
+    next to all such lengths."""
+    data = data.mean(axis=1) if is_signed else data.reshape(len(data), -1)
+    terms = design.estimator.T[:, :, None] * (design.null_residual_maker @ data)[:, None]
+    shares = np.einsum("sqx,qx->s", terms, terms.sum(axis=0))
+    order = np.argsort(-shares)[: round(FEW * len(shares))]
+    enough = np.cumsum(shares[order]) > np.abs(shares).sum() / 2
+    return tuple(subjects[i] for i in order[: enough.argmax() + 1]) if enough.any() else ()
+
+
+def _influence(maps: list[GroupMap]) -> Check:
+    named: dict[str, list[str]] = {}
+    for each in maps:
+        if each.carriers:
+            named.setdefault(listing(sorted(each.carriers)), []).append(f"'{described(each.key)}'")
+    if not named:
+        return Check("Influence", "good", "No map's peak owes half of its size to an eighth of the subjects or fewer.")
+    cases = "; ".join(f"{who} in {listing(names, 4)}" for who, names in named.items())
+    detail = f"Over half of a map's peak comes from few subjects: {cases}. Look at their recordings' reports."
+    return Check("Influence", "caution", detail)
+
+
+def _size(sample: Sample, enough: bool) -> Check:
+    groups = list(sample.question.groups.values())
+    sizes = (f"{n} in {group} (recordings: {groups.count(group)})" for group, n in sample.question.sizes.items())
     detail = f"Subjects: {'; '.join(sizes)}."
     if enough:
         return Check("Subjects", "good", detail)
     return Check("Subjects", "caution", f"{detail} No test can reach p < 0.05 with so few: that takes 6, or 4 and 4.")
 
 
-def _channels(cohorts: list[Cohort]) -> Check:
-    counts = [np.mean([each.n_channels for _, each in cohort.outlines]) for cohort in cohorts]
-    detail = " and ".join(f"{count:.0f} in {cohort.name}" for count, cohort in zip(counts, cohorts))
-    gap = float(1 - min(counts) / max(counts))
-    warning = " Different caps blur sources differently, which a test can take for an effect." * (gap > 0.05)
-    return graded("Channels", gap, 0.05, 0.25, f"On average {detail}.{warning}")
+def _channels(sample: Sample) -> Check:
+    """How far the tested effect goes with the number of channels."""
+    question, design = sample.question, sample.question.design
+    counts = [
+        [np.mean([sample.outlines[name].n_channels for name in cell]) for cell in cells]
+        for cells in question.cells.values()
+    ]
+    detail = f"On average {np.mean(counts):.0f}."
+    if question.effect is None:
+        return Check("Channels", "good", detail)
+    gap = design.step * float(np.linalg.norm(design.estimator @ np.array(counts) @ question.within.T))
+    share = gap / float(np.mean(counts))
+    detail += f" Their number changes by {gap:.1f} with {question.effect}."
+    if share > 0.05:
+        detail += " Different caps blur sources differently, which a test can take for an effect."
+    return graded("Channels", share, 0.05, 0.25, detail)
 
 
-def _copies(cohorts: list[Cohort]) -> list[Check]:
+def _copies(sample: Sample) -> list[Check]:
     """A copied file, or a path in two rows of a table, would count as one more subject."""
-    first: dict[tuple[Key, bytes], tuple[tuple[str, str], str]] = {}
+    first: dict[tuple[Key, bytes], tuple[list[str], str]] = {}
     pairs = []
-    for cohort in cohorts:
-        for subject, each in cohort.outlines:
-            for key, values in each.region_values.items():
-                owner, original = first.setdefault((key, values.tobytes()), ((cohort.name, subject), each.recording))
-                pairs += [f"{each.recording} as {original}"] * bool(owner != (cohort.name, subject) and values.any())
+    for cell in (cell for cells in sample.question.cells.values() for cell in cells):
+        for name in cell:
+            for key, part in sample.outlines[name].parts.items():
+                values = next(iter(part.measures.values())).regions
+                owner, original = first.setdefault((key, values.tobytes()), (cell, name))
+                if owner is not cell and np.nan_to_num(values).any():
+                    pairs.append(f"{name} as {original}")
     detail = f"The same data is counted twice: {listing(dict.fromkeys(pairs), 5)}. Mend `path`, or `exclude` the copy."
     return [Check("Copies", "bad", detail)] if pairs else []
 
 
-def _fits(cohorts: list[Cohort]) -> list[Check]:
-    poor = [each.recording for cohort in cohorts for _, each in cohort.outlines if each.fits_poorly]
+def _fits(sample: Sample) -> list[Check]:
+    poor = [name for name, each in sample.outlines.items() if each.fits_poorly]
     detail = (
         f"A few dipoles fit a response poorly in {listing(poor, 5)}, so the mean may mislead. Read a linear prior's."
     )
     return [Check("Fit", "bad", detail)] if poor else []
 
 
-def checks_of(cohorts: list[Cohort], models: dict[Key, Part], enough: bool) -> list[Check]:
-    for each in (each for cohort in cohorts for _, each in cohort.outlines):
+def checks_of(sample: Sample, maps: list[GroupMap], enough: bool) -> list[Check]:
+    for name, each in sample.outlines.items():
         if each.skipped:
-            return [Check("Prior", "caution", f"Skipped: in {each.recording}, {each.skipped}.")]
-    if any(model.kind == "posterior" for model in models.values()):
+            return [Check("Prior", "caution", f"Skipped: in {name}, {each.skipped}.")]
+    influence = [_influence(maps)] if enough else []
+    if any(each.quantity in ("strength", "activity") for each in maps):
         detail = (
             "Not tested. A non-linear prior finds more in cleaner data, so its maps differ with trial counts and "
             "noise alone. Read the tests under a linear prior, such as eloreta."
         )
-        return [_size(cohorts, True), *_copies(cohorts), *_fits(cohorts), Check("Tests", "caution", detail)]
-    return [_size(cohorts, enough), *_copies(cohorts), _channels(cohorts)]
+        return [_size(sample, True), *_copies(sample), *_fits(sample), *influence, Check("Tests", "caution", detail)]
+    return [_size(sample, enough), *_copies(sample), _channels(sample), *influence]

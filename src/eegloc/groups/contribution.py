@@ -1,7 +1,8 @@
-"""Carrying a recording's maps to the template."""
+"""Morphing a recording's maps to the template."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,90 +11,153 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.groups.operator import Operator, squared
-from eegloc.groups.parts import Contribution, Key, Part, steps
-from eegloc.groups.sensor_noise import sensor_noise
-from eegloc.groups.subjects import described
-from eegloc.groups.template import Template, carried, turn_to_template
+from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, described, steps
+from eegloc.groups.peak_region import landings
+from eegloc.groups.sensor_noise import levelled, sensor_noise
+from eegloc.groups.spreading import spread
+from eegloc.groups.template import Template, has_deep, morph_sources, turn_to_template
 from eegloc.groups.unbiased import Split, band_power, evoked_maps, split_trials
+from eegloc.head.lead_field import LeadField
+from eegloc.model.problem import Problem
 from eegloc.model.recording import Trials
 
-Parts = Iterator[tuple[Key, Part]]  # whose `values` are still on the recording's own sources
+Parts = Iterator[tuple[Key, Part]]
 
 
-def _evoked(analysis: Analysis, split: Split | None, operator: Operator, points: Array) -> Parts:
-    recording, space = analysis.recording, analysis.lead_field.space
-    axes = space.frames[points, : operator.kernel.shape[1]] @ turn_to_template(space)
-    on_points = replace(operator, kernel=(axes.transpose(0, 2, 1) @ operator.kernel[points]).astype(np.float32))
-    for window, span in recording.windows.items():
-        times = recording.times[slice(*span)] @ steps(recording.times[slice(*span)])
-        for each in evoked_maps(analysis, split, window, operator):
-            currents, half_gap = (
-                None if data is None else on_points(data).transpose(0, 2, 1) for data in (each.average, each.half_gap)
-            )
-            rival = None if each.rival is None else each.rival[points]
-            n_trials = analysis.noise.levels[each.name, window, None].n_trials
-            part = Part(each.kind, operator.unit, n_trials, times, each.power, each.tested[points], currents)
-            yield (each.name, window, None), replace(part, rival=rival, half_gap=half_gap)
+@dataclass(frozen=True)
+class Morph:
+    """From a recording's sources to the template's points, and to its own regions or else the template's."""
+
+    lead_field: LeadField
+    template: Template
+
+    @cached_property
+    def source(self) -> Array:
+        """(vertices,)"""
+        return morph_sources(self.lead_field)
+
+    @cached_property
+    def points(self) -> Array:
+        return self.source[self.template.tested]
+
+    @cached_property
+    def axes(self) -> Array:
+        """(sources, components, 3) along MNI's axes."""
+        space = self.lead_field.space
+        return (space.frames @ turn_to_template(space)).astype(np.float32)
+
+    def region_means(self, values: Array) -> Array:
+        """From (sources, components) to (regions, components)."""
+        space = self.lead_field.space
+        if not space.region_names:
+            space, values = self.template.space, values[self.source]
+        return np.column_stack([space.region_means(column) for column in values.T])
+
+    def scalar(self, values: Array, unit: str) -> Measure:
+        """Of (sources, steps)."""
+        means = self.region_means(values.mean(axis=1, keepdims=True, dtype=float))
+        return Measure(values[self.points, :, None].astype(np.float32), means, unit)
+
+    def vector(self, currents: Array, unit: str) -> Measure:
+        """Of (sources, components, steps)."""
+        turned = currents.transpose(0, 2, 1) @ self.axes[:, : currents.shape[1]]
+        return Measure(turned[self.points], self.region_means(turned.mean(axis=1, dtype=float)), unit)
 
 
-def _rhythmic(analysis: Analysis, operator: Operator, points: Array) -> Parts:
-    """A rival is made of the power that is left without the sensors' noise. That can be negative, so has no log."""
-    recording, noise = analysis.recording, sensor_noise(analysis, operator)
-    for problem in analysis.problems:
-        where, logs, counts, left = (problem.window, problem.band), {}, {}, {}
-        for rhythm in (each for each in recording.rhythms if (each.window, each.band) == where):
-            name = rhythm.condition
-            (power, logs[name]), counts[name] = band_power(rhythm, operator), int(rhythm.sizes.sum())
-            left[name], unit = (power - noise.power(rhythm.covariance))[points], squared(operator.unit)
-            yield (name, *where), Part("power", unit, counts[name], None, power, logs[name][points], rival=left[name])
-        for name, contrast in recording.contrasts.items():
-            ratio = contrast.of(logs)
-            n_trials = contrast.n_trials(counts)
-            rival = contrast.of(left) / (sum(np.abs(left[each]) for each in contrast.weights) + 1e-30)
-            yield (name, *where), Part("ratio", "log10 ratio", n_trials, None, ratio, ratio[points], rival=rival)
+def _evoked(analysis: Analysis, split: Split | None, window: str, operator: Operator, morph: Morph) -> Parts:
+    times, unit = analysis.recording.times[slice(*analysis.recording.windows[window])], operator.unit
+    for each in evoked_maps(analysis, split, window, operator):
+        stand_ins = [morph.scalar(values, squared(unit)) for values in each.stand_ins]
+        measures: dict[Quantity, Measure] = {}
+        if each.average is not None:
+            measures["current"] = morph.vector(operator(each.average), unit)
+        measures["power"] = replace(morph.scalar(each.power, squared(unit)), stand_ins=stand_ins)
+        half_gap = None if each.half_gap is None else morph.vector(operator(each.half_gap), unit).points
+        n_trials = analysis.noise.levels[each.name, window, None].n_trials
+        yield (each.name, window, None), Part(n_trials, times @ steps(times), measures, half_gap=half_gap)
 
 
-def _posteriors(analysis: Analysis, solution: Solution) -> Parts:
+def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator: Operator, morph: Morph) -> Parts:
+    recording, sensors, unit = analysis.recording, sensor_noise(analysis, operator), squared(operator.unit)
+    powers, logs, noises, counts = {}, {}, {}, {}
+    for name, rhythm in recording.rhythms_in(*where).items():
+        powers[name], logs[name] = band_power(rhythm, operator)
+        noises[name], counts[name] = sensors.power(rhythm.covariance), int(rhythm.sizes.sum())
+    for name in (each.condition for each in recording.rhythms if (each.window, each.band) == where):
+        measures: dict[Quantity, Measure] = {
+            "power": morph.scalar(powers[name], unit),
+            "log power": morph.scalar(logs[name], "log10 ratio"),
+        }
+        yield (name, *where), Part(counts[name], None, measures, sensor_noise=morph.scalar(noises[name], unit))
+    for name, contrast in recording.contrasts.items():
+        usual = np.mean([noises[each] for each in contrast.weights], axis=0)
+        ratio = contrast.of({c: levelled(logs[c], powers[c], noises[c], usual) for c in contrast.weights})
+        yield (name, *where), Part(contrast.n_trials(counts), None, {"log power": morph.scalar(ratio, "log10 ratio")})
+
+
+def _posteriors(analysis: Analysis, solution: Solution, morph: Morph) -> Parts:
+    template = morph.template
     for each in source_maps(analysis, solution):
-        key = each.condition, each.problem.window, each.problem.band
+        key, times = (each.condition, each.problem.window, each.problem.band), each.problem.times
         if each.declined:
             raise InputError(
                 f"Its group needs the map '{described(key)}', and this prior gives none: {each.declined}. "
                 "Use another prior for the group, or `exclude` the recording."
             )
-        values, times = each.values if each.is_comparison else np.abs(each.values), each.problem.times
+        if each.estimate is not None and each.estimate.activity is not None:
+            activity = morph.scalar(each.estimate.activity[:, None], "probability")
+            yield key, Part(each.n_trials, None, {"activity": activity})
+            continue
+        values = each.values if each.is_comparison else np.abs(each.values)
         if times is not None:
             values, times = values @ steps(times), times @ steps(times)
-        yield key, Part("posterior", each.unit, each.n_trials, times, values)
+        strength = morph.scalar(values, each.unit)
+        if times is not None:  # a source that stands for several vertices is still one source
+            shares = values[morph.source] / np.bincount(morph.source)[morph.source, None]
+            strength = replace(strength, points=spread(template.space, shares)[template.tested, :, None])
+        yield key, Part(each.n_trials, times, {"strength": strength})
 
 
-def _gathered(name: str, analysis: Analysis, own: Parts, template: Template, source: Array) -> Contribution:
-    recording, space, parts, regions = analysis.recording, analysis.lead_field.space, {}, {}
+def _gathered(name: str, analysis: Analysis, own: Parts, morph: Morph) -> Contribution:
+    recording, space, template, parts = analysis.recording, analysis.lead_field.space, morph.template, {}
     for key, part in own:
-        mean, values = part.values.mean(axis=1, dtype=float), part.values[source].astype(np.float32)
-        regions[key] = space.region_means(mean) if space.region_names else template.space.region_means(mean[source])
-        if part.kind == "posterior":  # a source that stands for several vertices is still one source
-            values /= np.bincount(source)[source, None] if part.times is not None else 1
-        contrast = recording.contrasts.get(key[0])
-        parts[key] = replace(part, values=values, compared=(contrast.side(1), contrast.side(-1)) if contrast else None)
-    names = space.region_names or template.space.region_names
-    windows = {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()}
-    return Contribution(name, parts, names, regions, recording.bands, windows, len(analysis.lead_field.channels), False)
+        if contrast := recording.contrasts.get(key[0]):
+            sides = ("the window", "the baseline") if contrast.reference else (contrast.side(1), contrast.side(-1))
+            part = replace(part, contrast=contrast.worded, sides=sides)
+        parts[key] = part
+    return Contribution(
+        name,
+        parts,
+        space.region_names or template.space.region_names,
+        space.region[morph.points] if space.region_names else template.space.region[template.tested],
+        morph.region_means((space.positions - space.positions.mean(axis=0)) @ turn_to_template(space)),
+        recording.bands,
+        {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()},
+        len(analysis.lead_field.channels),
+        has_deep(analysis.lead_field),
+    )
 
 
 def linear_contribution(
-    name: str, analysis: Analysis, trials: Trials, operator: Operator, template: Template
+    name: str, analysis: Analysis, trials: Trials, operator_for: Callable[[Problem], Operator], morph: Morph
 ) -> Contribution:
-    source, split = carried(analysis.lead_field), split_trials(trials)
-    points = source[template.tested]
-    if analysis.recording.rhythms:
-        own = _rhythmic(analysis, operator, points)
-    else:
-        own = _evoked(analysis, split, operator, points)
-    return replace(_gathered(name, analysis, own, template, source), has_trials=bool(split))
+    split, parts = split_trials(trials), list[tuple[Key, Part]]()
+    for problem in analysis.problems:
+        operator = operator_for(problem)
+        if analysis.recording.rhythms:
+            parts += _rhythmic(analysis, (problem.window, problem.band), operator, morph)
+        else:
+            parts += _evoked(analysis, split, str(problem.window), operator, morph)
+    return replace(_gathered(name, analysis, iter(parts), morph), has_trials=bool(split))
 
 
-def posterior_contribution(name: str, analysis: Analysis, solution: Solution, template: Template) -> Contribution:
-    gathered = _gathered(name, analysis, _posteriors(analysis, solution), template, carried(analysis.lead_field))
+def posterior_contribution(name: str, analysis: Analysis, solution: Solution, morph: Morph) -> Contribution:
+    gathered = _gathered(name, analysis, _posteriors(analysis, solution, morph), morph)
     poor = any(each.caveat for estimates in solution.estimates for each in estimates.values())
     return replace(gathered, skipped=solution.skipped, fits_poorly=poor)
+
+
+def with_landings(made: Contribution, operator: Operator, morph: Morph) -> Contribution:
+    fields = morph.lead_field.gain[:, morph.points, 0]
+    peaks = landings(operator.kernel[morph.points], fields)
+    return replace(made, landings=morph.template.space.positions[morph.template.tested[peaks]].astype(np.float32))

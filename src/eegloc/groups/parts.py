@@ -1,6 +1,6 @@
 """What one recording brings to a group."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,34 +8,47 @@ import numpy as np
 from eegloc.base.arrays import Array
 
 Key = tuple[str, str | None, str | None]  # condition or contrast, window, band
-# response, wave: a condition's average, and a difference wave. strength: a `magnitude` contrast.
-# power, ratio: a condition's band power, and a contrast of two. posterior: any map of a non-linear prior.
-Kind = Literal["response", "wave", "strength", "power", "ratio", "posterior"]
+# `strength` is the size of a non-linear prior's currents, and `activity` its probability that a place is active.
+Quantity = Literal["current", "power", "log power", "strength", "activity"]
 STEP, MOST_STEPS = 0.01, 40  # s; longer windows get longer steps
+
+
+def described(key: Key) -> str:
+    return ", ".join(filter(None, key))
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One quantity of one map. A current has three components, along MNI's axes, and all else has one."""
+
+    points: Array  # (points, steps, components) at Template.tested
+    regions: Array  # (regions, components): the mean over the window and each of Contribution.regions
+    unit: str
+    # Estimates of the same quantity that a test takes instead, and must all pass; see unbiased.py.
+    stand_ins: list["Measure"] = field(default_factory=list)
+
+    @property
+    def outline(self) -> "Measure":
+        return replace(self, points=np.empty(0), stand_ins=[each.outline for each in self.stand_ins])
 
 
 @dataclass(frozen=True)
 class Part:
-    """One map on the template. Arrays can be averaged over recordings; `points` are Template.tested."""
+    """One map on the template."""
 
-    kind: Kind
-    unit: str  # as shown
     n_trials: float
     times: Array | None  # (steps,) s; None for band power, which has one step
-    values: Array  # (vertices, steps). For a response, wave or strength, in the square of `unit`, less the noise
-    tested: Array | None = None  # (points, steps)
-    currents: Array | None = None  # (points, steps, 3) signed, along MNI's axes
-    compared: tuple[str, str] | None = None  # a contrast's conditions
-    rival: Array | None = None  # (points, steps): `tested` with more noise taken off. A cluster must hold in both
-    half_gap: Array | None = None  # like `currents`: half of the odd trials' less the even trials'
+    measures: dict[Quantity, Measure]  # the first is the one that a single group shows
+    contrast: str | None = None  # in words
+    sides: tuple[str, str] | None = None  # a contrast's conditions that are larger where it is positive, and negative
+    half_gap: Array | None = None  # like the points of `current`: half of the odd trials' less the even trials'
+    sensor_noise: Measure | None = None  # the share of a condition's band power that single electrodes add
 
     @property
     def outline(self) -> "Part":
-        return replace(self, values=np.empty(0), tested=None, currents=None, rival=None, half_gap=None)
-
-    @property
-    def rival_or_tested(self) -> Array | None:
-        return self.tested if self.rival is None else self.rival
+        """With the regions alone."""
+        measures = {quantity: each.outline for quantity, each in self.measures.items()}
+        return replace(self, measures=measures, half_gap=None)
 
 
 @dataclass(frozen=True)
@@ -43,18 +56,22 @@ class Contribution:
     recording: str
     parts: dict[Key, Part]
     regions: list[str]
-    region_values: dict[Key, Array]  # (regions,) like Part.values, over the whole window
+    point_regions: Array  # (points,) indices into `regions`, or -1
+    outward: Array  # (regions, 3) from the middle of the brain to each
     bands: dict[str, tuple[float, float]]
     windows: dict[str, tuple[float, float]]  # s
     n_channels: int
-    has_trials: bool
+    has_deep: bool = False  # then the template's deep sources follow its other points
+    has_trials: bool = False
+    landings: Array | None = None  # (points, 3) m: where the map of a source at each point peaks
     skipped: str | None = None  # why a default prior doesn't apply
     fits_poorly: bool = False  # one of its maps has a caveat
+    methods: list[str] = field(default_factory=list)  # sentences
 
     @property
     def is_averaged(self) -> bool:
         """Whether it has responses, and too few single trials to tell their power from noise."""
-        return not self.has_trials and any(part.kind == "response" for part in self.parts.values())
+        return not self.has_trials and any("current" in part.measures for part in self.parts.values())
 
 
 def steps(times: Array) -> Array:
@@ -62,11 +79,3 @@ def steps(times: Array) -> Array:
     count = int(np.clip(round((times[-1] - times[0]) / STEP), 1, min(MOST_STEPS, len(times))))
     inside = (np.arange(len(times)) * count // len(times))[:, None] == np.arange(count)
     return inside / inside.sum(axis=0)
-
-
-def shown(kind: Kind, values: Array, compared: tuple[Array, Array] | None = None) -> Array:
-    """In Part.unit. A strength needs the values of its two conditions."""
-    if kind == "strength":
-        assert compared is not None
-        return shown("response", compared[0]) - shown("response", compared[1])
-    return np.sqrt(np.maximum(values, 0)) if kind in ("response", "wave") else values

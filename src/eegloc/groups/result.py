@@ -1,12 +1,13 @@
-"""What a group, or a contrast of two, comes to."""
+"""What a group, a contrast of two or a model comes to."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.groups.parts import Key
-from eegloc.groups.permutation import ClusterTest
+from eegloc.groups.parts import Key, Quantity
+from eegloc.groups.peak_region import PeakRegion
+from eegloc.groups.permutation import ClusterTest, PointTest
 from eegloc.model.checks import Check
 
 LEVEL = 0.05
@@ -16,45 +17,88 @@ def worded(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def over_window(values: Array, is_signed: bool) -> Array:
+    """From (points, steps) to (points,), as for a recording: the mean, or of sizes the root mean square."""
+    return values.mean(axis=1) if is_signed else np.sqrt((values**2).mean(axis=1))
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Signed where it is one number, and else the length of a vector."""
+
+    size: Array
+    d: Array  # Cohen's: the size over the residuals' SD
+    direction: Array  # 1 where the first of GroupMap.sides is the larger, and -1 where the second is
+
+
+@dataclass(frozen=True)
+class RegionTest:
+    names: list[str]
+    effect: Effect  # (regions,)
+    test: PointTest
+    p: Array  # (regions,) corrected over the regions and the maps of its family
+
+
 @dataclass(frozen=True)
 class Tested:
     test: ClusterTest
-    quantity: str  # currents, power or log power
-    unit: str  # of the effect
-    p: Array  # (clusters,) corrected over space, time and all the group's tested maps
+    p: Array  # (clusters,) corrected over space, time and the maps of its family
     p_map: Array  # (clusters,) over this map's space and time alone
-    sides: tuple[str, str] | None  # what a positive and a negative effect say is larger; None for a difference wave
+    regions: RegionTest
 
     @property
     def significant(self) -> Array:
         """(points, steps)"""
         return np.append(self.p < LEVEL, False)[self.test.label]
 
+    @property
+    def ranked(self) -> Array:
+        """The clusters from the largest down, as tables number them."""
+        return np.argsort(-self.test.sizes, kind="stable")
+
 
 @dataclass(frozen=True)
 class GroupMap:
     key: Key
+    quantity: Quantity
+    name: str  # of what every figure, table and test of this map is about, such as "mean current"
     unit: str
     times: Array | None  # (steps,) s
-    values: Array  # (vertices, steps)
-    is_comparison: bool
+    effect: Effect  # (points, steps)
+    is_signed: bool
+    sides: tuple[str, str] | None
+    is_response: bool  # one group's condition. Those are one family of tests, and all other maps another
     tested: Tested | None = None
-    above_noise: Array | None = None  # (points,); None where nothing can tell
+    peak_region: PeakRegion | None = None
+    carriers: tuple[str, ...] = ()  # a few subjects who give over half of the peak
 
     @property
     def columns(self) -> dict[str, str | None]:
         return dict(zip(("condition", "window", "band"), self.key))
 
     @property
+    def label(self) -> str:
+        return f"{self.name}, {self.unit}"
+
+    @property
     def summary(self) -> Array:
-        """(vertices,) as for a recording: the root mean square over the window, or a comparison's mean."""
-        return self.values.mean(axis=1) if self.is_comparison else np.sqrt((self.values**2).mean(axis=1))
+        """(points,)"""
+        return over_window(self.effect.size, self.is_signed)
+
+    @property
+    def peak(self) -> int:
+        return int(np.abs(self.summary).argmax())
 
 
 @dataclass(frozen=True)
 class GroupResult:
     sizes: dict[str, int]  # the number of subjects in the group, or in each of the two
     n_subjects: int  # in all; one who is in both groups counts once
-    linear: bool  # made with the groups' operator, not from each recording's posterior
+    effect: str | None  # these two as in Question
+    model: str
+    shuffles: list[int]  # how many flips of signs and, where all could be tried, permutations
+    can_detect: bool  # there are enough subjects to reach LEVEL
     maps: list[GroupMap]
     checks: list[Check]
+    methods: dict[str, list[str]]  # each recording's sentences
+    has_deep: bool  # its points are those of the template with deep sources

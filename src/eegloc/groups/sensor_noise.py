@@ -9,6 +9,7 @@ from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
 
 RIDGE = 0.01  # of the mean eigenvalue of the lead field's Gram matrix. On eegbci, a tenth of it changes little
+SOFTNESS = 0.05  # of the power; smaller values of what is left of it flatten out
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,10 @@ def sensor_noise(analysis: Analysis, operator: Operator) -> SensorNoise:
     normal = np.block([[weights**2, np.diag(brain)[:, None]], [np.diag(brain), (brain * sources).sum()]])
     reach = np.einsum("voc,voc->vc", operator.kernel, operator.kernel, dtype=float)
     return SensorNoise(weights, brain, np.linalg.pinv(normal, hermitian=True)[:-1], reach)
+
+
+def levelled(log_power: Array, power: Array, noise: Array, usual: Array) -> Array:
+    """log10 of the power that there would be with the `usual` sensor noise in place of its own, P - N + N̄. Taking
+    the noise off altogether would leave nothing to take the log of where there is little else."""
+    share = 1 + np.divide(usual - noise, power, out=np.zeros(power.shape), where=power > 0)
+    return log_power + np.log10((share + np.hypot(share, SOFTNESS)) / (1 + np.hypot(1, SOFTNESS)))

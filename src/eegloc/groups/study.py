@@ -1,162 +1,148 @@
-"""A group's mean maps, and which test each gets."""
+"""A study's answer for every map: the effect, its tests, and where its peak's source may lie."""
 
-import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.base.errors import InputError, listing
-from eegloc.groups.checks import checks_of
-from eegloc.groups.operator import squared
-from eegloc.groups.parts import Key, Part, shown
-from eegloc.groups.permutation import ClusterTest, Tester, along_main_axis, in_both, p_values
-from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested
-from eegloc.groups.spreading import spread
-from eegloc.groups.subjects import Cohort, common_maps
+from eegloc.config.groups import Statistics
+from eegloc.groups.checks import carriers, checks_of
+from eegloc.groups.parts import Key, Quantity
+from eegloc.groups.peak_region import PeakRegion, bootstrap_peaks, peak_region
+from eegloc.groups.permutation import ClusterTest, PointTest, Tester
+from eegloc.groups.result import LEVEL, Effect, GroupMap, GroupResult, RegionTest, Tested
+from eegloc.groups.subjects import Sample
 from eegloc.groups.template import Template
+from eegloc.groups.values import Values, quantity_of
+from eegloc.model.design import Design, Question
 
-DETECTION_SHUFFLES = 200  # enough to say whether a response is above the noise
+MEANS: dict[Quantity, str] = {
+    "current": "size of the mean current",
+    "power": "mean power",
+    "log power": "mean log power",
+    "strength": "mean strength",
+    "activity": "probability of being active",
+}
+
+
+def effect_of(design: Design, data: Array, typical: Array | None = None) -> Effect:
+    """Of (subjects, ..., components). A vector has no sign, but it makes the `typical` one longer or shorter."""
+    flat, shape = data.reshape(len(data), -1), data.shape[1:]
+    effect = (design.estimator.astype(data.dtype) @ flat).reshape(-1, *shape)
+    residuals = (design.residual_maker.astype(data.dtype) @ flat).reshape(data.shape)
+    freedom = max(len(design) - design.matrix.shape[1], 1)
+    deviation = np.sqrt(np.einsum("s...c,s...c->...", residuals, residuals) / freedom)
+    is_signed = len(effect) == shape[-1] == 1
+    size = effect[0, ..., 0] if is_signed else np.sqrt(np.einsum("q...c,q...c->...", effect, effect))
+    direction = size if typical is None else (effect[0] * typical).sum(axis=-1)
+    d = np.divide(design.step * size, deviation, out=np.zeros_like(size), where=deviation > 0)
+    return Effect(size, d, np.where(direction < 0, -1, 1).astype(np.int8))
+
+
+def _name(question: Question, values: Values) -> str:
+    quantity, size = values.quantity, "size of the " if values.quantity == "current" else ""
+    if question.effect is not None:
+        return f"{size}{'slope of' if question.per else 'difference in'} {quantity}"
+    if values.part.contrast is not None and quantity in ("power", "log power", "strength"):
+        return f"mean difference in {quantity}"
+    return MEANS[quantity]
 
 
 @dataclass(frozen=True)
 class Study:
-    """One cohort, or two to compare. Two with the same subjects are paired."""
-
-    cohorts: list[Cohort]
+    sample: Sample
     template: Template
-    tester: Tester
+    options: Statistics
+    seed: int = 0
 
     @property
-    def paired(self) -> bool:
-        return len(self.cohorts) == 2 and self.cohorts[0].subjects.keys() == self.cohorts[1].subjects.keys()
+    def question(self) -> Question:
+        return self.sample.question
 
     @cached_property
-    def averaged(self) -> list[str]:
-        return [each.recording for cohort in self.cohorts for _, each in cohort.outlines if each.is_averaged]
+    def tester(self) -> Tester:
+        return Tester(self.question.design, self.options.permutations, self.seed)
 
-    @cached_property
-    def by_power(self) -> bool:
-        """Power is the more sensitive, as a source's direction varies between people. But only single trials
-        tell it from noise well enough for a test."""
-        asked = self.tester.options.compare
-        if len(self.cohorts) == 1 or asked == "currents":
-            return False
-        if asked == "power" and self.averaged:
-            raise InputError(
-                "statistics > compare: `power` needs three single trials a condition, which "
-                f"{listing(self.averaged, 5)} lack. Give raw data or epochs, or compare `currents`."
-            )
-        return asked == "power" or not (self.averaged or self.paired)
+    def values(self, key: Key) -> Values:
+        return Values(self.sample, key, quantity_of(self.sample, key, self.options.compare))
 
-    def _mean(self, cohort: Cohort, key: Key, model: Part) -> Array:
-        if model.kind == "strength" and model.compared:
-            first, second = (cohort.mean((name, key[1], key[2]), model) for name in model.compared)
-            return shown(model.kind, first, (first, second))
-        mean = shown(model.kind, cohort.mean(key, model))
-        return spread(self.template.space, mean) if model.kind == "posterior" and model.times is not None else mean
-
-    def mean_map(self, key: Key, model: Part) -> GroupMap:
-        means = [self._mean(cohort, key, model) for cohort in self.cohorts]
-        if len(means) == 1:
-            is_comparison = model.kind in ("strength", "ratio") or bool(means[0].min() < 0)
-            return GroupMap(key, model.unit, model.times, means[0], is_comparison)
-        if model.kind == "power":
-            return GroupMap(key, "log10 ratio", None, np.log10((means[0] + 1e-30) / (means[1] + 1e-30)), True)
-        return GroupMap(key, model.unit, model.times, means[0] - means[1], True)
-
-    def _samples(self, key: Key, model: Part, field: str) -> list[Array]:
-        """With subjects in the order of their names, so that neither pairs nor shuffles depend on the config's."""
-        return [Cohort(c.name, dict(sorted(c.subjects.items()))).stacked(key, model, field) for c in self.cohorts]
-
-    def _test(self, samples: list[Array]) -> ClusterTest:
-        if len(samples) == 2 and not self.paired:
-            return self.tester.between(*samples)
-        return self.tester.against_zero(samples[0] - samples[1] if self.paired else samples[0])
-
-    def _paired_power_test(self, key: Key, model: Part) -> ClusterTest:
-        """A difference of two powers is skewed where one is noisier. The added term has a mean of zero, and makes
-        it (a + b) of the odd trials times (a - b) of the even ones, which is symmetric."""
-        (first, second), (a, b), (a_gap, b_gap) = (
-            self._samples(key, model, field) for field in ("tested", "currents", "half_gap")
+    def tested(self, values: Values) -> Tested:
+        """Corrected over this map alone."""
+        tester, tested, adjacency = self.tester, values.tested, self.template.adjacency
+        clusters = (tester.clusters(data.points, adjacency, self.options.cluster_threshold) for data in tested)
+        test = reduce(ClusterTest.and_also, clusters)
+        p = tester.p_values(test.sizes, test.null)
+        shared = np.isfinite(values.data.regions).all(axis=(0, 2))
+        by_region = reduce(PointTest.and_also, (tester.each(data.regions[:, shared]) for data in tested))
+        regions = RegionTest(
+            [name for name, has in zip(self.sample.regions, shared) if has],
+            effect_of(tester.design, values.data.regions[:, shared]),
+            by_region,
+            tester.p_values(by_region.sizes, by_region.null),
         )
-        return self.tester.against_zero(first - second + 2 * (a * b_gap - b * a_gap).sum(axis=-1))
+        return Tested(test, p, p, regions)
 
-    def _values_test(self, key: Key, model: Part) -> ClusterTest:
-        if model.kind in ("response", "wave") and self.paired:
-            return self._paired_power_test(key, model)
-        samples = self._samples(key, model, "tested")
-        if not (model.times is None or self.averaged):
-            return self._test(samples)
-        rivals = self._samples(key, model, "rival_or_tested")
-        if model.kind == "power":  # as the log does, but through zero; the scale is the same however they are shuffled
-            typical = 10 ** np.concatenate(samples).mean(axis=0)
-            rivals = [np.arcsinh(2 * each / typical) for each in rivals]
-        return in_both(self._test(samples), self._test(rivals))
+    def _peak_region(self, each: GroupMap, values: Values) -> PeakRegion:
+        """A ratio of powers is free of the prior's bias, which is in both."""
+        draws = bootstrap_peaks(self.question.design, values.data.points, each.is_signed, self.seed)
+        n, contributions = self.sample.n_points, self.sample.outlines.values()
+        known = [own.landings[:n] for own in contributions if own.landings is not None]
+        landed = np.mean(known, axis=0) if known and each.quantity != "log power" else None
+        return peak_region(self.template.space.positions[self.template.tested[each.peak]], draws, landed, self.template)
 
-    def _currents_test(self, key: Key, model: Part, tester: Tester) -> ClusterTest:
-        """Signed currents are linear in the data, so noise adds nothing to their mean. Signs are then set so
-        that the effect is positive where the first cohort's mean current is the larger."""
-        samples = self._samples(key, model, "currents")
-        sizes = [np.linalg.norm(each.mean(axis=0), axis=-1) for each in samples]
-        if len(samples) == 2 and not self.paired:
-            test = tester.between(*np.split(along_main_axis(np.concatenate(samples), True), [len(samples[0])]))
-        else:
-            test = tester.against_zero(along_main_axis(samples[0] - (samples[1] if self.paired else 0), False), True)
-        sign = np.where(sizes[0] >= sizes[-1], np.float32(1), np.float32(-1))
-        return replace(test, effect=sign * np.abs(test.effect), t=sign * np.abs(test.t), d=sign * np.abs(test.d))
+    def map(self, key: Key) -> GroupMap:
+        question, values = self.question, self.values(key)
+        design, part, quantity, points = question.design, values.part, values.quantity, values.data.points
+        is_mean, is_one_number = question.effect is None, len(design.contrast) == points.shape[3] == 1
+        sides = question.sides if not is_mean else part.sides if quantity in ("power", "log power") else None
+        each = GroupMap(
+            key,
+            quantity,
+            _name(question, values),
+            f"{values.unit} per {question.per}" if question.per else values.unit,
+            part.times,
+            effect_of(design, points, values.typical if sides and quantity == "current" else None),
+            is_signed=is_one_number and (quantity != "strength" or bool(points.min() < 0)),
+            sides=sides,
+            is_response=is_mean and part.contrast is None,
+        )
+        if self.tester.least_p < LEVEL:
+            names = carriers(design, points[:, each.peak], each.is_signed, list(question.cells))
+            each = replace(each, carriers=names)
+        # A non-linear prior finds more in cleaner data, and any band has some power.
+        untestable = quantity in ("strength", "activity") or (each.is_response and quantity == "power")
+        if untestable or not design.is_testable:
+            return each
+        return replace(each, tested=self.tested(values), peak_region=self._peak_region(each, values))
 
-    def _tested(self, key: Key, model: Part, tester: Tester) -> Tested:
-        sides = (self.cohorts[0].name, self.cohorts[1].name) if len(self.cohorts) == 2 else model.compared
-        if model.kind in ("response", "wave") and not self.by_power:
-            test, quantity, unit = self._currents_test(key, model, tester), "currents", model.unit
-            sides = sides if len(self.cohorts) == 2 else None
-        elif model.times is None:
-            test, quantity, unit = self._values_test(key, model), "log power", "log10 ratio"
-        else:
-            test, quantity, unit = self._values_test(key, model), "power", squared(model.unit)
-        p = p_values(test.masses, test.nulls)
-        return Tested(test, quantity, unit, p, p, sides)
-
-    def tests(self, models: dict[Key, Part]) -> dict[Key, Tested]:
-        """Of every contrast in one cohort, or of every map between two."""
-        if min(len(cohort.subjects) for cohort in self.cohorts) < 2:
-            return {}
-        tests = {
-            key: self._tested(key, model, self.tester)
-            for key, model in models.items()
-            if model.kind != "posterior" and (model.compared or len(self.cohorts) == 2)
-        }
-        largest = np.max([each.test.nulls for each in tests.values()] or [np.zeros(1)], axis=0)
-        return {key: replace(each, p=p_values(each.test.masses, largest)) for key, each in tests.items()}
-
-    def _above_noise(self, key: Key, model: Part, tested: Tested | None) -> Array | None:
-        if tested is None and model.kind == "response" and len(self.cohorts) == 1:
-            options = self.tester.options.model_copy(update={"permutations": DETECTION_SHUFFLES})
-            tested = self._tested(key, model, replace(self.tester, options=options))
-        return None if tested is None else np.asarray(tested.significant.any(axis=1))
+    def _corrected(self, each: GroupMap, maps: list[GroupMap]) -> GroupMap:
+        """Over its family. The peak of a map that may be noise gets no region."""
+        if each.tested is None:
+            return each
+        family = [other.tested for other in maps if other.tested and other.is_response == each.is_response]
+        own, p_values = each.tested, self.tester.p_values
+        p = p_values(own.test.sizes, np.max([other.test.null for other in family], axis=0))
+        by_region = p_values(own.regions.test.sizes, np.max([other.regions.test.null for other in family], axis=0))
+        tested = replace(own, p=p, regions=replace(own.regions, p=by_region))
+        return replace(
+            each, tested=tested, peak_region=each.peak_region if tested.significant[each.peak].any() else None
+        )
 
     def result(self) -> GroupResult:
-        skipped = any(each.skipped for cohort in self.cohorts for _, each in cohort.outlines)
-        models = {} if skipped else common_maps(self.cohorts)
-        tests, sizes = self.tests(models), {cohort.name: len(cohort.subjects) for cohort in self.cohorts}
-        enough = can_reach_level(list(sizes.values())[: 1 if self.paired else 2])
-        maps = [
-            replace(
-                self.mean_map(key, model),
-                tested=tests.get(key),
-                above_noise=self._above_noise(key, model, tests.get(key)) if enough else None,
-            )
-            for key, model in models.items()
-        ]
-        n_subjects = len({subject for cohort in self.cohorts for subject in cohort.subjects})
-        linear = all(model.kind != "posterior" for model in models.values())
-        return GroupResult(sizes, n_subjects, linear, maps, checks_of(self.cohorts, models, enough))
-
-
-def can_reach_level(sizes: list[int]) -> bool:
-    """Whether there are enough ways to shuffle so few subjects."""
-    if len(sizes) == 1:
-        return 2 / 2 ** sizes[0] < LEVEL
-    return min(sizes) > 1 and (1 + (sizes[0] == sizes[1])) / math.comb(sum(sizes), sizes[0]) < LEVEL
+        question, skipped = self.question, any(each.skipped for each in self.sample.outlines.values())
+        maps = [] if skipped else [self.map(key) for key in self.sample.maps]
+        maps = [self._corrected(each, maps) for each in maps]
+        can_detect = self.tester.least_p < LEVEL
+        return GroupResult(
+            question.sizes,
+            len(question.cells),
+            question.effect,
+            question.model,
+            [len(scheme) for scheme in self.tester.schemes],
+            can_detect,
+            maps,
+            checks_of(self.sample, maps, can_detect),
+            {name: each.methods for name, each in self.sample.outlines.items()},
+            self.sample.has_deep,
+        )

@@ -1,4 +1,4 @@
-"""A group's subjects, each the mean of its recordings. One recording is in memory at a time."""
+"""A study's recordings, as the subjects' values that its design explains. One recording is in memory at a time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,26 +8,16 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError, listing
-from eegloc.groups.parts import Contribution, Key, Part
+from eegloc.groups.parts import Contribution, Key, Part, described
+from eegloc.model.design import Question
 
-Loader = Callable[[], Contribution]
 SLACK = 0.015  # s by which windows may differ, as they do between sampling rates
-
-
-def described(key: Key) -> str:
-    return ", ".join(filter(None, key))
-
-
-def _on_times(values: Array, part: Part, model: Part) -> Array:
-    if part.times is None or model.times is None or np.array_equal(part.times, model.times):
-        return values
-    weights = np.array([np.interp(model.times, part.times, one) for one in np.eye(len(part.times))], np.float32)
-    return np.moveaxis(np.moveaxis(values, 1, -1) @ weights, -1, 1)
 
 
 def _meaning(each: Contribution, key: Key) -> tuple:
     part = each.parts[key]
-    return part.kind, part.unit, part.compared, each.bands.get(key[2] or "")
+    units = [(quantity, measure.unit) for quantity, measure in part.measures.items()]
+    return units, part.contrast, each.bands.get(key[2] or "")
 
 
 def _ends(each: Contribution, key: Key) -> Array:
@@ -41,51 +31,82 @@ def _agree(first: Contribution, second: Contribution, key: Key) -> bool:
 
 
 @dataclass(frozen=True)
-class Cohort:
-    name: str
-    subjects: dict[str, list[Loader]]
-
-    def contributions(self) -> Iterator[tuple[str, Contribution]]:
-        return ((subject, load()) for subject, loaders in self.subjects.items() for load in loaders)
+class Sample:
+    question: Question
+    load: Callable[[str], Contribution]  # by recording
 
     @cached_property
-    def outlines(self) -> list[tuple[str, Contribution]]:
-        """The contributions without their maps."""
-        return [
-            (subject, replace(each, parts={key: part.outline for key, part in each.parts.items()}))
-            for subject, each in self.contributions()
-        ]
+    def outlines(self) -> dict[str, Contribution]:
+        """The contributions without their maps, by recording."""
+        loaded = ((name, self.load(name)) for _, name in self.question.recordings)
+        return {
+            name: replace(each, parts={key: part.outline for key, part in each.parts.items()}) for name, each in loaded
+        }
 
-    def each(self, key: Key, model: Part, field: str) -> Iterator[Array]:
-        """One array of Part for each subject, at the times of `model`."""
-        for loaders in self.subjects.values():
-            parts = (part for load in loaders if (part := load().parts.get(key)))
-            yield np.mean([_on_times(getattr(part, field), part, model) for part in parts], axis=0)
+    @property
+    def has_deep(self) -> bool:
+        return all(each.has_deep for each in self.outlines.values())
 
-    def stacked(self, key: Key, model: Part, field: str) -> Array:
-        return np.array(list(self.each(key, model, field)), np.float32)
+    @cached_property
+    def n_points(self) -> int:
+        """That all share."""
+        return min(len(each.point_regions) for each in self.outlines.values())
 
-    def mean(self, key: Key, model: Part) -> Array:
-        return np.asarray(sum(self.each(key, model, "values"))) / len(self.subjects)
+    @cached_property
+    def regions(self) -> list[str]:
+        """Those of any recording."""
+        return list(dict.fromkeys(region for each in self.outlines.values() for region in each.regions))
 
+    @cached_property
+    def _region_rows(self) -> dict[str, Array]:
+        rows = {name: {region: row for row, region in enumerate(own.regions)} for name, own in self.outlines.items()}
+        return {name: np.array([own.get(region, -1) for region in self.regions]) for name, own in rows.items()}
 
-def common_maps(cohorts: list[Cohort]) -> dict[Key, Part]:
-    """An outline of each map, once it is certain that every subject has it and means the same by it."""
-    outlines = [pair for cohort in cohorts for pair in cohort.outlines]
-    first: dict[Key, Contribution] = {}
-    for _, each in outlines:
-        for key in each.parts:
-            model = first.setdefault(key, each)
-            if not _agree(each, model, key):
+    @cached_property
+    def maps(self) -> dict[Key, Part]:
+        """An outline of each map, once it is certain that every subject has it and means the same by it."""
+        first: dict[Key, Contribution] = {}
+        for each in self.outlines.values():
+            for key in each.parts:
+                if not _agree(each, first.setdefault(key, each), key):
+                    raise InputError(
+                        f"'{described(key)}' is not the same map in {first[key].recording} and {each.recording}. "
+                        "Give them the same `window`, `bands` and `contrasts`."
+                    )
+        for key, model in first.items():
+            having = set(self.having(key))
+            if lacking := [cell[0] for cells in self.question.cells.values() for cell in cells if not having & {*cell}]:
                 raise InputError(
-                    f"'{described(key)}' is not the same map in {model.recording} and {each.recording}. "
-                    "Give them the same `window`, `bands` and `contrasts`."
+                    f"{model.recording} has the map '{described(key)}', and {listing(lacking, 8)} not. "
+                    "Give all the same `events`, `window` and `bands`, or `exclude` them."
                 )
-    for key, model in first.items():
-        for cohort in cohorts:
-            if lacking := cohort.subjects.keys() - {subject for subject, each in cohort.outlines if key in each.parts}:
-                raise InputError(
-                    f"{model.recording} has the map '{described(key)}', and {listing(sorted(lacking), 8)} in "
-                    f"{cohort.name} not. Give all the same `events`, `window` and `bands`, or `exclude` them."
-                )
-    return {key: each.parts[key] for key, each in first.items()}
+        return {key: each.parts[key] for key, each in first.items()}
+
+    def having(self, key: Key) -> list[str]:
+        return [name for name, each in self.outlines.items() if key in each.parts]
+
+    def aligned(self, name: str, key: Key, points: Array) -> Array:
+        """A recording's (points, steps, components), at the points and times of the study."""
+        own, shared, points = self.outlines[name].parts[key].times, self.maps[key].times, points[: self.n_points]
+        if own is None or shared is None or np.array_equal(own, shared):
+            return points
+        return np.array([np.interp(shared, own, one) for one in np.eye(len(own))], np.float32).T @ points
+
+    def in_all_regions(self, name: str, values: Array) -> Array:
+        """A recording's (regions, components) in the study's regions, with NaN where it has none."""
+        return np.vstack([values, np.full(values.shape[1], np.nan)])[self._region_rows[name]]
+
+    def by_cell(self, key: Key, values: Callable[[str], Array]) -> Iterator[Array]:
+        """Each subject's (cells, ...), from a function that gives a recording's values."""
+        having = set(self.having(key))
+        for cells in self.question.cells.values():
+            yield np.array([np.mean([values(name) for name in cell if name in having], axis=0) for cell in cells])
+
+    def combined(self, cells: Array) -> Array:
+        """From a subject's (cells, ..., components) to (..., combinations x components)."""
+        weighted = np.tensordot(self.question.within.astype(cells.dtype), cells, 1)
+        return np.concatenate(list(weighted), axis=-1)
+
+    def stacked(self, key: Key, values: Callable[[str], Array]) -> Array:
+        """(subjects, ..., components)"""
+        return np.array([self.combined(cells) for cells in self.by_cell(key, values)])

@@ -1,52 +1,69 @@
 """A group's tables, as rows."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from eegloc.analysis.peaks import Peak, local_maxima
-from eegloc.analysis.results import COLUMNS, KEY
+from eegloc.analysis.places import MNI152, MNI305, coordinates
+from eegloc.analysis.results import COLUMNS, KEY, peak_columns
+from eegloc.base.arrays import Array
 from eegloc.base.tables import Row
-from eegloc.groups.parts import shown
-from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested
-from eegloc.groups.subjects import Cohort
+from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested, over_window
+from eegloc.groups.study import Study
+from eegloc.groups.subjects import Sample
 from eegloc.groups.template import Template
 
-SOURCES = [*COLUMNS["sources"], "n_subjects"]
-REGIONS = [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power"]
+STATISTICS = ["t", "cohens_d", "effect", "unit", "quantity", "n_subjects"]
 CLUSTERS = [
-    *[*KEY, "cluster", "p", "significant", "p_map", "larger", *"xyz", "region", "time", "start", "end", "area_cm2"],
-    *["mass", "t", "cohens_d", "effect", "unit", "quantity", "n_subjects"],
+    *[*KEY, "cluster", "p", "significant", "p_map", "larger", *MNI305, "region", "time", "start", "end", "area_cm2"],
+    *["mass", *STATISTICS, *MNI152],
 ]
-MEMBERS = [*KEY, "group", "subject", "recording", "status", "n_trials"]
-CHECKS = [*KEY, "name", "verdict", "detail"]
+TABLES = {
+    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster"],
+    "regions": [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power", "quantity"],
+    "clusters": CLUSTERS,
+    "responses": CLUSTERS,
+    "region_tests": [*KEY, "region", "p", "significant", "larger", *STATISTICS],
+    "members": [*KEY, "group", "subject", "recording", "status", "n_trials"],
+    "checks": [*KEY, "name", "verdict", "detail"],
+}
 MOST_CLUSTERS = 10  # of a map, besides the significant ones
-
-
-def _place(template: Template, vertex: int) -> Row:
-    space = template.space
-    place = dict(zip("xyz", (1000 * space.positions[vertex]).round(1).tolist()))
-    return {**place, "region": space.region_names[space.region[vertex]]}
 
 
 def _time(each: GroupMap, step: int) -> float | None:
     return None if each.times is None else round(float(each.times[step]), 4)
 
 
+def _peak(point: int, template: Template, course: Array) -> Peak:
+    vertex = int(template.tested[point])
+    return Peak(vertex, template.space.positions[vertex], np.abs(course), None, None)
+
+
+def _with_region(peak: Peak, each: GroupMap, template: Template) -> Peak:
+    if each.peak_region is None or peak.index != template.tested[each.peak]:
+        return peak
+    return replace(peak, radius90=each.peak_region.radius90, regions=each.peak_region.regions)
+
+
+def _cluster_at(tested: Tested, point: int) -> int | None:
+    """The number of the largest significant cluster that reaches a point."""
+    reached = set(tested.test.label[point])
+    return next((n for n, own in enumerate(tested.ranked, 1) if own in reached and tested.p[own] < LEVEL), None)
+
+
 def peaks_of(result: GroupResult, each: GroupMap, template: Template) -> list[Peak]:
-    """Between two groups, of either sign."""
-    summary = np.abs(each.summary) if len(result.sizes) == 2 else each.summary
-    return [
-        Peak(
-            vertex,
-            template.space.positions[vertex],
-            each.values[vertex] * np.sign(each.summary[vertex]),
-            None,
-            None if each.above_noise is None else bool(each.above_noise[template.nearest[vertex]]),
-            is_comparison=each.is_comparison,
-        )
-        for vertex in local_maxima(template.space, summary)
-    ]
+    """Of the map over the window, of either sign."""
+    sizes, peaks = np.zeros(len(template.space)), []
+    sizes[template.tested] = np.abs(each.summary)
+    for point in template.nearest[local_maxima(template.space, sizes)]:
+        course = np.maximum(each.effect.size[point] * np.sign(each.summary[point]), 0)
+        peak = _with_region(_peak(point, template, course), each, template)
+        if each.tested is not None and result.can_detect:
+            peak = replace(peak, above_noise=_cluster_at(each.tested, point) is not None)
+        peaks.append(peak)
+    return peaks
 
 
 def source_rows(result: GroupResult, template: Template) -> list[Row]:
@@ -54,72 +71,125 @@ def source_rows(result: GroupResult, template: Template) -> list[Row]:
         {
             **each.columns,
             "rank": rank,
-            **_place(template, peak.index),
+            **peak_columns(template.space, peak),
             "time": _time(each, peak.moment),
-            "strength": float(each.values[peak.index, peak.moment]),
+            "strength": float(each.effect.size[template.nearest[peak.index], peak.moment]),
             "unit": each.unit,
-            "above_noise": peak.above_noise,
             "n_subjects": result.n_subjects,
+            "quantity": each.name,
+            "cluster": each.tested and _cluster_at(each.tested, template.nearest[peak.index]),
         }
         for each in result.maps
         for rank, peak in enumerate(peaks_of(result, each, template), 1)
     ]
 
 
-def _cluster_row(each: GroupMap, tested: Tested, number: int, template: Template) -> Row:
-    """The peak is the largest effect, not the largest t, which is as high in a source's faint outskirts."""
-    test = tested.test
-    points, steps = np.nonzero(test.label == number)
-    best = np.abs(test.effect[points, steps]).argmax()
-    peak = points[best], steps[best]
+def cluster_peak(each: GroupMap, tested: Tested, cluster: int, template: Template) -> Peak:
+    """Where the cluster's effect over the window is largest. The largest t is as high in a source's outskirts."""
+    inside = each.effect.size * (tested.test.label == cluster)
+    reached = np.flatnonzero((tested.test.label == cluster).any(axis=1))
+    point = reached[np.abs(each.summary[reached]).argmax()]
+    if each.is_signed:  # over the window, a cluster of the other sign may outweigh it
+        point = reached[np.abs(over_window(inside[reached], True)).argmax()]
+    peak = replace(_peak(point, template, inside[point]), above_noise=bool(tested.p[cluster] < LEVEL))
+    return _with_region(peak, each, template)
+
+
+def cluster_peaks(each: GroupMap, template: Template) -> list[Peak]:
+    """Of the significant clusters, in the order of their numbers."""
+    if (tested := each.tested) is None:
+        return []
+    return [cluster_peak(each, tested, cluster, template) for cluster in tested.ranked if tested.p[cluster] < LEVEL]
+
+
+def _larger(each: GroupMap, direction: int) -> str | None:
+    return None if each.sides is None else each.sides[int(direction < 0)] or None
+
+
+def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Template) -> Row:
+    space, peak = template.space, cluster_peak(each, tested, cluster, template)
+    points, steps = np.nonzero(tested.test.label == cluster)
+    at = template.nearest[peak.index], peak.moment
     return {
-        "p": float(tested.p[number]),
-        "significant": bool(tested.p[number] < LEVEL),
-        "p_map": float(tested.p_map[number]),
-        "larger": tested.sides and tested.sides[int(test.effect[peak] < 0)],
-        **_place(template, template.tested[peak[0]]),
-        "time": _time(each, peak[1]),
+        "p": float(tested.p[cluster]),
+        "significant": peak.above_noise,
+        "p_map": float(tested.p_map[cluster]),
+        "larger": _larger(each, each.effect.direction[at]),
+        **coordinates(space, peak.position),
+        "region": space.region_names[space.region[peak.index]],
+        "time": _time(each, peak.moment),
         "start": _time(each, steps.min()),
         "end": _time(each, steps.max()),
-        "area_cm2": round(1e4 * float(template.space.areas[np.isin(template.nearest, points)].sum()), 1),
-        "mass": round(float(test.masses[number]), 1),
-        "t": round(float(test.t[peak]), 2),
-        "cohens_d": round(float(test.d[peak]), 2),
-        "effect": float(test.effect[peak]),
-        "unit": tested.unit,
-        "quantity": tested.quantity,
+        "area_cm2": round(1e4 * float(space.areas[np.isin(template.nearest, points)].sum()), 1),
+        "mass": round(float(tested.test.sizes[cluster]), 1),
+        "t": round(float(tested.test.t[at]), 2),
+        "cohens_d": round(float(each.effect.d[at]), 2),
+        "effect": float(each.effect.size[at]),
     }
 
 
-def cluster_rows(result: GroupResult, template: Template) -> list[Row]:
+def cluster_rows(result: GroupResult, template: Template, of_responses: bool = False) -> list[Row]:
     return [
-        {**each.columns, "cluster": rank, **_cluster_row(each, tested, number, template)}
-        | {"n_subjects": result.n_subjects}
+        {**each.columns, "cluster": number, **_cluster_row(each, tested, cluster, template)}
+        | {"unit": each.unit, "quantity": each.name, "n_subjects": result.n_subjects}
         for each in result.maps
-        if (tested := each.tested)
-        for rank, number in enumerate(np.argsort(-tested.test.masses, kind="stable"), 1)
-        if rank <= MOST_CLUSTERS or tested.p_map[number] < LEVEL
+        if (tested := each.tested) and each.is_response == of_responses
+        for number, cluster in enumerate(tested.ranked, 1)
+        if number <= MOST_CLUSTERS or tested.p_map[cluster] < LEVEL
     ]
 
 
-def region_rows(cohort: Cohort) -> Iterator[Row]:
-    for subject, each in cohort.contributions():
-        who = {"group": cohort.name, "subject": subject, "recording": each.recording}
-        for key, part in each.parts.items():
-            means = each.region_values
-            pair = part.compared if part.kind == "strength" else None
-            compared = pair and (means[pair[0], *key[1:]], means[pair[1], *key[1:]])
-            powers = means[key] * (np.nan if part.kind in ("ratio", "posterior") else 1)
-            shared = {**dict(zip(KEY, key)), **who, "unit": part.unit, "n_trials": part.n_trials}
-            for region, value, power in zip(each.regions, shown(part.kind, means[key], compared), powers):
-                yield {**shared, "region": region, "value": value, "power": power}
+def region_test_rows(result: GroupResult) -> Iterator[Row]:
+    """Each map's regions, the surest first. A region's current is signed, so no side is the larger."""
+    for each, regions in ((each, each.tested.regions) for each in result.maps if each.tested):
+        for i in np.argsort(-regions.test.sizes, kind="stable"):
+            yield {
+                **each.columns,
+                "region": regions.names[i],
+                "p": float(regions.p[i]),
+                "significant": bool(regions.p[i] < LEVEL),
+                "larger": None if each.quantity == "current" else _larger(each, regions.effect.direction[i]),
+                "t": round(float(regions.test.t[i]), 2),
+                "cohens_d": round(float(regions.effect.d[i]), 2),
+                "effect": float(regions.effect.size[i]),
+                "unit": each.unit,
+                "quantity": each.name.removeprefix("size of the "),
+                "n_subjects": result.n_subjects,
+            }
 
 
-def member_rows(cohort: Cohort, excluded: list[str]) -> list[Row]:
-    rows: list[Row] = [
-        {**dict(zip(KEY, key)), "subject": subject, "recording": each.recording, "n_trials": part.n_trials}
-        for subject, each in cohort.outlines
-        for key, part in each.parts.items()
-    ]
-    left_out: list[Row] = [{"recording": name, "status": "excluded"} for name in excluded]
-    return [{"group": cohort.name, "status": "included"} | row for row in left_out + rows]
+def region_rows(study: Study, result: GroupResult) -> Iterator[Row]:
+    sample, values = study.sample, {each.key: study.values(each.key) for each in result.maps}
+    for subject, name in sample.question.recordings:
+        who = {"group": sample.question.groups[name], "subject": subject, "recording": name}
+        own = sample.outlines[name]
+        for key, part in (pair for pair in own.parts.items() if pair[0] in values):
+            shared = {**dict(zip(KEY, key)), **who, "n_trials": part.n_trials, "quantity": values[key].quantity}
+            shared["unit"] = values[key].unit.removesuffix(" ratio") if part.sensor_noise else values[key].unit
+            by_region = dict(zip(sample.regions, values[key].in_regions(name)[:, 0]))
+            powers = part.measures["power"].regions[:, 0] if "power" in part.measures else [None] * len(own.regions)
+            for region, power in zip(own.regions, powers):
+                yield {**shared, "region": region, "value": by_region[region], "power": power}
+
+
+def member_rows(sample: Sample, excluded: dict[str, list[str]]) -> Iterator[Row]:
+    """`excluded` holds each group's recordings that the config leaves out."""
+    for group, names in excluded.items():
+        yield from ({"group": group, "recording": name, "status": "excluded"} for name in names)
+    for subject, name in sample.question.recordings:
+        who = {"group": sample.question.groups[name], "subject": subject, "recording": name, "status": "included"}
+        for key, part in sample.outlines[name].parts.items():
+            yield {**dict(zip(KEY, key)), **who, "n_trials": part.n_trials}
+
+
+def tables_of(study: Study, result: GroupResult, excluded: dict[str, list[str]]) -> dict[str, list[Row]]:
+    """The rows of each of TABLES."""
+    return {
+        "sources": source_rows(result, study.template),
+        "regions": list(region_rows(study, result)),
+        "clusters": cluster_rows(result, study.template),
+        "responses": cluster_rows(result, study.template, of_responses=True),
+        "region_tests": list(region_test_rows(result)),
+        "members": list(member_rows(study.sample, excluded)),
+        "checks": [dict(vars(check)) for check in result.checks],
+    }

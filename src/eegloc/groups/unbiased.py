@@ -8,8 +8,8 @@ import numpy as np
 from eegloc.analysis.problems import Analysis
 from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
-from eegloc.groups.parts import Kind, steps
-from eegloc.model.recording import Recording, Rhythm, Trials
+from eegloc.groups.parts import steps
+from eegloc.model.recording import Identity, Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8
 # Bounds on an average's noise, in multiples of its modelled power. The upper is set on benchmarks/null_studies.py.
@@ -19,12 +19,10 @@ LEAST_NOISE, MOST_NOISE = 0.5, 25
 @dataclass(frozen=True)
 class Evoked:
     name: str
-    kind: Kind
     power: Array  # (sources, steps); for a strength, the first condition's less the second's
-    tested: Array  # the same quantity, as a test takes it
-    average: Array | None = None  # (channels, steps) V
-    half_gap: Array | None = None  # (channels, steps) V; this and `rival` are as in Part
-    rival: Array | None = None
+    average: Array | None = None  # (channels, steps) V; None for a strength
+    half_gap: Array | None = None  # (channels, steps) V, as in Part
+    stand_ins: tuple[Array, ...] = ()  # like `power`, as in Measure
 
 
 @dataclass(frozen=True)
@@ -38,9 +36,9 @@ class Split:
 def _apart(trials: Trials, every: int) -> dict[str, Array]:
     """(2, channels, times) for each condition: the average of one trial in `every`, and that of the rest.
     A trial that is in two conditions is on the same side in both."""
-    sides, averages = dict[bytes, bool](), {}
+    sides, averages = dict[Identity, bool](), {}
     for name, data in trials.by_condition.items():
-        side = np.array([sides.setdefault(trial[:, -1].tobytes(), len(sides) % every == 0) for trial in data])
+        side = np.array([sides.setdefault(trial, len(sides) % every == 0) for trial in trials.identities[name]])
         if side.all() or not side.any():
             return {}
         averages[name] = np.array([data[chosen].mean(axis=0, dtype=float) for chosen in (side, ~side)])
@@ -69,12 +67,12 @@ def _from_trials(recording: Recording, split: Split, window: str, operator: Oper
     data = {name: average.data[:, span] @ means for name, average in recording.averages.items()}
     halves, powers = {name: pair[..., span] @ means for name, pair in split.halves.items()}, {}
 
-    def response(name: str, kind: Kind, average: Array, pair: Array) -> Evoked:
+    def response(name: str, average: Array, pair: Array) -> Evoked:
         powers[name] = operator.product(*pair)
-        return Evoked(name, kind, powers[name], powers[name], average, (pair[0] - pair[1]) / 2)
+        return Evoked(name, powers[name], average, (pair[0] - pair[1]) / 2)
 
     for name in data:
-        yield response(name, "response", data[name], halves[name])
+        yield response(name, data[name], halves[name])
     for name, contrast in recording.contrasts.items():
         if contrast.magnitude:
             a, b = contrast.weights
@@ -82,9 +80,9 @@ def _from_trials(recording: Recording, split: Split, window: str, operator: Oper
             # is symmetric about zero when only the noise differs, as a test that flips signs needs.
             first, second = (split.thirds[each][..., span] @ means for each in (a, b))
             tested = operator.product(first[0] + second[0], first[1] - second[1])
-            yield Evoked(name, "strength", powers[a] - powers[b], tested)
+            yield Evoked(name, powers[a] - powers[b], stand_ins=(tested,))
         else:
-            yield response(name, "wave", contrast.of(data), contrast.of(halves))
+            yield response(name, contrast.of(data), contrast.of(halves))
 
 
 def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Iterator[Evoked]:
@@ -100,7 +98,7 @@ def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Itera
     plain = {name: operator.product(average, average) for name, average in data.items()}
     powers = {name: plain[name] - variance[name] * floor for name in data}
     for name in data:
-        yield Evoked(name, "response", powers[name], powers[name], data[name])
+        yield Evoked(name, powers[name], data[name])
     for name, contrast in recording.contrasts.items():
         wave, both = operator.product(contrast.of(data), contrast.of(data)), contrast.variance(variance)
         if contrast.magnitude:
@@ -109,10 +107,9 @@ def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Itera
                 plain[a] - plain[b] - (variance[a] - variance[b]) * np.minimum(wave / both, bound * floor)
                 for bound in (LEAST_NOISE, MOST_NOISE)
             )
-            yield Evoked(name, "strength", powers[a] - powers[b], least, rival=most)
+            yield Evoked(name, powers[a] - powers[b], stand_ins=(least, most))
         else:
-            power = wave - both * floor
-            yield Evoked(name, "wave", power, power, contrast.of(data))
+            yield Evoked(name, wave - both * floor, contrast.of(data))
 
 
 def evoked_maps(analysis: Analysis, split: Split | None, window: str, operator: Operator) -> Iterator[Evoked]:

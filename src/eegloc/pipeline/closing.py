@@ -11,7 +11,7 @@ from eegloc.base.tables import read_results
 from eegloc.pipeline.group_closing import group_lines
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.records import in_the_way, publish, read_record
-from eegloc.pipeline.wiring.groups import group_names, group_report
+from eegloc.pipeline.wiring.groups import group_names, group_report, recordings_of
 from eegloc.pipeline.wiring.priors import invert, maps
 from eegloc.pipeline.wiring.reports import index, report
 from eegloc.report.index import Entry, write_index
@@ -51,7 +51,13 @@ def _update_index(ledger: Ledger, entries: list[Entry], group_failures: list[str
     groups = [name for name in group_names(ledger.plan) if ledger.is_done(group_report(name))]
     is_whole = all(entry.card for entry in entries) and groups == group_names(ledger.plan) and not group_failures
     fingerprint = ledger.fingerprint(job) if is_whole else ""
-    publish(output, job.key, fingerprint, [(page, lambda path: write_index(path, entries, groups, group_failures))])
+    failed, excluded = {entry.name for entry in entries if entry.failures}, ledger.plan.project.all_excluded
+    unmade = {
+        group: [name for name in recordings_of(ledger.plan, group) if name in failed]
+        for group in group_names(ledger.plan)
+        if group not in groups
+    }
+    publish(output, job.key, fingerprint, [(page, lambda path: write_index(path, entries, groups, unmade, excluded))])
     if len(entries) == 1 and entries[0].card is not None:
         return f"Open the report in a browser: {(output / report(entries[0].name).files['page']).resolve()}"
     return f"Open the index of all recordings in a browser: {(output / page).resolve()}"

@@ -2,29 +2,44 @@
 
 from pathlib import Path
 
+from eegloc.analysis.places import MNI152, worded_place
+from eegloc.analysis.results import KEY
 from eegloc.base.errors import listing
 from eegloc.base.tables import read_results
 from eegloc.groups.result import worded
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.wiring.groups import group_names, group_tests, recordings_of, shared_priors
 
-MOST_CLUSTERS = 4
+MOST_CLUSTERS = 6
 
 
-def _cluster(row: dict[str, str]) -> str:
-    name = ", ".join(row[key] for key in ("condition", "window", "band") if row[key] != "n/a")
-    place = ", ".join(f"{float(row[axis]):.0f}" for axis in "xyz")
+def _name(row: dict[str, str]) -> str:
+    return ", ".join(row[key] for key in KEY if row[key] != "n/a")
+
+
+def _cluster(row: dict[str, str], sources: list[dict[str, str]]) -> str:
     when = "" if row["time"] == "n/a" else f" at {1000 * float(row['time']):.0f} ms"
     larger = "" if row["larger"] == "n/a" else f", larger in {row['larger']}"
-    return f"    {name}: {worded(float(row['p']))}, peak in {row['region']} ({place}){when}{larger}"
+    same = (each for each in sources if all(each[column] == row[column] for column in [*KEY, *MNI152]))
+    radius = next((each["radius90_mm"] for each in same), "n/a")
+    within = "" if radius == "n/a" else f"; its source is within {float(radius):.0f} mm, 9 times in 10"
+    return (
+        f"    {_name(row)}, {row['quantity']}: cluster {row['cluster']}, {worded(float(row['p']))}{larger}\n"
+        f"      peak in {row['region']}, {worded_place(row)}{when}{within}"
+    )
 
 
 def _result_lines(folder: Path) -> list[str]:
-    clusters = read_results(folder / "clusters.tsv")
-    lines = [_cluster(row) for row in clusters if row["significant"] == "true"]
-    more = [f"    and {len(lines) - MOST_CLUSTERS} more in clusters.tsv"] * (len(lines) > MOST_CLUSTERS)
-    cautions = [f"    {row['detail']}" for row in read_results(folder / "checks.tsv") if row["verdict"] != "good"]
-    return lines[:MOST_CLUSTERS] + more + ["    no cluster is significant"] * bool(clusters and not lines) + cautions
+    """A group with no contrast has only its responses to tell of."""
+    table = "clusters.tsv" if read_results(folder / "clusters.tsv") else "responses.tsv"
+    clusters, sources = read_results(folder / table), read_results(folder / "sources.tsv")
+    significant = [row for row in clusters if row["significant"] == "true"]
+    lines = [_cluster(row, sources) for row in significant[:MOST_CLUSTERS]]
+    if len(significant) > MOST_CLUSTERS:
+        lines.append(f"    and {len(significant) - MOST_CLUSTERS} more in {table}")
+    if without := [name for name in dict.fromkeys(map(_name, clusters)) if name not in map(_name, significant)]:
+        lines.append(f"    no cluster is significant{f' in {listing(without, 4)}' if significant else ''}")
+    return lines + [f"    {row['detail']}" for row in read_results(folder / "checks.tsv") if row["verdict"] != "good"]
 
 
 def group_lines(ledger: Ledger, problems: dict[str, list[str]]) -> list[str]:

@@ -1,10 +1,14 @@
 """Which results are current: what each job would be made from now, beside the record of what it was made from."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from eegloc.base.settings import Settings
+from eegloc.model.design import Design, Question
 from eegloc.pipeline.code_version import code_version, digest
 from eegloc.pipeline.graph import Job, Made, Progress, substituted
 from eegloc.pipeline.inputs import named_files
@@ -26,6 +30,10 @@ def _recipe(call: Inline) -> tuple[str, list[Path]]:
             case Settings():  # a prior's code is named by the config, not by an import
                 modules.update(kind.__module__ for kind in type(value).__mro__ if issubclass(kind, Settings))
                 return [type(value).__name__, vars(value)]
+            case Question() | Design():  # an array's repr leaves out its middle
+                return [getattr(value, field.name) for field in fields(value)]
+            case np.ndarray():
+                return value.round(9).tolist()
             case Stored() | Progress():
                 return type(value).__name__
             case Path():

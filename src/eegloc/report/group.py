@@ -1,128 +1,116 @@
 """A group's report, in the same viewer as a recording's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from eegloc.analysis.peaks import Peak
+from eegloc.analysis.places import worded_place
 from eegloc.analysis.results import KEY
 from eegloc.base.errors import listing
 from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
-from eegloc.export.group_maps import statistic_maps
-from eegloc.groups.operator import SNR
+from eegloc.export.group_maps import on_vertices, subject_of
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
-from eegloc.groups.tables import cluster_rows, peaks_of
+from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows
 from eegloc.groups.template import Template
-from eegloc.inverse.prior import Prior
-from eegloc.inverse.regularization import FixedSnr
 from eegloc.model.checks import Check
-from eegloc.report.methods import software
+from eegloc.report.group_methods import study_paragraph
 from eegloc.report.page import Listing, Page
 from eegloc.report.viewer import Case, Layer, Shown, Viewer
 
-CLUSTER_COLUMNS = ["prior", *KEY, "p", "larger", "region", *"xyz", "start", "end", "cohens_d"]
+CLUSTER_COLUMNS = ["prior", *KEY, "cluster", "p", "quantity", "larger", "region", "peak", "start", "end", "cohens_d"]
 CLUSTER_NOTE = (
-    "p is corrected over space, time and all tested maps. It says that there is a difference, not that every part "
-    "of the cluster has one. Cohen's d is read at the peak, so it is too large on average."
+    "p is corrected over space, time and maps. It says that there is an effect, not that every part of the cluster "
+    "has one. Cohen's d is read at the peak, so it is too large on average."
+)
+REGION_COLUMNS = ["prior", "region", "p", "quantity", "effect", "unit", "larger", "t", "cohens_d"]
+REGION_NOTE = (
+    "Of the map on the brain. Each p is for that region's mean over the window, corrected over regions and maps. "
+    "A strong source also reaches the estimates of the regions around it."
 )
 
 
-@dataclass(frozen=True)
-class UnderPrior:
-    name: str
-    prior: Prior
-    result: GroupResult
-
-    @property
-    def is_tested(self) -> bool:
-        return any(each.tested for each in self.result.maps)
-
-
-def _sureness(each: GroupMap, peak: Peak, template: Template) -> str:
-    if each.tested is None:
-        return "Not tested" if each.above_noise is None else "in a cluster with p < 0.05"
-    clusters = each.tested.test.label[template.nearest[peak.index]]
-    return f"in a cluster with {worded(np.append(each.tested.p, 1)[clusters].min())}" if peak.above_noise else ""
-
-
 def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
-    label = " − ".join(result.sizes) if len(result.sizes) == 2 else "Group mean"
-    layers = [Layer(label, each.unit, each.summary)]
-    layers += [] if each.times is None else [Layer(f"{label}, in time", each.unit, each.values)]
-    if each.tested is not None:
-        maps = statistic_maps(each.tested, template)
-        maps = {name: values[:, 0] if each.times is None else values for name, values in maps.items()}
-        layers += [Layer("Significant clusters", each.tested.unit, maps["clusters"])] * bool(maps["clusters"].any())
-        layers.append(Layer("Cohen's d", "d", maps["d"], "Not corrected for the search."))
-    peaks = peaks_of(result, each, template)
-    if each.above_noise is None:  # nothing speaks against the highest peak, and its remark says that it is untested
-        peaks = [replace(peak, above_noise=True) for peak in peaks[:1]]
-    empty = "No peak of the mean lies in a significant cluster."
-    return Shown(layers, peaks, [_sureness(each, peak, template) for peak in peaks], empty)
+    label, maps = each.name[0].upper() + each.name[1:], on_vertices(each, template)
+    layers = [Layer(label, each.unit, template.everywhere(each.summary))]
+    if each.times is None:
+        maps = {name: values[:, 0] for name, values in maps.items()}
+    else:
+        layers.append(Layer(f"{label}, in time", each.unit, maps["effect"]))
+    if each.tested is None or not result.can_detect:  # nothing speaks against the highest peak
+        return Shown(
+            layers, [replace(p, above_noise=True) for p in peaks_of(result, each, template)[:1]], ["Not tested"]
+        )
+    if np.any(maps["clusters"]):
+        layers.append(Layer("Significant clusters", each.unit, maps["clusters"], role="masked"))
+    layers.append(Layer("Cohen's d", "d", maps["d"], "Not corrected for the search."))
+    peaks, p = cluster_peaks(each, template), each.tested.p[each.tested.ranked]
+    remarks = [
+        f"cluster {number}, {worded(p[number - 1])}"
+        + (f"; its source is within {1000 * peak.radius90:.0f} mm, 9 times in 10" if peak.radius90 else "")
+        for number, peak in enumerate(peaks, 1)
+    ]
+    return Shown(layers, peaks, remarks, "No cluster is significant.")
 
 
-def _viewer(priors: list[UnderPrior], template: Template) -> Viewer:
+def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:
     cases: dict[tuple, Case] = {}
-    for under in priors:
-        for each in sorted(under.result.maps, key=lambda each: each.tested is None):
+    for prior, result in results.items():
+        for each in sorted(result.maps, key=lambda each: each.is_response):
             case = cases.setdefault(each.key, Case(each.columns, each.times))
-            case.maps[under.name] = _shown(under.result, each, template)
+            if case.times is None and each.times is not None:
+                case = cases[each.key] = replace(case, times=each.times)
+            case.maps[prior] = _shown(result, each, template)
     viewer = Viewer(template.space, template.cortex)
     for case in cases.values():
         viewer.add(case)
     return viewer
 
 
-def _estimation(under: UnderPrior) -> str:
-    prior = under.prior
-    method = f"{prior.method} ({prior.citation})".replace(") (", "; ") if prior.citation else prior.method
-    if not under.result.linear:
-        return f"Sources were estimated with {method}, summed over 10 mm and averaged, without a test."
-    given = getattr(prior, "regularization", None)
-    snr = given.snr if isinstance(given, FixedSnr) else SNR
-    return f"Sources were estimated with {method}, assuming white sensor noise and an SNR of {snr:g} throughout."
+def _case(row: Row) -> Row:
+    return {column: row[column] for column in KEY}
 
 
-def _methods(priors: list[UnderPrior], options: Statistics) -> str:
-    sizes, n_subjects = priors[0].result.sizes, priors[0].result.n_subjects
-    sentences = [_estimation(under) for under in priors if under.result.maps]
-    sentences.append(
-        f"Estimates were carried to fsaverage5, and averaged within and then over the {n_subjects} subjects."
-    )
-    if quantities := {each.tested.quantity for under in priors for each in under.result.maps if each.tested}:
-        how = "t over flips of the subjects' signs"
-        if n_subjects == sum(sizes.values()) and len(sizes) == 2:
-            how = (
-                "Welch's t over shuffles of the subjects and over flips of their residuals' signs, taking the larger p"
-            )
-        sentences.append(
-            f"Differences in {' and '.join(sorted(quantities))} were tested with MNE-Python's two-sided cluster "
-            f"permutation test (Maris and Oostenveld 2007) and up to {options.permutations} permutations, using {how}. "
-            "Points "
-            f"joined a cluster at p < {options.cluster_threshold:g}, and clusters were corrected over space, time "
-            f"and maps at p < {LEVEL:g}."
-        )
-    if "log power" in quantities:
-        sentences.append(
-            "Clusters of band power were kept where they also held after subtracting a least-squares estimate of "
-            "each electrode's own noise; noise that several electrodes share counts as power."
-        )
-    return " ".join([*sentences, software()])
+def _clusters(results: dict[str, GroupResult], template: Template, of_responses: bool) -> list[Listing]:
+    maps = [each for result in results.values() for each in result.maps if each.is_response == of_responses]
+    if not any(each.tested for each in maps):
+        return []
+    rows = [
+        row | {"prior": prior, "peak": worded_place(row), "source": [_case(row), prior, row["cluster"]]}
+        for prior, result in results.items()
+        for row in cluster_rows(result, template, of_responses)
+        if row["significant"]
+    ]
+    title, table = ("Responses", "responses.tsv") if of_responses else ("Significant clusters", "clusters.tsv")
+    note = CLUSTER_NOTE if rows else f"No cluster is significant. {table} lists the largest."
+    if of_responses:
+        note = f"Each condition against zero. {note}"
+    return [Listing(title, note, CLUSTER_COLUMNS, rows, link="cluster")]
+
+
+def _regions(results: dict[str, GroupResult]) -> list[Listing]:
+    rows = [
+        row | {"prior": prior, "case": _case(row)}
+        for prior, result in results.items()
+        for row in region_test_rows(result)
+    ]
+    significant = [row for row in rows if row["significant"]]
+    note = REGION_NOTE if significant else f"No region has p < {LEVEL:g}. region_tests.tsv lists them all."
+    return [Listing("Significant regions", note, REGION_COLUMNS, significant, follows_case=True)] if rows else []
 
 
 def group_page(
-    name: str, priors: list[UnderPrior], members: list[Row], options: Statistics, template: Template
+    name: str, results: dict[str, GroupResult], members: list[Row], options: Statistics, template: Template
 ) -> Page:
-    checks = list(dict.fromkeys(check for under in priors for check in under.result.checks))
+    """`results` are by prior."""
+    checks = list(dict.fromkeys(check for result in results.values() for check in result.checks))
     if left_out := [f"{row['recording']} ({row['status']})" for row in members if row["status"] != "included"]:
         checks.insert(0, Check("Left out", "caution", f"The config leaves out {listing(left_out)}."))
-    listings = [Listing("Recordings", "", ["group", "subject", "recording", "status"], members)]
-    if any(under.is_tested for under in priors):
-        rows = [{"prior": under.name} | row for under in priors for row in cluster_rows(under.result, template)]
-        significant = [row for row in rows if row["significant"]]
-        note = CLUSTER_NOTE if significant else "No cluster is significant. clusters.tsv lists the largest."
-        listings.insert(0, Listing("Significant clusters", note, CLUSTER_COLUMNS, significant))
-    who = " against ".join(f"{size} subjects in {group}" for group, size in priors[0].result.sizes.items())
-    viewer = _viewer(priors, template)
-    return Page(name, who, viewer, listings, checks, _methods(priors, options), home="../../index.html")
+    listings = [
+        *_clusters(results, template, of_responses=False),
+        *_regions(results),
+        *_clusters(results, template, of_responses=True),
+        Listing("Recordings", "", ["group", "subject", "recording", "status"], members),
+    ]
+    who, methods = subject_of(next(iter(results.values()))), study_paragraph(list(results.values()), members, options)
+    return Page(name, who, _viewer(results, template), listings, checks, methods, home="../../index.html")

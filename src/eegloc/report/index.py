@@ -1,7 +1,7 @@
 """results/index.html: every recording, worst first. It reads no results, and imports nothing heavy."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,11 +43,16 @@ class Entry:
 
 
 def write_index(
-    path: str | Path, entries: list[Entry], groups: Sequence[str] = (), group_failures: Sequence[str] = ()
+    path: str | Path,
+    entries: list[Entry],
+    groups: Sequence[str] = (),
+    unmade: Mapping[str, Sequence[str]] | None = None,
+    excluded: Sequence[str] = (),
 ) -> None:
-    """`groups` are the folders under groups/ that have a report."""
+    """`groups` have a report. `unmade` holds the others, each with its recordings that failed."""
     entries = sorted(entries, key=lambda entry: (list(STATES).index(entry.state), -len(entry.concerns)))
-    counts = Counter(entry.state for entry in entries)
-    render(
-        path, "index.html", entries=entries, counts=counts, STATES=STATES, groups=groups, group_failures=group_failures
+    counts, study = (
+        Counter(entry.state for entry in entries),
+        {"groups": groups, "unmade": unmade, "excluded": excluded},
     )
+    render(path, "index.html", entries=entries, counts=counts, STATES=STATES, **study)

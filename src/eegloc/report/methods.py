@@ -12,6 +12,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.errors import listing
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.priors import kind_of
+from eegloc.model.cap import Cap
 from eegloc.model.recording import Recording
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span
@@ -43,11 +44,14 @@ def _filtering(recording: Recording, settings: RecordingSettings) -> str:
     )
 
 
+def _bad_channels(cap: Cap) -> list[str]:
+    bad = [name for name, good in zip(cap.names, cap.good) if not good]
+    subject = "One bad channel" if len(bad) == 1 else f"{len(bad)} bad channels"
+    return [f"{subject} ({joined(bad)}) {'was' if len(bad) == 1 else 'were'} left out."] if bad else []
+
+
 def _cleaning(recording: Recording) -> list[str]:
-    cap, sentences = recording.cap, []
-    if bad := [name for name, good in zip(cap.names, cap.good) if not good]:
-        subject = "One bad channel" if len(bad) == 1 else f"{len(bad)} bad channels"
-        sentences.append(f"{subject} ({joined(bad)}) {'was' if len(bad) == 1 else 'were'} left out.")
+    sentences = []
     if any(change.step == "blinks" for change in recording.changes):
         sentences.append("The topography of blinks was projected out of the data and the lead field.")
     return sentences
@@ -133,6 +137,13 @@ def software() -> str:
     return f"The analysis used eegloc {version('eegloc')} and MNE-Python {version('mne')} (Gramfort et al. 2013)."
 
 
+def preparation(analysis: Analysis, settings: RecordingSettings) -> list[str]:
+    """For a study's paragraph: all but the bad channels' names, the noise model and the priors."""
+    recording = analysis.recording
+    cleaned = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
+    return [*cleaned, *_model(analysis)[:-1], *_inversion(analysis, {}, {}), _places(analysis, settings)]
+
+
 def paragraph(
     analysis: Analysis,
     settings: RecordingSettings,
@@ -141,7 +152,8 @@ def paragraph(
     more: Sequence[str] = (),
 ) -> str:
     recording = analysis.recording
-    sentences = [_filtering(recording, settings), *_cleaning(recording), *_epochs(recording, settings)]
+    sentences = [_filtering(recording, settings), *_bad_channels(recording.cap), *_cleaning(recording)]
+    sentences += _epochs(recording, settings)
     return " ".join(
         [
             *sentences,

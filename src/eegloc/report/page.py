@@ -26,6 +26,7 @@ class Listing:
     columns: Sequence[str]
     rows: Sequence[Mapping[str, object]]
     follows_case: bool = False  # a row then shows only while the Case.key in its `case` is on the brain
+    link: str | None = None  # this column leads to a row's `source` on the brain: its Case.key, prior and rank
 
 
 @dataclass(frozen=True)

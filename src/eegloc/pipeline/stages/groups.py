@@ -1,46 +1,63 @@
 """A recording's share of its groups, and each group's results."""
 
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.config.groups import Statistics
-from eegloc.groups import tables
-from eegloc.groups.contribution import linear_contribution, posterior_contribution
+from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, with_landings
 from eegloc.groups.operator import group_operator
-from eegloc.groups.permutation import Tester
+from eegloc.groups.parts import Contribution
 from eegloc.groups.study import Study
-from eegloc.groups.subjects import Cohort, Loader
-from eegloc.groups.template import template
+from eegloc.groups.subjects import Sample
+from eegloc.groups.tables import TABLES, tables_of
+from eegloc.groups.template import has_deep, template
 from eegloc.inverse.prior import Prior
+from eegloc.model.design import Question
 from eegloc.model.recording import Trials
 from eegloc.pipeline.graph import Outputs
 from eegloc.pipeline.stages import Tsv, log_checks
+from eegloc.recordings.settings import RecordingSettings
+from eegloc.report.group_methods import recording_sentences
 
 
 def contribution(
-    name: str, analysis: Analysis, solution: Solution, prior: Prior, trials: Trials | None, half_gaps: bool
+    name: str,
+    settings: RecordingSettings,
+    analysis: Analysis,
+    solution: Solution,
+    prior: Prior,
+    prior_name: str,
+    trials: Trials | None,
+    half_gaps: bool,
 ) -> Outputs:
     """`trials` are given where the prior has an operator."""
-    if trials is not None and not solution.skipped:
-        made = linear_contribution(name, analysis, trials, group_operator(analysis, prior), template())
+    morph = Morph(analysis.lead_field, template(deep=has_deep(analysis.lead_field)))
+    if trials is None or solution.skipped:
+        made = posterior_contribution(name, analysis, solution, morph)
+    elif prior.adaptive:
+        made = linear_contribution(name, analysis, trials, lambda each: group_operator(analysis, prior, each), morph)
     else:
-        made = posterior_contribution(name, analysis, solution, template())
+        operator = group_operator(analysis, prior)
+        made = with_landings(linear_contribution(name, analysis, trials, lambda _: operator, morph), operator, morph)
     if not half_gaps:  # they are large, and only a paired test of power reads them
         made = replace(made, parts={key: replace(part, half_gap=None) for key, part in made.parts.items()})
-    yield "contribution", made
+    methods = recording_sentences(analysis, settings, prior_name, prior, solution, has_operator=trials is not None)
+    yield "contribution", replace(made, methods=methods)
 
 
 def group_tests(
-    subjects: dict[str, dict[str, list[Loader]]], excluded: dict[str, list[str]], statistics: Statistics, seed: int
+    question: Question,
+    contributions: dict[str, Callable[[], Contribution]],
+    excluded: dict[str, list[str]],
+    statistics: Statistics,
+    seed: int,
 ) -> Outputs:
-    """`subjects` and `excluded` are by group."""
-    cohorts, surface = [Cohort(name, members) for name, members in subjects.items()], template()
-    result = Study(cohorts, surface, Tester(surface.adjacency, statistics, seed)).result()
+    """`contributions` are by recording, and `excluded` by group."""
+    sample = Sample(question, lambda name: contributions[name]())
+    study = Study(sample, template(deep=sample.has_deep), statistics, seed)
+    result = study.result()
     log_checks(result.checks)
     yield "result", result
-    members = [row for cohort in cohorts for row in tables.member_rows(cohort, excluded[cohort.name])]
-    yield "members", Tsv(tables.MEMBERS, members)
-    yield "checks", Tsv(tables.CHECKS, [asdict(check) for check in result.checks])
-    yield "regions", Tsv(tables.REGIONS, [row for cohort in cohorts for row in tables.region_rows(cohort)])
-    yield "clusters", Tsv(tables.CLUSTERS, tables.cluster_rows(result, surface))
-    yield "sources", Tsv(tables.SOURCES, tables.source_rows(result, surface))
+    for name, rows in tables_of(study, result, excluded).items():
+        yield name, Tsv(TABLES[name], rows)

@@ -6,5 +6,6 @@ from eegloc.pipeline.graph import Outputs
 from eegloc.report.index import Card, Entry, write_index
 
 
-def index(cards: dict[str, Card], groups: Iterable[str]) -> Outputs:
-    yield "page", lambda path: write_index(path, [Entry(name, card) for name, card in cards.items()], list(groups))
+def index(cards: dict[str, Card], groups: Iterable[str], excluded: list[str]) -> Outputs:
+    entries = [Entry(name, card) for name, card in cards.items()]
+    yield "page", lambda path: write_index(path, entries, list(groups), excluded=excluded)

@@ -1,4 +1,4 @@
-"""Groups. A group contrast is laid out as a group is."""
+"""Groups. A group contrast or a model is laid out as a group is."""
 
 from typing import TYPE_CHECKING
 
@@ -7,12 +7,12 @@ from eegloc.config.priors import prior_options
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline.graph import Arguments, stage
 from eegloc.pipeline.wiring.priors import posterior_of
-from eegloc.pipeline.wiring.recordings import analysis_of, recording
+from eegloc.pipeline.wiring.recordings import analysis_of, recording, settings_of
 
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
 
-GROUP_TABLES = ("sources", "regions", "clusters", "members", "checks")
+GROUP_TABLES = ("sources", "regions", "clusters", "responses", "region_tests", "members", "checks")
 
 
 def has_operator(prior: Prior) -> bool:
@@ -21,7 +21,7 @@ def has_operator(prior: Prior) -> bool:
 
 
 def group_names(plan: "Plan") -> list[str]:
-    return [*plan.project.groups, *plan.project.group_contrasts]
+    return [*plan.project.groups, *plan.project.group_contrasts, *plan.project.models]
 
 
 def recordings_of(plan: "Plan", group: str) -> list[str]:
@@ -31,7 +31,7 @@ def recordings_of(plan: "Plan", group: str) -> list[str]:
 
 
 def shared_priors(plan: "Plan", group: str) -> dict[str, Prior]:
-    """Those that all its recordings have. Two groups are compared only under priors that can be tested."""
+    """Those that all its recordings have. Subjects are compared only under priors that can be tested."""
     first, *others = recordings_of(plan, group)
     shared = plan.priors(first)
     for other in others:
@@ -44,8 +44,9 @@ def shared_priors(plan: "Plan", group: str) -> dict[str, Prior]:
     if group in plan.project.groups:
         return shared
     if not (linear := {name: prior for name, prior in shared.items() if has_operator(prior)}):
+        key = "models" if group in plan.project.models else "group_contrasts"
         raise InputError(
-            f"group_contrasts > {group}: under {listing(shared)}, groups would differ by their noise alone. "
+            f"{key} > {group}: under {listing(shared)}, groups would differ by their noise alone. "
             "Add a linear prior, such as eloreta, to `priors`."
         )
     return linear
@@ -65,9 +66,11 @@ def contribution(plan: "Plan", name: str, prior_name: str) -> Arguments:
     prior = plan.prior(name, prior_name)
     return {
         "name": name,
+        "settings": settings_of(plan, name),
         "analysis": analysis_of(name),
         "solution": posterior_of(name, prior_name),
         "prior": prior,
+        "prior_name": prior_name,
         "trials": recording(name)["trials"] if has_operator(prior) else None,
         "half_gaps": plan.project.statistics.compare == "power",
     }
@@ -88,15 +91,13 @@ def group_tests(plan: "Plan", group: str, prior: str) -> Arguments:
     if prior not in (known := shared_priors(plan, group)):
         raise InputError(f"The group {group} has no prior '{prior}'. {choices(prior, known)}")
     project = plan.project
-    subjects = {
-        side: {
-            subject: [contribution(name, prior)["contribution"].lazy for name in names]
-            for subject, names in project.subjects(side).items()
-        }
-        for side in project.sides(group)
+    return {
+        "question": project.question(group),
+        "contributions": {name: contribution(name, prior)["contribution"].lazy for name in recordings_of(plan, group)},
+        "excluded": {side: project.excluded(side) for side in project.sides(group)},
+        "statistics": project.statistics,
+        "seed": project.seed,
     }
-    excluded = {side: project.excluded(side) for side in subjects}
-    return {"subjects": subjects, "excluded": excluded, "statistics": project.statistics, "seed": project.seed}
 
 
 @stage(
@@ -128,4 +129,4 @@ def group_report(plan: "Plan", group: str) -> Arguments:
         ]
     members += [{"recording": name, "status": "in no group"} for name in project.ungrouped()]
     results = {name: group_tests(group, name)["result"] for name in priors}
-    return {"name": group, "priors": priors, "results": results, "members": members, "statistics": project.statistics}
+    return {"name": group, "results": results, "members": members, "statistics": project.statistics}

@@ -45,4 +45,5 @@ def index(plan: "Plan") -> Arguments:
     return {
         "cards": {name: report(name)["card"] for name in plan.project.recordings},
         "groups": {name: group_report(name)["page"].lazy for name in group_names(plan)},
+        "excluded": plan.project.all_excluded,
     }

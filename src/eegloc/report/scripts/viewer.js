@@ -47,6 +47,8 @@ export class Viewer {
       pane.find(".save").addEventListener("click", () => saveSnapshot(pane, this.state, this.size.pixel));
     }
     connectControls(this);
+    for (const link of document.querySelectorAll("[data-goes-to]"))
+      link.addEventListener("click", () => this.follow(...JSON.parse(link.dataset.goesTo)));
     const recalled = recall(this);
     if (recalled) this.change(recalled);
     else this.open(shown);
@@ -83,6 +85,19 @@ export class Viewer {
       active: pane,
       ...(seen ? {} : { view: null, zoom: 1, ...this.scene.towards(index) }),
     });
+  }
+
+  // From a row of a table under the viewer. A case that there was no room for can't be shown.
+  follow(key, prior, rank) {
+    const shown = this.cases.find((each) => Object.keys(key).every((part) => each.key[part] === key[part]));
+    if (!shown) return;
+    const pane = this.visible.find((each) => each.prior === prior) ?? this.panes[0];
+    pane.prior = prior;
+    this.open(shown);
+    pane.label = pane.layers.find((layer) => layer.mask)?.label ?? pane.label;
+    const source = pane.map.sources.find((each) => each.rank === rank);
+    this.goTo(pane, source);
+    byId("viewer").scrollIntoView();
   }
 
   // Changes that arrive while it draws are drawn together afterwards.

@@ -1,0 +1,147 @@
+"""The linear model and the permutation loop, against SciPy, textbook formulas and brute force."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage, sparse, stats
+
+from eegloc.groups import permutation
+from eegloc.groups.checks import carriers
+from eegloc.groups.linear_model import LinearModel
+from eegloc.groups.peak_region import bootstrap_peaks, landings
+from eegloc.groups.shuffles import all_permutations, sign_flips
+from eegloc.groups.study import effect_of
+from eegloc.model.design import Design
+
+SEEDS = st.integers(0, 10_000)
+
+
+def on_a_line(design, data):
+    """The test of (subjects, points, steps), and its p values."""
+    line, tester = sparse.eye_array(data.shape[1], k=1), permutation.Tester(design)
+    test = tester.clusters(data[..., None], sparse.csr_array(line + line.T), 0.05)
+    return test, tester.p_values(test.sizes, test.null)
+
+
+def masses(t, freedom):
+    found = []
+    for side in (t, -t):
+        labels, n = ndimage.label(side > stats.t.ppf(0.975, freedom))
+        found += [side[labels == label].sum() for label in range(1, n + 1)]
+    return sorted(found)
+
+
+@given(SEEDS)
+def test_p_values_are_those_of_trying_every_sign(seed):
+    data = np.random.default_rng(seed).normal(0.5, 1, (5, 7, 3))
+    flipped = np.array(list(product([1, -1], repeat=5)))[..., None, None] * data
+    every = stats.ttest_1samp(flipped, 0, axis=1).statistic
+    largest = np.array([max(masses(t, 4), default=0) for t in every])
+    test, p = on_a_line(Design.one_sample(5), data)
+    assert sorted(test.sizes) == pytest.approx(masses(every[0], 4), rel=1e-3)
+    assert p == pytest.approx([(largest >= mass * (1 - 1e-3)).mean() for mass in test.sizes], abs=1 / 16)
+    tester = permutation.Tester(Design.one_sample(5))
+    each = tester.each(data.reshape(5, -1))
+    expected = (np.abs(every).max(axis=(1, 2))[:, None] >= np.abs(every[0]).ravel()).mean(axis=0)
+    assert tester.p_values(each.sizes, each.null) == pytest.approx(expected)
+
+
+def test_two_groups_of_four_are_split_in_every_way():
+    data = np.random.default_rng(0).normal(size=(8, 9, 2)) + np.repeat([6, 0], 4)[:, None, None]
+    splits = [np.isin(np.arange(8), chosen) for chosen in combinations(range(8), 4)]
+    largest = [max(masses(stats.ttest_ind(data[s], data[~s], equal_var=False).statistic, 6), default=0) for s in splits]
+    test, p = on_a_line(Design.two_groups(4, 4), data)
+    assert np.repeat(np.sort(test.null[-35:]), 2) == pytest.approx(sorted(largest), rel=1e-3)
+    assert p == pytest.approx([2 / 70])
+    assert len(all_permutations(Design.two_groups(3, 5), 1024)) == 56
+
+
+@pytest.mark.parametrize(
+    ("design", "can"),
+    [(Design.one_sample(n), n == 6) for n in (1, 5, 6)]
+    + [(Design.two_groups(n, m), n == 4) for n, m in ((1, 30), (3, 3), (4, 4))],
+)
+def test_it_takes_six_subjects_or_four_and_four(design, can):
+    assert (permutation.Tester(design).least_p < 0.05) == can
+
+
+def test_two_groups_get_welchs_t_and_cohens_d():
+    random = np.random.default_rng(0)
+    first, second = random.normal(1, 2, (5, 6, 2)), random.normal(0, 1, (8, 6, 2))
+    design, data = Design.two_groups(5, 8), np.concatenate([first, second])
+    assert on_a_line(design, data)[0].t == pytest.approx(stats.ttest_ind(first, second, equal_var=False)[0], rel=1e-4)
+    effect = effect_of(design, data[..., None])
+    assert effect.size == pytest.approx(first.mean(axis=0) - second.mean(axis=0))
+    assert effect.d == pytest.approx(stats.ttest_ind(first, second).statistic * np.sqrt(1 / 5 + 1 / 8))
+
+
+@given(SEEDS, st.sampled_from([1, 3]))
+def test_every_shuffle_gives_the_sandwich_t_of_a_plain_refit(seed, components):
+    random = np.random.default_rng(seed)
+    matrix = np.column_stack([np.ones(12), random.normal(size=(12, 2))])
+    data, flips = 1e-9 * random.normal(3, 1, (12, 4, components)), sign_flips(12, 5, seed)
+    found = np.vstack(list(LinearModel(Design(matrix, np.array([[0, 0, 1.0]])), data).statistics(flips)))
+    flat, nuisance, solver = data.reshape(12, -1), matrix[:, :2], np.linalg.inv(matrix.T @ matrix) @ matrix.T
+    residuals = flat - nuisance @ np.linalg.lstsq(nuisance, flat)[0]
+    for signs, t in zip(flips.signs, found):
+        slopes = solver @ (y := signs[:, None] * residuals)
+        variances = solver[2] ** 2 / (1 - np.diag(matrix @ solver)) @ (y - matrix @ slopes) ** 2
+        expected = np.sqrt((slopes[2] ** 2).reshape(4, -1).sum(axis=1) / variances.reshape(4, -1).sum(axis=1))
+        assert t == pytest.approx(expected * (np.sign(slopes[2]) if components == 1 else 1), rel=1e-3, abs=1e-4)
+
+
+def test_three_equal_groups_get_the_f_of_an_analysis_of_variance():
+    data = np.random.default_rng(0).normal(size=(15, 6))
+    design = Design(np.repeat([[1, 1, 0], [1, 0, 1], [1, -1, -1.0]], 5, axis=0), np.eye(3)[1:])
+    t = permutation.Tester(design, 100).each(data).t
+    assert t**2 == pytest.approx(stats.f_oneway(*np.split(data, 3)).statistic, rel=1e-4)
+
+
+@pytest.mark.parametrize("spread", [(1, 1, 1), (1, 0.5, 0.2), (1, 0, 0)])
+def test_about_one_in_twenty_noise_vectors_joins_a_cluster(spread):
+    model = LinearModel(Design.one_sample(20), np.random.default_rng(0).normal(size=(20, 8000, 3)) * spread)
+    (t,) = next(model.statistics(sign_flips(20, 1, 0)))
+    assert (t > model.critical_values(0.05)).mean() == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_correlated_nuisance_and_unequal_noise_give_no_effect():
+    random, found = np.random.default_rng(0), []
+    for seed in range(300):
+        z = random.normal(size=20)
+        x = 0.7 * z + 0.7 * random.normal(size=20)
+        data = 3 * z[:, None] + np.exp(0.5 * x)[:, None] * random.normal(size=(20, 5))
+        tester = permutation.Tester(Design(np.column_stack([np.ones(20), x, z]), np.eye(3)[1:2]), 101, seed)
+        test = tester.each(data)
+        found.append(tester.p_values(test.sizes, test.null).min() < 0.05)
+    assert 0.015 < np.mean(found) < 0.085
+
+
+def test_two_tests_agree_only_where_their_signs_do():
+    data, design = np.random.default_rng(0).normal(5, 1, (7, 9, 1)), Design.one_sample(7)
+    test = on_a_line(design, data)[0]
+    both = test.and_also(on_a_line(design, data * np.repeat([1, -1, 1], 3)[:, None])[0])
+    assert both.label[:, 0].tolist() == [0, 0, 0, -1, -1, -1, 1, 1, 1]
+    assert both.sizes == pytest.approx([test.t[:3].sum(), test.t[6:].sum()])
+    assert not len(test.and_also(on_a_line(design, -data)[0]).sizes)
+
+
+def test_the_bootstrap_s_peak_moves_as_often_as_a_new_sample_s_would():
+    data = np.random.default_rng(0).normal(size=(200, 2, 1, 1))
+    data += np.array([10, 10.1])[:, None, None] - data.mean(axis=0)  # one standard error apart
+    assert bootstrap_peaks(Design.one_sample(200), data, True, 0).mean() == pytest.approx(stats.norm.cdf(1), abs=0.08)
+
+
+def test_a_matched_filter_s_map_peaks_at_its_source():
+    fields = np.random.default_rng(0).normal(size=(20, 300))
+    assert landings((fields / np.linalg.norm(fields, axis=0)).T[:, None], fields).tolist() == list(range(300))
+
+
+def test_the_few_who_carry_an_effect_are_named():
+    names, design = [f"s{i}" for i in range(24)], Design.one_sample(24)
+    data = np.random.default_rng(0).normal(1, 1, (24, 5, 3))
+    assert carriers(design, data, False, names) == ()
+    data[[3, 7]] += 20
+    assert sorted(carriers(design, data, False, names)) == ["s3", "s7"]
