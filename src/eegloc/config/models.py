@@ -1,6 +1,7 @@
 """The key `models`: from a formula over a table's columns to the question that it asks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
@@ -110,7 +111,8 @@ def _products(blocks: list[Array], n: int) -> Array:
 
 def _cells(subjects: Subjects, repeated: list[Column], where: str) -> tuple[dict[str, list[list[str]]], list[tuple]]:
     """Each subject's recordings for every combination of the columns that change within subjects."""
-    grid = list(product(*(column.levels or sorted(set(column.values.values())) for column in repeated)))
+    held: list[Sequence[Value]] = [each.levels or sorted(set(map(float, each.values.values()))) for each in repeated]
+    grid = list(product(*held))
     cells = {}
     for subject in sorted(subjects):
         own = {name: tuple(column.values[name] for column in repeated) for name in subjects[subject]}

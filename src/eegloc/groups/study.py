@@ -73,10 +73,10 @@ class Study:
         clusters = (tester.clusters(data.points, adjacency, self.options.cluster_threshold) for data in tested)
         test = reduce(ClusterTest.and_also, clusters)
         p = tester.p_values(test.sizes, test.null)
-        shared = np.isfinite(values.data.regions).all(axis=(0, 2))
+        shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
         by_region = reduce(PointTest.and_also, (tester.each(data.regions[:, shared]) for data in tested))
         regions = RegionTest(
-            [name for name, has in zip(self.sample.regions, shared) if has],
+            [self.sample.regions[i] for i in shared],
             effect_of(tester.design, values.data.regions[:, shared]),
             by_region,
             tester.p_values(by_region.sizes, by_region.null),

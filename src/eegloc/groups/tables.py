@@ -175,7 +175,8 @@ def region_rows(study: Study, result: GroupResult) -> Iterator[Row]:
 def member_rows(sample: Sample, excluded: dict[str, list[str]]) -> Iterator[Row]:
     """`excluded` holds each group's recordings that the config leaves out."""
     for group, names in excluded.items():
-        yield from ({"group": group, "recording": name, "status": "excluded"} for name in names)
+        for name in names:
+            yield {"group": group, "recording": name, "status": "excluded"}
     for subject, name in sample.question.recordings:
         who = {"group": sample.question.groups[name], "subject": subject, "recording": name, "status": "included"}
         for key, part in sample.outlines[name].parts.items():
