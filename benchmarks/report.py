@@ -11,10 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from eegloc.base import storage
 from eegloc.config.project import load_project
-from eegloc.pipeline import reports
 from eegloc.pipeline.closing import finish
+from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.plan import Plan
+from eegloc.pipeline.records import publish
+from eegloc.pipeline.wiring.reports import report
 
 ROOT = Path(__file__).parents[1]
 STUDY = 1000
@@ -32,14 +35,13 @@ def index_time(folder):
     """For recordings whose results are empty files, with the default run's card."""
     recordings = {f"s{i}": {"path": str(folder / "config/data/sample_audvis_raw.fif")} for i in range(STUDY)}
     plan = Plan(load_project({"output": str(folder / "study"), "recordings": recordings}))
-    for name in recordings:
-        for path in [*reports.report_sources(plan, name), Path(reports.page_file(plan, name))]:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch()
-        shutil.copy(folder / "results/sample/_stages/card.json", reports.card_file(plan, name))
+    card, ledger = storage.load(folder / "results/sample/_stages/card.npz"), Ledger(plan)
+    for job in map(report, recordings):
+        values = [(job.files["page"], Path.touch), (job.files["card"], card)]
+        publish(ledger.output, job.key, ledger.fingerprint(job), values)
     start = time.process_time()
-    finish(plan)
-    return time.process_time() - start, Path(reports.index_file(plan)).stat().st_size
+    finish(Ledger(plan))
+    return time.process_time() - start, (ledger.output / "index.html").stat().st_size
 
 
 def main():

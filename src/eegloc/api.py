@@ -83,25 +83,20 @@ class Study:
     def __init__(self, recordings: dict[str, Any] | None = None, **config: Any) -> None:
         """The keys are those of a config file. A recording may also be what `prepare` returned."""
         prepared = {name: each for name, each in (recordings or {}).items() if isinstance(each, Prepared)}
-        keys = {name: each.settings.model_dump() for name, each in prepared.items()}
+        keys = {name: each.settings.model_dump(by_alias=True) for name, each in prepared.items()}
         project = load_project(config | {"recordings": (recordings or {}) | keys})
         self._memory = _memory_of(project, prepared)
         self._memory.plan.checked()
 
-    @cached_property
-    def _outputs(self) -> dict[str, Made]:
-        jobs = self._memory.plan.wanted
-        return {file: job[output] for job in jobs for output, file in job.published.items()}
-
     @property
     def paths(self) -> list[str]:
         """All that the workflow would write, relative to its results folder."""
-        return list(self._outputs)
+        return list(self._memory.plan.outputs)
 
     def _value(self, path: str) -> Any:
-        if path not in self._outputs:
-            raise InputError(f"There is no result '{path}'. {choices(path, self._outputs)}")
-        return self._memory.value(self._outputs[path])
+        if path not in self._memory.plan.outputs:
+            raise InputError(f"There is no result '{path}'. {choices(path, self._memory.plan.outputs)}")
+        return self._memory.value(self._memory.plan.outputs[path])
 
     def result(self, recording: str, prior: str) -> Result:
         solution = self._memory.value(fits.posterior_of(recording, prior))
@@ -185,7 +180,7 @@ class Prepared:
         named: dict[str, AnyPrior] = priors if isinstance(priors, dict) else {kind: kind for kind in priors}
         memory = self._with(named, after)
         results = {name: Result(self.analysis, memory.value(fits.invert(NAME, name)["posterior"])) for name in named}
-        average = memory.value(fits.model_average(NAME)["posterior"])
+        average = memory.value(fits.posterior_of(NAME, fits.AVERAGE))
         rows = memory.value(fits.comparison(NAME)["table"]).rows
         return Comparison(rows, results, None if average.skipped else Result(self.analysis, average))
 

@@ -192,6 +192,15 @@ def test_clearing_leaves_a_user_s_files_where_they_are():
     assert files_under("results/a") == dict.fromkeys(mine, b"mine")
 
 
+def test_a_result_that_the_config_names_is_made_first_or_else_kept():
+    pretend_to_run(ledger_of())
+    borrower = KEYS | {"noise": "results/a/noise-cov.fif"}
+    plan = ledger_of(recordings={"a": KEYS, "b": borrower}).plan
+    assert plan.jobs["a/covariance_file"] in plan.before(plan.jobs["b/noise"])
+    clear(ledger_of(recordings={"b": borrower}), [])
+    assert list(files_under("results/a")) == [Path(borrower["noise"])]
+
+
 def test_results_with_no_records_are_known_by_their_logs():
     own = "a/sloreta/sources.tsv a/sloreta/maps/x+early-lh.stc a/sloreta/maps/x+early.sd.png a/cleaning.tsv"
     own += " groups/all/sloreta/clusters.tsv groups/all/report.html"

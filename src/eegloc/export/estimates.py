@@ -30,6 +30,12 @@ def map_stc(source_map: SourceMap, sfreq: float, to_mri: Array | None = None) ->
     return as_stc(space, data) if times is None else as_stc(space, data, times[0], 1 / sfreq)
 
 
+def thinned(stc: mne.SourceEstimate, most: int = 200) -> mne.SourceEstimate:
+    """At every nth sample. Magnitudes aren't band-limited, so they are picked and not resampled."""
+    step = -(-len(stc.times) // most)
+    return type(stc)(stc.data[..., ::step], stc.vertices, stc.tmin, stc.tstep * step, stc.subject)
+
+
 def other_maps(source_map: SourceMap) -> dict[str, tuple[Array, str]]:
     """Whatever else the prior gives at each source, in SI units, with the unit that pictures show it in."""
     estimate = source_map.estimate

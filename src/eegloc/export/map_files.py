@@ -7,7 +7,7 @@ from eegloc.analysis.peaks import Peak, peaks_of
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.file_names import map_name
 from eegloc.export.colours import scale_of
-from eegloc.export.estimates import as_stc, map_stc, other_maps
+from eegloc.export.estimates import as_stc, map_stc, other_maps, thinned
 from eegloc.export.figures import Painter, marks_of
 from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
 from eegloc.export.pictured import pictures_of
@@ -58,7 +58,8 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
     for count in range(total):
         source_map = waiting.pop(0)  # a map keeps its values, so let go of each
         stem = folder / stem_of(analysis, source_map)
-        map_stc(source_map, analysis.recording.sfreq).save(stem, ftype)
+        stc = map_stc(source_map, analysis.recording.sfreq)
+        (stc if "all_samples" in formats else thinned(stc)).save(stem, ftype)
         static = {stem: source_map.summary}
         for name, (values, unit) in other_maps(source_map).items():
             as_stc(space, values[:, None]).save(f"{stem}.{name}", ftype)

@@ -35,9 +35,11 @@ def clear(ledger: Ledger, to_run: Iterable[Job]) -> Path | None:
     unrecorded.claim(output)
     _refuse_users_files(output, to_run)
     removed = output / REMOVED / time.strftime("%Y-%m-%d_%H.%M.%S")
+    paths = {path for job in jobs.values() for path in ledger.task(job).user_paths}
+    named = {file for path in paths if (file := ledger.plan.within_results(path))} - ledger.plan.outputs.keys()
     for key in recorded_keys(output):
         if key not in jobs:
-            discard(output, key, keep_in=removed)
+            discard(output, key, removed, spared=named)
         elif not ledger.current(jobs[key]):
             discard(output, key)
     return removed if removed.exists() else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from eegloc.base.errors import InputError, choices, reading
+from eegloc.base.errors import InputError, choices
 from eegloc.base.settings import Settings
 from eegloc.head.settings import SEGMENTATIONS, Head
 from eegloc.pipeline.code_version import digest
@@ -63,8 +63,10 @@ def contents(file: Path, known: Path) -> str:
     memo = known / digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
     if memo.exists() and (found := memo.read_text(encoding="ascii")):
         return found
-    with reading(file):
+    try:
         found = file_digest(file)
+    except OSError:  # the job that reads it will say why, and stop no other
+        return "unreadable"
     with suppress(OSError):  # a folder that can't be written to is only slower
         known.mkdir(parents=True, exist_ok=True)
         memo.write_text(found, encoding="ascii")

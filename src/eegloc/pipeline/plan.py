@@ -50,8 +50,7 @@ class Plan:
             substituted(self.arguments(job), leaves.append)
             made = [leaf for leaf in leaves if isinstance(leaf, Made)]
             needs = [need for each in made for need in ([each] if each.job.files else self.needs(each.job))]
-            if self.project.mne_sample and any(self._is_downloaded(path) for _, path in inputs.named_files(leaves)):
-                needs.append(wiring.recordings.download_mne_sample()["done"])
+            needs += [maker for _, path in inputs.named_files(leaves) if (maker := self._maker(path))]
             self._needs[job] = list(dict.fromkeys(needs))
         return self._needs[job]
 
@@ -73,6 +72,21 @@ class Plan:
                 jobs[job.key] = job
                 waiting += self.before(job)
         return jobs
+
+    @cached_property
+    def outputs(self) -> dict[str, Made]:
+        """What a whole run writes for users, by its path within the results folder."""
+        return {file: job[output] for job in self.wanted for output, file in job.published.items()}
+
+    def within_results(self, path: Path) -> str | None:
+        path, output = path.resolve(), self.project.output.resolve()
+        return path.relative_to(output).as_posix() if path.is_relative_to(output) else None
+
+    def _maker(self, path: Path) -> Made | None:
+        """A config may name a download, or a result such as another recording's noise-cov.fif."""
+        if self._is_downloaded(path):
+            return wiring.recordings.download_mne_sample()["done"]
+        return self.outputs.get(self.within_results(path) or "")
 
     def _is_downloaded(self, path: Path) -> bool:
         return self.project.mne_sample is not None and path.is_relative_to(self.project.mne_sample)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -95,12 +95,12 @@ def _remove_if_empty(folder: Path, output: Path) -> None:
         folder = folder.parent
 
 
-def discard(output: Path, key: str, keep_in: Path | None = None) -> None:
+def discard(output: Path, key: str, keep_in: Path | None = None, spared: Container[str] = ()) -> None:
     """Remove a job's record and its own files. Those that are for users are moved to `keep_in`, if it is given."""
     record = read_record(output, key)
     assert record is not None
     own = [file for file in record.files if ".." not in Path(file).parts and not Path(file).is_absolute()]
-    for file in (file for file in own if is_own(output, file, record)):
+    for file in (file for file in own if file not in spared and is_own(output, file, record)):
         if keep_in and record.files[file]:
             (keep_in / file).parent.mkdir(parents=True, exist_ok=True)
             (output / file).rename(keep_in / file)

@@ -95,8 +95,8 @@ class RecordingSettings(Settings):
     connectivity: Annotated[list[Literal["wpli", "imaginary_coherence", "envelope"]], BeforeValidator(listed)] = Field(
         [], description="Coupling between regions in each band: `wpli`, `imaginary_coherence`, `envelope`."
     )
-    export: Annotated[list[Literal["nifti", "gifti"]], BeforeValidator(listed)] = Field(
-        [], description="More formats for the maps: `nifti`, `gifti`."
+    export: Annotated[list[Literal["nifti", "gifti", "all_samples"]], BeforeValidator(listed)] = Field(
+        [], description="More of the maps: `nifti`, `gifti`, and `all_samples` of a window that has over 200."
     )
 
     @field_validator("events", mode="before")

@@ -5,7 +5,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.inverse.prior import Prior
 from eegloc.pipeline.graph import Outputs
 from eegloc.pipeline.stages import Tsv
-from eegloc.pipeline.stages.inverse import solution_outputs
+from eegloc.pipeline.stages.inverse import solution_tables
 
 
 def held_out(analysis: Analysis, prior: Prior, earlier: list[Analysis]) -> Outputs:
@@ -18,5 +18,9 @@ def comparison(
     yield "table", Tsv(compared.COLUMNS, compared.comparison_rows(evidence, errors, candidates))
 
 
-def model_average(analysis: Analysis, solutions: dict[str, Solution]) -> Outputs:
-    yield from solution_outputs(analysis, compared.model_average(analysis, solutions))
+def averaged_posterior(analysis: Analysis, solutions: dict[str, Solution]) -> Outputs:
+    yield "posterior", compared.model_average(analysis, solutions)
+
+
+def model_average(analysis: Analysis, solution: Solution) -> Outputs:
+    yield from solution_tables(analysis, solution)

@@ -21,10 +21,9 @@ def ready_prior(prior: Any, model: Any = None) -> Outputs:
     yield "prior", prior if model is None else prior.with_model(model)
 
 
-def solution_outputs(analysis: Analysis, solution: Solution) -> Outputs:
+def solution_tables(analysis: Analysis, solution: Solution) -> Outputs:
     if solution.skipped:
         log.info("Skipped: %s.", solution.skipped)
-    yield "posterior", solution
     tables = tables_of(analysis, solution)
     for name in COLUMNS:
         yield name, Tsv(tables.columns(name), getattr(tables, name))
@@ -32,5 +31,6 @@ def solution_outputs(analysis: Analysis, solution: Solution) -> Outputs:
 
 def invert(analysis: Analysis, prior: Prior, earlier: list[Analysis], optional: bool) -> Outputs:
     solution = analysis.solve(prior, optional, earlier)
+    yield "posterior", solution
     yield "evidence", evidence_of(analysis, solution)
-    yield from solution_outputs(analysis, solution)
+    yield from solution_tables(analysis, solution)

@@ -67,8 +67,8 @@ def every_fit(plan: "Plan") -> list[tuple[str, str]]:
     return [(recording, name) for recording in plan.project.recordings for name in plan.priors(recording)]
 
 
-def _solution_files(folder: str) -> dict[str, str]:
-    return {"posterior": f"{folder}/posterior.npz", **{table: f"{folder}/{table}.tsv" for table in TABLES}}
+def _table_files(folder: str) -> dict[str, str]:
+    return {table: f"{folder}/{table}.tsv" for table in TABLES}
 
 
 @stage(
@@ -111,7 +111,11 @@ def fit_arguments(plan: "Plan", recording: str, name: str) -> Arguments:
     "inverse",
     log="{recording}/{prior}.invert",
     doing="Fitting {prior} to {recording}",
-    files={**_solution_files("{recording}/{prior}"), "evidence": "{recording}/_stages/evidence/{prior}.npz"},
+    files={
+        **_table_files("{recording}/{prior}"),
+        "posterior": "{recording}/{prior}/posterior.npz",
+        "evidence": "{recording}/_stages/evidence/{prior}.npz",
+    },
     wanted=every_fit,
     constraints={"prior": f"(?!{AVERAGE}/)[^/_][^/]*"},
 )
@@ -119,20 +123,26 @@ def invert(plan: "Plan", recording: str, name: str) -> Arguments:
     return fit_arguments(plan, recording, name) | {"optional": plan.project.chosen_priors(recording) is None}
 
 
-@stage(
-    "comparison",
-    log=f"{{recording}}/{AVERAGE}",
-    doing="Averaging over the priors of {recording}",
-    files=_solution_files(f"{{recording}}/{AVERAGE}"),
-    wanted=lambda plan: [(recording,) for recording in plan.project.recordings if averaged(plan, recording)],
-)
-def model_average(plan: "Plan", recording: str) -> Arguments:
+@stage("comparison")
+def averaged_posterior(plan: "Plan", recording: str) -> Arguments:
+    """Not stored, as it would be a copy of all its parts."""
     solutions = {name: posterior_of(recording, name) for name in averaged(plan, recording)}
     return {"analysis": analysis_of(recording), "solutions": solutions}
 
 
+@stage(
+    "comparison",
+    log=f"{{recording}}/{AVERAGE}",
+    doing="Averaging over the priors of {recording}",
+    files=_table_files(f"{{recording}}/{AVERAGE}"),
+    wanted=lambda plan: [(recording,) for recording in plan.project.recordings if averaged(plan, recording)],
+)
+def model_average(plan: "Plan", recording: str) -> Arguments:
+    return {"analysis": analysis_of(recording), "solution": posterior_of(recording, AVERAGE)}
+
+
 def posterior_of(recording: str, name: str) -> Made:
-    return (model_average(recording) if name == AVERAGE else invert(recording, name))["posterior"]
+    return (averaged_posterior(recording) if name == AVERAGE else invert(recording, name))["posterior"]
 
 
 @stage(
