@@ -100,7 +100,7 @@ class Plan:
             for prior_name, prior in self.priors(name).items():
                 named += inputs.named_files(prior, f"priors > {prior_name}")
             for where, path in named:
-                if not self._is_downloaded(path):
+                if not self._maker(path):
                     inputs.require(path, where, hints.get(path, ""))
                 if path.resolve().is_relative_to(own):
                     raise InputError(
