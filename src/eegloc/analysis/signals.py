@@ -23,6 +23,8 @@ from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.filtering import stretches
 from eegloc.recordings.prepare import offset_removed
 
+SAMPLES_AT_ONCE, PART_SIZE = 100_000, "100MB"
+
 
 @dataclass(frozen=True)
 class RegionOperator:
@@ -122,6 +124,22 @@ def _write_continuous(
         joined.set_annotations(mne.Annotations(onsets, lengths, [mark[2] for mark in marks])).save(path)
 
 
+def _write_epochs(path: Path, store: Path, numbers: list[int], start: float, info: mne.Info) -> None:
+    """From a file of float32 (trials, times, regions). MNE holds one part of a split file in memory at a time."""
+    n_regions, sfreq, joined = info["nchan"], info["sfreq"], store.with_name(f"{store.name}-raw.fif")
+    with store.open("rb") as file:
+        blocks = iter(lambda: file.read(4 * n_regions * SAMPLES_AT_ONCE), b"")
+        chunks = (np.frombuffer(block, np.float32).reshape(-1, n_regions).T for block in blocks)
+        _write_continuous(joined, chunks, [], np.eye(n_regions), info)
+    raw, first = mne.io.read_raw_fif(joined), round(start * sfreq)
+    length, kept = raw.n_times // len(numbers), set(numbers)
+    events = np.array([[place * length - first, 0, 1] for place in range(len(numbers))])
+    epochs = mne.Epochs(raw, events, tmin=first / sfreq, tmax=(first + length - 1) / sfreq, baseline=None).drop_bad()
+    epochs.selection = np.array(numbers) - 1
+    epochs.drop_log = tuple(() if number in kept else ("dropped",) for number in range(1, max(numbers) + 1))
+    epochs.save(path, split_size=PART_SIZE)
+
+
 def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Dataset) -> None:
     recording, channels = analysis.recording, analysis.recording.cap.good_names
     regions = region_operator(analysis, prior, analysis.problem(next(iter(recording.windows), None), None))
@@ -139,18 +157,10 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
             chunks, flaws = dataset.chunks(name, channels), dataset.flaws(name, kept)
             _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator, info)
         return
-    trials: dict[str, list[Array]] = {name: [] for name in recording.kept}
-    for condition, _, data in kept_pieces(recording, dataset):
-        trials[condition].append(operator @ offset_removed(data, recording.baseline))
-    for name, signals in trials.items():
-        numbers = np.array(recording.kept[name])
-        events = np.column_stack([numbers * len(recording.times), 0 * numbers, np.ones_like(numbers)])
-        epochs = mne.EpochsArray(
-            np.array(signals),
-            info,
-            events,
-            recording.times[0],
-            selection=numbers - 1,
-            drop_log=tuple(() if n in numbers else ("dropped",) for n in range(1, numbers.max() + 1)),
-        )
-        epochs.save(folder / f"{safe(name)}-epo.fif")
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        stores = {name: Path(scratch, str(number)) for number, name in enumerate(recording.kept)}
+        for condition, _, data in kept_pieces(recording, dataset):
+            with stores[condition].open("ab") as file:
+                (operator @ offset_removed(data, recording.baseline)).T.astype(np.float32).tofile(file)
+        for name, store in stores.items():
+            _write_epochs(folder / f"{safe(name)}-epo.fif", store, recording.kept[name], recording.times[0], info)
