@@ -68,8 +68,7 @@ def connectivity(analysis: Analysis, prior: Prior, dataset: Dataset, measures: l
         for condition in recording.kept
         for measure in measures
     }
-    contrasts = _contrast_links(recording, links)
-    return Connectivity(regions, links | contrasts, list(dict.fromkeys(key[0] for key in contrasts)))
+    return Connectivity(regions, links | _contrast_links(recording, links))
 
 
 def connectivity_rows(result: Connectivity) -> list[Row]:

@@ -34,7 +34,6 @@ class Links:
 class Connectivity:
     regions: list[str]
     links: dict[LinkKey, Links]
-    contrasts: list[str]  # which names in `links` are no conditions
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

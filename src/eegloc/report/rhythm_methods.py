@@ -38,3 +38,15 @@ def connectivity_sentences(measures: list[str], priors: dict[str, Prior]) -> lis
         f"was {joined(signals)}. Links were tested by {FLIPS} sign flips of blocks of the data, corrected over the "
         "pairs by the largest statistic."
     ]
+
+
+def group_sentences(measures: list[str]) -> list[str]:
+    if not measures:
+        return []
+    sentences = [f"Coupling between regions was measured by {joined([MEASURES[each] for each in measures])}."]
+    if set(measures) - {"envelope"}:
+        sentences.append(
+            "A phase measure entered as the product of its signed values in the two halves of a subject's data, "
+            "which estimates its square without bias."
+        )
+    return [*sentences, "Pairs were tested in the same model, and corrected over all pairs by the largest t."]

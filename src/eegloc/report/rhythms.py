@@ -1,16 +1,20 @@
 """What the time-frequency and connectivity panels show. scripts/spectrogram.js and scripts/circle.js draw it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from eegloc.analysis.results import KEY
 from eegloc.base.arrays import Array
 from eegloc.export.colours import DIFFERENCES, SPREADS
+from eegloc.groups.connectivity import GroupLinks
 from eegloc.model.dynamics import Connectivity, LinkKey, TimeFrequency
 from eegloc.model.recording import Recording
 from eegloc.model.space import SourceSpace
 from eegloc.report.packing import Spec, rounded
+from eegloc.report.page import Page
+from eegloc.report.rhythm_methods import group_sentences
 from eegloc.report.viewer import Viewer
 
 ROOM = 4_000_000  # characters, for all the time-frequency maps
@@ -101,3 +105,13 @@ def add_connectivity(viewer: Viewer, results: Mapping[str, Connectivity]) -> Non
                 add_links(viewer, prior, key, pairs, links.debiased, None, "difference of debiased values")
             else:
                 add_links(viewer, prior, key, pairs, links.value, links.p, "")
+
+
+def with_group_links(page: Page, results: Mapping[str, GroupLinks]) -> Page:
+    """`results` are by prior."""
+    for prior, result in results.items():
+        for key, test in result.tests.items():
+            p = test.p if np.isfinite(test.p).any() else None
+            add_links(page.viewer, prior, key, result.pairs, test.effect, p, f"debiased, {result.effect}")
+    measures = list(dict.fromkeys(key[3] for result in results.values() for key in result.tests))
+    return replace(page, methods=" ".join([page.methods, *group_sentences(measures)]))

@@ -8,6 +8,7 @@ from eegloc.inverse.prior import Prior
 from eegloc.pipeline.graph import Arguments, stage
 from eegloc.pipeline.wiring.priors import posterior_of
 from eegloc.pipeline.wiring.recordings import analysis_of, recording, settings_of
+from eegloc.pipeline.wiring.rhythms import connectivity
 
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
@@ -100,6 +101,32 @@ def group_tests(plan: "Plan", group: str, prior: str) -> Arguments:
     }
 
 
+def _has_links(plan: "Plan", group: str, prior: Prior) -> bool:
+    return has_operator(prior) and all(plan.settings(name).connectivity for name in recordings_of(plan, group))
+
+
+def linked_priors(plan: "Plan", group: str) -> list[str]:
+    return [name for name, prior in shared_priors(plan, group).items() if _has_links(plan, group, prior)]
+
+
+@stage(
+    "group_links",
+    log="_groups/{cohort}.{prior}.connectivity",
+    doing="Testing the connectivity of the group {cohort} under {prior}",
+    files={"result": "groups/{cohort}/{prior}/connectivity.npz", "table": "groups/{cohort}/{prior}/connectivity.tsv"},
+    wanted=lambda plan: [(group, prior) for group in group_names(plan) for prior in linked_priors(plan, group)],
+)
+def group_connectivity(plan: "Plan", group: str, prior: str) -> Arguments:
+    if prior not in linked_priors(plan, group):
+        raise InputError(f"The connectivity of {group} needs `connectivity` in every recording, and a linear prior.")
+    return {
+        "question": plan.project.question(group),
+        "recordings": {name: connectivity(name, prior)["result"] for name in recordings_of(plan, group)},
+        "statistics": plan.project.statistics,
+        "seed": plan.project.seed,
+    }
+
+
 @stage(
     "group_figures",
     log="_groups/{cohort}.{prior}.maps",
@@ -129,4 +156,5 @@ def group_report(plan: "Plan", group: str) -> Arguments:
         ]
     members += [{"recording": name, "status": "in no group"} for name in project.ungrouped()]
     results = {name: group_tests(group, name)["result"] for name in priors}
-    return {"name": group, "results": results, "members": members, "statistics": project.statistics}
+    links = {name: group_connectivity(group, name)["result"] for name in linked_priors(plan, group)}
+    return {"name": group, "results": results, "links": links, "members": members, "statistics": project.statistics}
