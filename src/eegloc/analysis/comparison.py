@@ -46,8 +46,10 @@ def evidence_of(analysis: Analysis, solution: Solution) -> Evidence:
 
 def held_out(analysis: Analysis, prior: Prior, earlier: Sequence[Analysis] = ()) -> Scores:
     """Empty for a prior that doesn't apply."""
-    if prior.obstacle(analysis.problems[0]):
+    if analysis.obstacle(prior):
         return {}
+    if prior.fits_excess and analysis.recording.rhythms:  # it doesn't try to explain the background
+        return {(each.name, p.window, p.band): None for p in analysis.problems for each in p.observations}
     if getattr(prior, "sampler", None):  # the MAP estimate is what predicts
         prior = prior.model_copy(update={"sampler": None})
     return {

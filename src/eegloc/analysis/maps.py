@@ -11,7 +11,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.model.estimate import Estimate
-from eegloc.model.problem import Observation, Problem, Spectrum
+from eegloc.model.problem import Excess, Observation, Problem, Spectrum
 from eegloc.model.recording import Contrast, Rhythm
 
 TIMES_AT_ONCE = 128
@@ -49,12 +49,14 @@ class SourceMap:
 
     @cached_property
     def mean(self) -> Array:
-        return (self.values if self.is_comparison else np.abs(self.values)).mean(axis=1, dtype=float)
+        return (self.values if self.is_comparison or self.is_change else np.abs(self.values)).mean(axis=1, dtype=float)
 
     @cached_property
     def summary(self) -> Array:
         """(sources,) what peaks are read from and figures show: the root mean square over the window."""
-        return self.mean if self.is_comparison else np.sqrt((self.values**2).mean(axis=1, dtype=float))
+        return (
+            self.mean if self.is_comparison or self.is_change else np.sqrt((self.values**2).mean(axis=1, dtype=float))
+        )
 
 
 def amplitudes(estimate: Estimate, n_sources: int) -> Array:
@@ -80,6 +82,8 @@ def _scale(estimate: Estimate) -> Array:
 def _band_power(n: int, observation: Observation, estimate: Estimate) -> Array:
     """An operator K passes the electrodes' own noise as a power of variance × |K|², most of all to the base of the
     brain, which only the cap's rim sees. That is taken off, unless the method has its own `scale` for it."""
+    if isinstance(observation, Excess) and observation.signs is not None:
+        return (amplitudes(estimate, n).astype(float) ** 2 * observation.signs).mean(axis=1, keepdims=True)
     if estimate.scale is not None or not estimate.linear:
         return power(estimate, n) * _scale(estimate) ** 2
     noise = observation.variance * np.einsum("vor,vor->v", estimate.spatial, estimate.spatial, dtype=float)
@@ -167,12 +171,14 @@ def _magnitude_map(name: str, contrast: Contrast, problem: Problem, estimates: d
 
 def source_maps(analysis: Analysis, solution: Solution) -> Iterator[SourceMap]:
     """Values are computed when they are first used, so keep one map at a time."""
-    for problem, estimates in zip(analysis.problems, solution.estimates):
-        for observation in problem.observations:
-            yield observation_map(problem, observation, estimates[observation.name])
-        rhythms = analysis.recording.rhythms_in(problem.window, problem.band)
-        for name, contrast in analysis.recording.contrasts.items():
-            if problem.is_rhythm:
+    recording = analysis.recording
+    for number, (problem, estimates) in enumerate(zip(analysis.problems, solution.estimates)):
+        rhythms = recording.rhythms_in(problem.window, problem.band)
+        for observation in solution.excesses[number] if solution.excesses else problem.observations:
+            made = observation_map(problem, observation, estimates[observation.name])
+            yield replace(made, is_change=recording.is_change(observation.name))
+        for name, contrast in recording.contrasts.items():
+            if name not in estimates and problem.is_rhythm:
                 yield _ratio_map(name, contrast, problem, rhythms, estimates)
             elif name not in estimates:
                 yield _magnitude_map(name, contrast, problem, estimates)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from eegloc.analysis.excess import excesses
 from eegloc.base.errors import InputError, listing
 from eegloc.head.lead_field import LeadField
 from eegloc.inverse.knowledge import context_of_map
@@ -22,6 +23,7 @@ class Solution:
 
     estimates: list[dict[str, Estimate]]  # for each of Analysis.problems, by observation
     skipped: str | None = None  # why a default prior doesn't apply; then there are no estimates
+    excesses: list[list[Observation]] | None = None  # for each problem, what was fitted in place of its observations
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class Analysis:
 
             values = sample_volume(problem.space, prior.context.map)
             problem = replace(problem, context=context_of_map(values, prior.context.map))
+        if prior.fits_excess and problem.is_rhythm:
+            problem = replace(problem, observations=[*excesses(self.recording, problem)])
         if earlier:
             if "after" not in prior.honours:
                 raise InputError("This kind can't honour `after`. Leave it out, or use a kind such as smooth.")
@@ -108,14 +112,22 @@ class Analysis:
         check_joinable(later, matching[0])
         return matching[0]
 
+    def obstacle(self, prior: Prior) -> str | None:
+        if prior.fits_excess and any(each.flanks is None for each in self.recording.rhythms if each.band is not None):
+            return "it finds what a band has beyond its neighbours, which needs named `bands` and no `trials: each`"
+        return prior.obstacle(self.problems[0])
+
     def require_fit_for(self, prior: Prior) -> None:
-        if obstacle := prior.obstacle(self.problems[0]):
+        if obstacle := self.obstacle(prior):
             raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
 
     def solve(self, prior: Prior, optional: bool = False, earlier: Sequence["Analysis"] = ()) -> Solution:
         """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply."""
-        if optional and (obstacle := prior.obstacle(self.problems[0])):
+        if optional and (obstacle := self.obstacle(prior)):
             return Solution([], obstacle)
         self.require_fit_for(prior)
-        problems = (self.informed(problem, prior, earlier) for problem in self.problems)
-        return Solution([dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems])
+        problems = [self.informed(problem, prior, earlier) for problem in self.problems]
+        estimates = [dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems]
+        if prior.fits_excess and self.recording.rhythms:
+            return Solution(estimates, excesses=[problem.observations for problem in problems])
+        return Solution(estimates)

@@ -32,6 +32,7 @@ class Prior(Settings):
     needs_normals: ClassVar[bool] = False  # it knows only currents across a cortex, so no source in a volume
     considers_deep: ClassVar[bool] = False  # it allows for hippocampus and amygdala even where they aren't mapped
     linear: ClassVar[bool] = False  # one operator serves all conditions, and region signals
+    fits_excess: ClassVar[bool] = False  # for a band, its observations are Excesses, of contrasts too
     adaptive: ClassVar[bool] = False  # that operator is made from Problem.data_covariance
     marginal_evidence: ClassVar[bool] = False  # no hyperparameter in its evidence was fitted to the data
     # Which of KNOWLEDGE it accepts. `infer` sees to these two; `fit` must read Problem.context and self.positive.

@@ -62,6 +62,19 @@ class Spectrum(Observation):
 
 
 @dataclass(frozen=True)
+class Excess(Spectrum):
+    """What a band has beyond a background, as Σ sign p p' over a few maps p. `data` holds them, times √m; or one column
+    of zeros, where nothing stands out."""
+
+    signs: Array | None = None  # (m,) -1 for what the background has more of; None where nothing stands out
+    noise: Array | None = None  # (m, rank, rank) the covariance of each map's error
+    too_short: bool = False  # to tell
+
+    def projected(self, rows: Array) -> Self:
+        return replace(self, data=rows @ self.data, noise=None if self.noise is None else rows @ self.noise @ rows.T)
+
+
+@dataclass(frozen=True)
 class Skulls:
     """Lead fields like Problem.gain, at ratios that span the skull's prior range."""
 

@@ -31,6 +31,7 @@ class Rhythm:
     sizes: Array  # (blocks,) trials or segments in each part
     samples_per_piece: float  # independent ones, in this band
     parent: str | None = None  # for one of Recording.intervals, the condition whose trials it is from
+    flanks: Array | None = None  # like `blocks`, in any unit, for the frequencies on both sides of a named band
 
     @property
     def covariance(self) -> Array:
@@ -100,6 +101,10 @@ class Recording:
     components: Array | None = None
     intervals: list[Rhythm] = field(default_factory=list)  # the two sides of each `change`. They get no maps
     covariances: dict[tuple[str | None, str | None], DataCovariance] = field(default_factory=dict)  # by window, band
+
+    def is_change(self, name: str) -> bool:
+        """Whether it names a contrast of windows with their baselines."""
+        return name in self.contrasts and any(r.condition in self.contrasts[name].weights for r in self.intervals)
 
     def rhythms_in(self, window: str | None, band: str | None) -> dict[str, Rhythm]:
         """All that a contrast can weigh, by name."""

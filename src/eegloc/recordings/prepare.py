@@ -103,7 +103,8 @@ def prepare(
     windows = {} if dataset.kind == "continuous" else find_windows(times, sfreq, settings)
     baseline = find_baseline(times, sfreq, windows, settings) if windows and not bands else None
     spans: dict[str | None, Span] = dict(windows.items()) or {None: (0, len(times))}
-    power, noise_power = BandPower(sfreq, spans, bands), BandPower(sfreq, spans, bands)
+    power = BandPower(sfreq, spans, bands, flanked=() if each else settings.bands)
+    noise_power = BandPower(sfreq, spans, bands)
     intervals = IntervalPower(settings, times, sfreq, windows)
     noise = open_noise(dataset, settings)
     datasets = [dataset, noise] if noise else [dataset]

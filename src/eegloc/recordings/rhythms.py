@@ -1,6 +1,8 @@
 """Band power between all pairs of channels, summed piece by piece."""
 
 import math
+from collections.abc import Collection
+from itertools import product
 
 import numpy as np
 
@@ -37,6 +39,15 @@ def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[flo
     return np.maximum(np.minimum(frequencies + step / 2, high) - np.maximum(frequencies - step / 2, low), 0) / step
 
 
+def flank_weights(n_samples: int, sfreq: float, band: tuple[float, float]) -> Array:
+    """Half the band's width on each side, past the reach of the tapers. Power falls about as 1 / f, so weights that
+    rise as f give both sides the same say."""
+    (low, high), frequencies, step = band, np.fft.rfftfreq(n_samples, 1 / sfreq), sfreq / n_samples
+    outside = np.maximum(low - frequencies, frequencies - high) - step * TAPERS / 2
+    beside = (outside > -1e-9) & (outside < max((high - low) / 2, 2 * step)) & (frequencies > max(low / 2, step))
+    return beside * frequencies
+
+
 def _tiles(span: Span, length: int) -> list[slice]:
     """Stretches of this length that cover the span, and overlap by half or more (Welch 1967)."""
     start, stop = span
@@ -44,18 +55,33 @@ def _tiles(span: Span, length: int) -> list[slice]:
     return [slice(first, first + length) for first in np.linspace(start, stop - length, count).round().astype(int)]
 
 
-class BandPower:
-    """With a `length`, every window is measured in stretches of so many samples."""
+def _products(coefficients: Array, weights: Array) -> Array:
+    """(channels, channels): the real part of the cross-spectrum, as a weighted sum over frequencies."""
+    bins = np.flatnonzero(weights)
+    chosen = coefficients[..., bins] * np.sqrt(weights[bins])
+    parts = np.hstack([chosen.real, chosen.imag]).reshape(len(chosen), -1)
+    return parts @ parts.T
 
-    def __init__(self, sfreq: float, windows: dict[str | None, Span], bands: Bands, length: int | None = None) -> None:
+
+class BandPower:
+    """With a `length`, every window is measured in stretches of so many samples. The bands in `flanked` get flanks."""
+
+    def __init__(
+        self,
+        sfreq: float,
+        windows: dict[str | None, Span],
+        bands: Bands,
+        length: int | None = None,
+        flanked: Collection[str] = (),
+    ) -> None:
         self.sfreq, self.windows, self.bands = sfreq, windows, bands
         lengths = {window: length or stop - start for window, (start, stop) in windows.items()}
         self.tiles = {window: _tiles(span, lengths[window]) for window, span in windows.items()}
-        self.weights = {
-            (window, name): band_weights(lengths[window], sfreq, name, band)
-            for window in windows
-            for name, band in bands.items()
-        }
+        self.weights: dict[tuple[str | None, str | None], list[Array]] = {}
+        for (window, n_samples), (name, band) in product(lengths.items(), bands.items()):
+            self.weights[window, name] = [band_weights(n_samples, sfreq, name, band)]
+            if name in flanked and (beside := flank_weights(n_samples, sfreq, band)).any():
+                self.weights[window, name].append(beside)
         self.sums: dict[tuple[str, str | None, str | None], dict[int, tuple[Array, int]]] = {}
 
     def add(self, condition: str, progress: float, data: Array) -> None:
@@ -66,12 +92,10 @@ class BandPower:
             for window, tiles in self.tiles.items()
         }
         for (window, band), weights in self.weights.items():
-            bins = np.flatnonzero(weights)
-            chosen = coefficients[window][..., bins] * np.sqrt(weights[bins] / len(self.tiles[window]))
-            parts = np.hstack([chosen.real, chosen.imag]).reshape(len(data), -1)
+            products = [_products(coefficients[window], each / len(self.tiles[window])) for each in weights]
             blocks = self.sums.setdefault((condition, window, band), {})
             total, count = blocks.get(block, (0, 0))
-            blocks[block] = total + parts @ parts.T, count + 1
+            blocks[block] = total + np.array(products), count + 1
 
     def _samples(self, window: str | None, band: str | None) -> float:
         """Twice the bandwidth times the duration."""
@@ -79,14 +103,9 @@ class BandPower:
         return max(2.0, 2 * (high - low) * (stop - start) / self.sfreq)
 
     def rhythms(self) -> list[Rhythm]:
-        return [
-            Rhythm(
-                condition,
-                window,
-                band,
-                np.array([total / count for total, count in blocks.values()]),
-                np.array([count for _, count in blocks.values()]),
-                self._samples(window, band),
-            )
-            for (condition, window, band), blocks in self.sums.items()
-        ]
+        rhythms = []
+        for (condition, window, band), blocks in self.sums.items():
+            within, *beside = np.stack([total / count for total, count in blocks.values()], axis=1)
+            sizes, flanks = np.array([count for _, count in blocks.values()]), beside[0] if beside else None
+            rhythms.append(Rhythm(condition, window, band, within, sizes, self._samples(window, band), flanks=flanks))
+        return rhythms

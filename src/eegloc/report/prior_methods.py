@@ -87,6 +87,12 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
         sentences.append(SAMPLERS[sampler])
     if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:
         sentences.append("The power that the electrodes' own noise adds was taken off each condition's map.")
+    if solution.excesses:
+        sentences.append(
+            "It was fitted to the scalp maps that a band had beyond a background: for a contrast its other side, and "
+            "for a condition the frequencies beside the band (Nikulin et al. 2011). These were found by a generalised "
+            "eigendecomposition, and kept if a wild bootstrap over parts of the data gave p < 0.05."
+        )
     return sentences + _regularisation(estimates)
 
 

@@ -60,7 +60,7 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
         return Shown([nothing], empty=f"n/a: {source_map.declined}.")
     peaks, estimate = peaks_of(source_map), source_map.estimate
     shown = Shown(layers_of(source_map), peaks)
-    if source_map.is_change:
+    if source_map.is_change and source_map.is_comparison:
         remarks = [
             f"power {'falls' if p.course[0] < 0 else 'rises'} by {abs(10 ** p.course[0] - 1):.0%}" for p in peaks
         ]
