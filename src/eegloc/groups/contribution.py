@@ -77,6 +77,11 @@ def _evoked(analysis: Analysis, split: Split | None, window: str, operator: Oper
         yield (each.name, window, None), Part(n_trials, times @ steps(times), measures, half_gap=half_gap)
 
 
+def _log10(power: Array) -> Array:
+    """0 where the prior allows no source."""
+    return np.log10(np.where(power == 0, 1, power))
+
+
 def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator: Operator, morph: Morph) -> Parts:
     recording, sensors, unit = analysis.recording, sensor_noise(analysis, operator), squared(operator.unit)
     powers, logs, noises, counts = {}, {}, {}, {}
@@ -84,10 +89,11 @@ def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator
         powers[name], logs[name] = band_power(rhythm, operator)
         noises[name], counts[name] = sensors.power(rhythm.covariance), int(rhythm.sizes.sum())
     for name in (each.condition for each in recording.rhythms if (each.window, each.band) == where):
-        measures: dict[Quantity, Measure] = {
-            "power": morph.scalar(powers[name], unit),
-            "log power": morph.scalar(logs[name], "log10 ratio"),
-        }
+        power, log_power = morph.scalar(powers[name], unit), morph.scalar(logs[name], "log10 ratio")
+        # The log of a region's mean, with the jackknife's correction: a mean of logs can't have its noise levelled.
+        correction = morph.region_means(logs[name] - _log10(powers[name]))
+        log_power = replace(log_power, regions=_log10(power.regions) + correction)
+        measures: dict[Quantity, Measure] = {"power": power, "log power": log_power}
         yield (name, *where), Part(counts[name], None, measures, sensor_noise=morph.scalar(noises[name], unit))
     for name, contrast in recording.contrasts.items():
         usual = np.mean([noises[each] for each in contrast.weights], axis=0)
