@@ -69,6 +69,7 @@ def test_a_column_that_changes_within_subjects_is_each_subject_s_own_effect(proj
         ("age + iq", "age", {"iq": [100, "", "n/a", *range(9)]}, "iq is empty for s01, s02"),
         ("age + iq", "age", {"iq": ["1O0", *range(11)]}, "s00's cell under iq is not a plain number"),
         ("age + sex + days", "sex", {"days": [round(365.25 * a) for a in AGES]}, "age, days are collinear"),
+        ("rt", "rt", {"rt": [*range(980, 991), "1,034"]}, "s11's cell under rt is not a plain number"),
         ("age + x", "age", {"x": ["same"] * 12}, "x is the same for everyone"),
         ("arm * x", "arm", {"x": list("aaabbbaaaaaa")}, "no subject has arm 'Placebo' and x 'b'"),
         ("x", "x", {"x": [*"FM" * 5, "F", "Male"]}, "only one subject has x 'Male'"),

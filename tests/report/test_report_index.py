@@ -59,10 +59,11 @@ def test_a_thousand_recordings_are_listed_worst_first(visit, tmp_path):
     entries = [Entry(f"s{i}", card("good")) for i in range(995)]
     entries += [Entry("e", card("caution")), Entry("d", card("caution", "caution")), Entry("c", card("good", "bad"))]
     entries += [Entry("b", None), Entry("a", None, ["<i>No file.</i>"])]
-    write_index(tmp_path / "index.html", entries, ["all #1"])
+    write_index(tmp_path / "index.html", entries, ["all #1"], {"patients": ["a"], "ageing": []}, ["S07"])
     tab = visit(tmp_path / "index.html", 768, 1024)
     texts = listed(tab)
     assert len(texts) == 1000 and [text.split()[0] for text in texts[:6]] == [*"abcde", "s0"]
     assert "No file" not in texts[0] and "_logs/" in texts[0] and "Not finished" in texts[1]
+    assert all(words in tab.text(".groups") for words in ("because a failed", "ageing was not made", "config: S07"))
     assert tab.page.get_attribute(".groups a", "href") == "groups/all%20%231/report.html?from=index"
     assert tab.page.evaluate("document.documentElement.scrollWidth") <= 768

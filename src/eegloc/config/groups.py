@@ -102,15 +102,18 @@ def plain(text: str) -> str | float:
     return " ".join(text.casefold().split())
 
 
-def number_of(cell: str, column: str, recording: str, where: str, advice: str = "") -> float:
-    """A comma is a decimal sign."""
-    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".")
-    if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text):
-        raise InputError(
-            f"{where}: {recording}'s cell under {column} is not a plain number. Write it like 1234.5, with no unit "
-            f"or thousands separator. {advice}".strip()
-        )
-    return float(text)
+def numbers_of(cells: dict[str, str], column: str, where: str, advice: str = "") -> dict[str, float]:
+    """By recording. A comma is a decimal sign, unless the column reads as well with thousands: 987 and 1,034."""
+    texts = {name: unicodedata.normalize("NFKC", cell).replace("−", "-") for name, cell in cells.items()}
+    commas = [text for text in texts.values() if "," in text]
+    is_ambiguous = len(commas) < len(texts) and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text) for text in commas)
+    for name, text in texts.items():
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) or (is_ambiguous and "," in text):
+            raise InputError(
+                f"{where}: {name}'s cell under {column} is not a plain number. Write it like 1234.5, with no unit "
+                f"or thousands separator. {advice}".strip()
+            )
+    return {name: float(text.replace(",", ".")) for name, text in texts.items()}
 
 
 def facts_of(entries: dict[str, Entry]) -> dict[str, Facts]:
@@ -133,7 +136,7 @@ def members(group: Where | list[str], entries: dict[str, Entry], where: str) -> 
         column = column_named(title, facts, where)
         cells = {name: cell for name in chosen if (cell := facts[name].get(column))}
         if isinstance(values, Range):
-            chosen = [name for name, cell in cells.items() if values.holds(number_of(cell, title, name, where))]
+            chosen = [name for name, number in numbers_of(cells, title, where).items() if values.holds(number)]
             continue
         held = sorted({row[column] for row in facts.values() if row.get(column)})
         wanted = set(map(plain, values))

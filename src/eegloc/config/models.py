@@ -12,7 +12,7 @@ from pydantic import Field
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError, choices, listing
 from eegloc.base.settings import Settings
-from eegloc.config.groups import column_named, number_of, plain
+from eegloc.config.groups import column_named, numbers_of, plain
 from eegloc.config.patterns import Facts
 from eegloc.model.design import Design, Question, Subjects
 
@@ -97,8 +97,7 @@ def _column(name: str, cells: dict[str, str], as_category: bool, where: str) -> 
     if len(set(map(plain, cells.values()))) < 2:
         raise InputError(f"{where}: {name} is the same for everyone in the group. Take it out of the formula.")
     if not as_category and any(re.match(r"\W*\d", cell) for cell in cells.values()):
-        advice = f"If they are labels, write C({name})."
-        return Column(name, {own: number_of(cell, name, own, where, advice) for own, cell in cells.items()}, None)
+        return Column(name, {**numbers_of(cells, name, where, f"If they are labels, write C({name}).")}, None)
     spellings: dict[Value, str] = {}
     values: dict[str, Value] = {own: spellings.setdefault(plain(cell), cell) for own, cell in cells.items()}
     return Column(name, values, sorted(spellings.values(), key=str.casefold))

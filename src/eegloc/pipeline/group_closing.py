@@ -29,7 +29,7 @@ def _cluster(row: dict[str, str], sources: list[dict[str, str]]) -> str:
     )
 
 
-def _result_lines(folder: Path) -> list[str]:
+def result_lines(folder: Path) -> list[str]:
     """A group with no contrast has only its responses to tell of."""
     table = "clusters.tsv" if read_results(folder / "clusters.tsv") else "responses.tsv"
     clusters, sources = read_results(folder / table), read_results(folder / "sources.tsv")
@@ -57,7 +57,7 @@ def group_lines(ledger: Ledger, problems: dict[str, list[str]]) -> list[str]:
         for prior in shared_priors(plan, group):
             if ledger.is_done(job := group_tests(group, prior)):
                 folder = (ledger.output / job.files["sources"]).parent
-                lines += [f"Group {group}{without}, {prior}: {folder}", *_result_lines(folder)]
+                lines += [f"Group {group}{without}, {prior}: {folder}", *result_lines(folder)]
     if ungrouped := plan.project.ungrouped():
         lines.append(f"In no group: {listing(ungrouped, 8)}.")
     return lines
