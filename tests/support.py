@@ -11,7 +11,9 @@ import yaml
 from scipy.spatial import ConvexHull
 
 from eegloc.base.tables import read_results
-from eegloc.head.template import template_surfaces
+from eegloc.head.lead_field import along_frames
+from eegloc.head.population import population
+from eegloc.head.template import joined, template_space, template_surfaces
 from eegloc.model.problem import Observation
 from eegloc.recordings.opening import dataset_of, open_dataset
 from eegloc.recordings.prepare import prepare
@@ -67,18 +69,23 @@ def ico_triangles(n):
 
 
 def problem_on(problem, n):
-    """A template problem on the first n vertices of each hemisphere."""
-    keep, triangles = np.flatnonzero(problem.space.vertex < n), ico_triangles(n)
-    space = problem.space.subset(keep)
+    """A template problem on the first n vertices of each hemisphere, as a closed mesh."""
+    white, triangles = joined(*template_surfaces("white")), ico_triangles(n)
+    whole = template_space(white, white.areas)
+    space = whole.subset(np.flatnonzero(whole.vertex < n))
     space = replace(space, triangles=np.vstack([triangles, triangles + n]), areas=space.areas * 10242 / n)
-    return replace(problem, space=space, gain=problem.gain[:, keep], skulls=None)
+    gain = along_frames(population().gain(problem.electrodes, space.positions, 34.6), space.frames)
+    return replace(problem, space=space, gain=gain, deep=None)
 
 
 def coarse_forward(forward, n=642):
-    stc = mne.SourceEstimate(np.zeros((2 * n, 1)), [np.arange(n)] * 2, 0, 1)
-    coarse = mne.forward.restrict_forward_to_stc(forward, stc)
-    for hemisphere in coarse["src"]:
-        hemisphere.update(use_tris=ico_triangles(n), nuse_tri=2 * n - 4)
+    kept, triangles = [side["vertno"][side["vertno"] < n] for side in forward["src"]], ico_triangles(n)
+    coarse = mne.forward.restrict_forward_to_stc(
+        forward, mne.SourceEstimate(np.zeros((sum(map(len, kept)), 1)), kept, 0, 1)
+    )
+    for hemisphere, vertices in zip(coarse["src"], kept):
+        whole = triangles[np.isin(triangles, vertices).all(axis=1)]
+        hemisphere.update(use_tris=whole, nuse_tri=len(whole))
     return coarse
 
 

@@ -109,7 +109,9 @@ def test_a_point_source_can_be_seen_and_has_its_region_if_it_is_above_the_noise(
 
 
 def test_a_volume_is_drawn_as_glass_with_left_on_the_left(painter, tmp_path):
-    glass = Painter(replace(painter.space.subset(np.arange(0, 20484, 10)), kind="volume", triangles=None), None)
+    glass = Painter(
+        replace(painter.space.subset(np.arange(0, len(painter.space), 10)), kind="volume", triangles=None), None
+    )
     image = drawn(glass, tmp_path / "a.png", blob(glass, [-0.04, 0.04, 0.01], 0.012))
     from_left, from_behind, from_above = map(middle, np.array_split(image[..., 0] - image[..., 2] > 40, 3, axis=1))
     assert from_left[0] < 0.5 and from_behind[0] < 0.5 and from_above[0] < 0.5 and from_above[1] < from_behind[1]

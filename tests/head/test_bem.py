@@ -14,6 +14,7 @@ from eegloc.base.arrays import unit
 from eegloc.base.errors import InputError
 from eegloc.head import bem, dipole_fields
 from eegloc.head.anatomy import clear_of_skull
+from eegloc.head.atlas import desikan_killiany
 from eegloc.head.solid_angles import solid_angles
 from eegloc.head.surface import Surface, encloses, project, ray_lengths
 from eegloc.head.surface_checks import check_layers
@@ -158,11 +159,11 @@ def test_bad_surfaces_are_named_and_placed(layer, damage, message):
         check_layers(layers)
 
 
-def test_the_template_is_sound_and_keeps_every_source():
+def test_the_template_is_sound_and_has_no_source_on_the_medial_wall():
     anatomy = head_model().anatomy
     check_layers(anatomy.layers)
     assert [len(layer.points) for layer in anatomy.layers] == [2562] * 3
-    assert len(anatomy.space) == 20484
+    assert anatomy.space.cortical.all() and len(anatomy.space) == (desikan_killiany()[0] >= 0).sum()
 
 
 def test_sources_near_or_beyond_the_skull_are_dropped():

@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 from support import SAMPLE, SAMPLE_KEYS
 
 import eegloc
@@ -19,7 +20,6 @@ from eegloc.head.forward_files import read_trans
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.settings import RecordingSettings
-from eegloc.simulation.heads import rotation
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_without_a_trans_the_cap_is_fitted_to_the_scalp(subject, digitised):
 
 def test_head_shape_points_correct_wrong_landmarks(subject, digitised):
     cap, trans = digitised
-    turn = rotation(np.radians([10, 0, 0]))
+    turn = Rotation.from_euler("x", 10, degrees=True).as_matrix()
     bare = replace(cap, named=None, positions=cap.positions[8:16], landmarks=cap.landmarks @ turn)
     shape = transformed(np.linalg.inv(trans), subject.skin.points[subject.skin.points[:, 2] > -0.05][::40])
     errors = [

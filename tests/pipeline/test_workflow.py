@@ -182,4 +182,6 @@ def test_the_python_example_runs(tmp_path):
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)[1]
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert "-rh" in printed
-    assert mne.read_source_estimate(tmp_path / "visual_left").data.shape[0] == 20484
+    assert mne.read_source_estimate(tmp_path / "visual_left").data.shape[0] == len(
+        eegloc.api.head_model().anatomy.space
+    )

@@ -83,6 +83,18 @@ class BemHead(ModelledHead):
 
 
 @dataclass(frozen=True)
+class TemplateHead(ModelledHead):
+    """The mean of real five-tissue heads, which ships solved."""
+
+    conductor: ClassVar[str] = "the mean of ten five-tissue finite-volume heads, on the cortex"
+
+    def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
+        from eegloc.head.population import population
+
+        return population().gain(electrodes.points, space.positions, self.skull_ratio)
+
+
+@dataclass(frozen=True)
 class ForwardHead(HeadModel):
     """A user's forward model, which has its electrodes in place already."""
 
@@ -105,7 +117,7 @@ class ForwardHead(HeadModel):
 
 def needs_solving(head: Head) -> bool:
     """Such a head is built once, by a job of its own, and stored. Any other is built wherever it is used."""
-    return head.forward is None
+    return bool(head.folder or head.mri or head.tissues)
 
 
 def build_head(head: Head, skull_ratio: float) -> HeadModel:
@@ -120,7 +132,7 @@ def build_head(head: Head, skull_ratio: float) -> HeadModel:
         return _tissue_head(image, head, skull_ratio)
     with threadpool_limits(1):
         anatomy = build_anatomy(head.folder)
-    return BemHead.solved(anatomy, skull_ratio)
+    return BemHead.solved(anatomy, skull_ratio) if head.folder else TemplateHead(anatomy, skull_ratio)
 
 
 def _tissue_head(image: Path, head: Head, skull_ratio: float) -> HeadModel:

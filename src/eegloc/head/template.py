@@ -8,7 +8,7 @@ import nibabel
 import numpy as np
 
 from eegloc.base.arrays import Array, unit
-from eegloc.head.anatomy import Anatomy, Cortex, clear_of_skull
+from eegloc.head.anatomy import Anatomy, Cortex
 from eegloc.head.atlas import desikan_killiany
 from eegloc.head.icosahedra import coarsened
 from eegloc.head.surface import Surface, ray_lengths
@@ -87,9 +87,12 @@ def template_space(white: Surface, areas: Array) -> SourceSpace:
 
 
 def template_anatomy() -> Anatomy:
+    """The medial wall closes the mesh, but it is no cortex and holds no source."""
     skin = read_fif_surface(FSAVERAGE / "fsaverage-head.fif")
     layers, hemispheres = _layers(skin), template_surfaces("white")
     white, areas = joined(*hemispheres), np.concatenate(_fsaverage5("area")).astype(float) * 1e-6
-    space, source = clear_of_skull(template_space(white, areas), layers[-1])
+    whole = template_space(white, areas)
+    space = whole.subset(np.flatnonzero(whole.cortical))
+    source = np.where(whole.cortical, np.cumsum(whole.cortical) - 1, -1)
     cortex = cortex_like_template(white.points, source)
     return Anatomy(True, layers, skin, template_landmarks(), np.eye(4), hemispheres, space, cortex)

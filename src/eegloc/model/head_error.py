@@ -42,6 +42,6 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
     elif digitised:
         error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     else:
-        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.006)
+        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.004)
     anatomy = ANATOMY[origin if own_mri else "template"]
     return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)

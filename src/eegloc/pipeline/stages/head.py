@@ -1,5 +1,6 @@
 """A head, and a recording's lead field on it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from eegloc.head.model import HeadModel, build_head
@@ -16,13 +17,21 @@ def head(settings: Head, skull_ratio: float) -> Outputs:
 ready_head = head
 
 
-def lead_field(recording: Recording, head: HeadModel, trans: Path | None, atlas: Atlas | None, deep: bool) -> Outputs:
+def lead_field(
+    recording: Recording,
+    head: HeadModel,
+    trans: Path | None,
+    atlas: Atlas | None,
+    deep: bool,
+    ratios: tuple[float, float],
+) -> Outputs:
     to_mri = None
     if trans:
         from eegloc.head.forward_files import read_trans  # MNE is slow to import
 
         to_mri = read_trans(trans)
     result = head.lead_field(recording.cap, to_mri, atlas)
+    result = replace(result, error=result.error.within(ratios))
     if deep:
         result = result.with_deep()
     log.info("%d sources in %s.", len(result.space), result.description)

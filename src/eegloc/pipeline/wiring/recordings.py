@@ -133,6 +133,7 @@ def lead_field(plan: "Plan", name: str) -> Arguments:
         "trans": settings.head.trans,
         "atlas": settings.atlas,
         "deep": settings.deep,
+        "ratios": settings.skull_ratio,
     }
 
 
