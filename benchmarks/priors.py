@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 
 import mne
 import numpy as np
+from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.sources import Patches, time_course
 from PIL import Image
 from scipy.sparse.csgraph import dijkstra
 from setups import Setup, simulated
@@ -24,9 +26,7 @@ from eegloc.inverse.priors import KINDS
 from eegloc.inverse.solvers.mixed_norm import Penalty, minimise, violations
 from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
-from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.scoring import outcome
-from eegloc.simulation.sources import Patches, time_course
 
 ROOT = Path(__file__).parents[1]
 EVENTS = {"auditory": [1, 2], "visual_left": 3, "visual_right": 4}

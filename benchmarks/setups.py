@@ -12,6 +12,7 @@ from pathlib import Path
 import mne
 import nibabel
 import numpy as np
+from eegloc.simulation.heads import HeadModel, TrueHeads
 
 import eegloc
 from eegloc.api import Prepared
@@ -26,7 +27,6 @@ from eegloc.model.head_error import HeadError, head_error
 from eegloc.model.recording import Trials
 from eegloc.recordings.names import canonical, standard_positions
 from eegloc.simulation.cases import simulate_cases
-from eegloc.simulation.heads import HeadModel, TrueHeads
 
 DATA = Path(os.environ.get("EEGLOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SUBJECTS = ["S001", "S002", "S003", "S004", "S038", "S040"]

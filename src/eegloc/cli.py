@@ -37,20 +37,26 @@ def run(options: list[str]) -> int:
 
 
 def simulate(given: argparse.Namespace) -> int:
+    from eegloc.api import prepare
     from eegloc.config.project import load_project
     from eegloc.config.yaml_traps import read_yaml
     from eegloc.pipeline.plan import Plan
+    from eegloc.recordings.settings import RecordingSettings
     from eegloc.simulation import study
 
     project = load_project(read_yaml(given.configfile))
     Plan(project).check_files()
-    folder, rows = study.simulate(project, given.recording, given.cases, tuple(given.snr))
+    name = given.recording or next(iter(project.recordings))
+    settings, folder = Plan(project).settings(name), project.output / "_simulations" / name
+    keys = settings.model_dump(include=set(RecordingSettings.model_fields))
+    prepared = prepare(keys.pop("path"), seed=project.seed, **keys)
+    rows = study.simulate(prepared.analysis, prepared.trials, project.priors_of(name), given.cases, given.snr, folder)
     columns = ["mean_mm", "median_mm", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
-    width = max(len(str(row["prior"])) for row in rows) + 2
+    width = max(len(f"{row['prior']}, {row['activity']}") for row in rows) + 2
     print(f"{'':{width}}", *(f"{column:>14}" for column in columns))
     for row in rows:
         cells = ("n/a" if row[column] is None else f"{row[column]:.2f}" for column in columns)
-        print(f"{row['prior']!s:{width}}", *(f"{cell:>14}" for cell in cells))
+        print(f"{row['prior']}, {row['activity']}".ljust(width), *(f"{cell:>14}" for cell in cells))
     print(f"The table and the calibration plot are in {folder}.")
     return 0
 

@@ -14,6 +14,7 @@ import yaml
 from PIL import Image
 from support import ROOT, SAMPLE, SAMPLE_KEYS, Workspace, cleaned, place
 
+from eegloc.api import head_model
 from eegloc.cli import main
 from eegloc.head.coregistration import fit_cap
 from eegloc.head.freesurfer import subject_anatomy
@@ -182,6 +183,4 @@ def test_the_python_example_runs(tmp_path):
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(encoding="utf-8"), re.S)[1]
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert "-rh" in printed
-    assert mne.read_source_estimate(tmp_path / "visual_left").data.shape[0] == len(
-        eegloc.api.head_model().anatomy.space
-    )
+    assert mne.read_source_estimate(tmp_path / "visual_left").data.shape[0] == len(head_model().anatomy.space)

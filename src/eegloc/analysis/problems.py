@@ -74,8 +74,11 @@ class Analysis:
             if not contrast.magnitude:
                 data[name] = contrast.of(data)
         levels = {name: self.noise.levels[name, window, None] for name in data}
+        halves = {name: self.noise.whitener @ each[:, span] for name, each in self.noise.imbalances.items()}
         return [
-            Average(name, data[name], level.variance, level.n_trials, name in self.recording.contrasts)
+            Average(
+                name, data[name], level.variance, level.n_trials, name in self.recording.contrasts, halves.get(name)
+            )
             for name, level in levels.items()
         ]
 

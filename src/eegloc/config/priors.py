@@ -8,7 +8,7 @@ from eegloc.base.settings import listed
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.priors import kind_of, prior_class
 
-DEFAULT_PRIORS = ["eloreta", "dipoles"]
+DEFAULT_PRIORS = ["eloreta", "patches"]
 
 
 def make_prior(given: Any) -> Prior:

@@ -9,7 +9,7 @@ from eegloc.head.anatomy import Cortex, Scan
 from eegloc.head.surface import Projection, Surface
 from eegloc.model.checks import Change, Check
 from eegloc.model.head_error import HeadError
-from eegloc.model.problem import DeepSources, Skulls
+from eegloc.model.problem import DeepSources
 from eegloc.model.space import SourceSpace
 
 
@@ -36,12 +36,6 @@ class LeadField:
         assert self.deep is not None
         space, gain = self.deep.after(self.space, self.gain)
         return replace(self, space=space, gain=gain, deep=None)
-
-    def with_skulls(self, others: dict[float, Array]) -> Skulls:
-        """From the gains at other ratios."""
-        assert self.skull_ratio is not None
-        gains = others | {self.skull_ratio: self.gain}
-        return Skulls(np.array(sorted(gains)), [gains[ratio] for ratio in sorted(gains)])
 
 
 def along_frames(gain: Array, frames: Array) -> Array:

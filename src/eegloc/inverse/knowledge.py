@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,8 @@ from pydantic import Field, model_validator
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError, choices
 from eegloc.base.settings import Names, Settings, UserPath
-from eegloc.model.estimate import Estimate
-from eegloc.model.problem import Problem, Skulls
+from eegloc.model.estimate import Estimate, Source
+from eegloc.model.problem import Problem
 from eegloc.model.space import SourceSpace
 
 LOBES = {  # of the Desikan-Killiany atlas
@@ -90,17 +89,10 @@ def context_share(problem: Problem, found: Array) -> float:
 
 def restricted(problem: Problem, keep: Array) -> Problem:
     """With the sources at the indices `keep` alone."""
-    all_skulls = problem.skulls
-
-    def skulls() -> Skulls:
-        assert all_skulls is not None
-        return Skulls(all_skulls().ratios, [gain[:, keep] for gain in all_skulls().gains])
-
     return replace(
         problem,
         space=problem.space.subset(keep),
         gain=problem.gain[:, keep],
-        skulls=all_skulls and cache(skulls),
         context=None if problem.context is None else problem.context[keep],
         earlier=tuple(restricted(each, keep) for each in problem.earlier),
     )
@@ -125,6 +117,11 @@ def _spreader(keep: Array, n_sources: int) -> Callable[..., Any]:
 def unrestricted(estimates: list[Estimate], keep: Array, n_sources: int) -> list[Estimate]:
     """Estimates of a `restricted` problem, on the whole space."""
     spread = _spreader(keep, n_sources)
+
+    def renumbered(source: Source) -> Source:
+        centres = None if source.centres is None else keep[source.centres]
+        return replace(source, index=int(keep[source.index]), centres=centres)
+
     return [
         replace(
             each,
@@ -135,9 +132,10 @@ def unrestricted(estimates: list[Estimate], keep: Array, n_sources: int) -> list
             deviations=spread(each.deviations, axis=1),
             sampled={name: spread(values) for name, values in each.sampled.items()},
             probability=spread(each.probability),
+            activity=spread(each.activity),
             log_likelihood=spread(each.log_likelihood, outside=-np.inf),
             configurations=None if each.configurations is None else np.append(keep, -1)[each.configurations],
-            sources=each.sources and [replace(source, index=int(keep[source.index])) for source in each.sources],
+            sources=each.sources and [renumbered(source) for source in each.sources],
         )
         for each in estimates
     ]

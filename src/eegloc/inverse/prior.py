@@ -28,7 +28,6 @@ class Prior(Settings):
     citation: ClassVar[str] = ""
     needs_mesh: ClassVar[bool] = False
     needs_time_courses: ClassVar[bool] = True  # false if it can map band power too
-    uses_skulls: ClassVar[bool] = False
     needs_normals: ClassVar[bool] = False  # it knows only currents across a cortex, so no source in a volume
     considers_deep: ClassVar[bool] = False  # it allows for hippocampus and amygdala even where they aren't mapped
     linear: ClassVar[bool] = False  # one operator serves all conditions, and region signals

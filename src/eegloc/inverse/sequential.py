@@ -7,14 +7,13 @@ posterior covariance. The evidence is p(y2 | y1) = p(y1, y2) / p(y1).
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from eegloc.base.errors import InputError, listing
 from eegloc.model.checks import Check
 from eegloc.model.estimate import Estimate
-from eegloc.model.problem import Observation, Problem, Skulls
+from eegloc.model.problem import Average, Observation, Problem
 
 Fit = Callable[[Problem], list[Estimate]]
 
@@ -35,18 +34,6 @@ def check_joinable(problem: Problem, earlier: Problem) -> None:
         )
 
 
-def _stacked_skulls(parts: list[Problem]) -> Callable[[], Skulls] | None:
-    loaders = [part.skulls for part in parts if part.skulls]
-
-    def skulls() -> Skulls:
-        each = [load() for load in loaders]
-        if not all(np.array_equal(one.ratios, each[0].ratios) for one in each):
-            raise InputError("after: the recordings differ in `skull_ratio`. Give them the same.")
-        return Skulls(each[0].ratios, [np.concatenate(gains) for gains in zip(*(one.gains for one in each))])
-
-    return cache(skulls) if len(loaders) == len(parts) else None
-
-
 def _stacked(problem: Problem, weighted: list[tuple[Problem, float]], observations: list[Observation]) -> Problem:
     """Each part's weight brings its noise to the level of `observations`."""
     from scipy.linalg import block_diag
@@ -55,7 +42,9 @@ def _stacked(problem: Problem, weighted: list[tuple[Problem, float]], observatio
 
     def joined(observation: Observation) -> Observation:
         data = [w * each.data for part, w in weighted for each in part.observations if each.name == observation.name]
-        return replace(observation, data=np.vstack(data))
+        return Average(
+            observation.name, np.vstack(data), observation.variance, observation.n_trials, observation.is_contrast
+        )
 
     return replace(
         problem,
@@ -63,7 +52,6 @@ def _stacked(problem: Problem, weighted: list[tuple[Problem, float]], observatio
         whitener=block_diag(*(weight * part.whitener for part, weight in weighted)),
         electrodes=np.vstack([part.electrodes for part in parts]),
         observations=[joined(observation) for observation in observations],
-        skulls=_stacked_skulls(parts),
         mode_excess=None,
         earlier=(),
     )

@@ -27,6 +27,7 @@ class Noise:
     # Per window (modes, channels, channels) V²: where the noise along each of `temporal`'s leading eigenvectors
     # is stronger than `covariance` says. Alpha, for one, has its own places and its own time courses.
     mode_excess: dict[str, Array] = field(default_factory=dict)
+    imbalances: dict[str, Array] = field(default_factory=dict)  # (channels, times) V, see Average.imbalance
     # By window and band, in place of `whitener`: each band has its own noise, whatever other bands are listed.
     band_whiteners: dict[tuple[str | None, str | None], Array] = field(default_factory=dict)
 

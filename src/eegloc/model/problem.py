@@ -1,6 +1,5 @@
 """What a prior is given: y = G x + noise, whitened in space."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -35,6 +34,19 @@ class Observation:
 @dataclass(frozen=True)
 class Average(Observation):
     """An evoked response, a single trial or a difference wave. The columns of `data` are Problem.times."""
+
+    imbalance: Array | None = None  # (rank, times): half of the odd trials' average less the even trials'
+
+    @property
+    def halves(self) -> list["Average"]:
+        """The averages of the odd and of the even trials, where there are trials."""
+        if self.imbalance is None:
+            return []
+        half = replace(self, variance=2 * self.variance, n_trials=self.n_trials / 2, imbalance=None)
+        return [replace(half, data=self.data + sign * self.imbalance) for sign in (1, -1)]
+
+    def projected(self, rows: Array) -> Self:
+        return replace(self, data=rows @ self.data, imbalance=None if self.imbalance is None else rows @ self.imbalance)
 
 
 @dataclass(frozen=True)
@@ -75,19 +87,6 @@ class Excess(Spectrum):
 
 
 @dataclass(frozen=True)
-class Skulls:
-    """Lead fields like Problem.gain, at ratios that span the skull's prior range."""
-
-    ratios: Array  # (k,) rising
-    gains: list[Array]
-
-    def weights(self, ratio: float) -> Array:
-        """The mix of `gains` that gives any ratio in the range: a polynomial in its logarithm."""
-        nodes = np.log(self.ratios)
-        return np.linalg.solve(np.vander(nodes).T, np.vander([np.log(ratio)], len(nodes))[0])
-
-
-@dataclass(frozen=True)
 class DeepSources:
     """Hippocampus and amygdala, beside a cortex that doesn't include them."""
 
@@ -111,7 +110,6 @@ class Problem:
     times: Array | None  # (times,) s; None for a rhythm
     temporal_noise: Array | None  # (times, times) covariance with a mean diagonal of 1; None for a rhythm
     head_error: HeadError = EXACT
-    skulls: Callable[[], Skulls] | None = None  # for priors with `uses_skulls`, where the ratio is a range
     window: str | None = None
     band: str | None = None
     seed: int = 0

@@ -121,6 +121,16 @@ def _levels(recording: Recording, trials: Trials, sizes: dict[str, float], facto
     }
 
 
+def _imbalances(recording: Recording, trials: Trials) -> dict[str, Array]:
+    found = {
+        name: (data[::2].mean(axis=0) - data[1::2].mean(axis=0)) / 2
+        for name, data in trials.by_condition.items()
+        if name in recording.averages and len(data) >= FEWEST_RESIDUALS
+    }
+    contrasts = {name: each for name, each in recording.contrasts.items() if each.weights.keys() <= found.keys()}
+    return found | {name: each.of(found) for name, each in contrasts.items() if not each.magnitude}
+
+
 def _baseline_check(recording: Recording, whitener: Array, expected: float | None) -> list[Check]:
     baselines = _baselines(recording, whitener)
     if not len(baselines) or not expected:
@@ -195,6 +205,7 @@ def evoked_noise(recording: Recording, trials: Trials, given: tuple[Array, Array
         _levels(recording, trials, relative, factors),
         checks,
         excess,
+        _imbalances(recording, trials),
     )
 
 

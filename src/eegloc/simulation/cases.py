@@ -1,18 +1,19 @@
 """Simulated averages: patches seen through a wrong head, in the recording's own noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eegloc.analysis.problems import Analysis
-from eegloc.base.arrays import Array, distances, square_root
+from eegloc.base.arrays import Array, square_root
 from eegloc.base.errors import InputError
-from eegloc.model.problem import Observation, Problem
+from eegloc.head.true_heads import sheet_of, true_fields
+from eegloc.model.activity import KINDS, centre_of, scalp_signal
+from eegloc.model.problem import Average, Observation, Problem
 from eegloc.model.recording import Trials
-from eegloc.simulation.heads import TrueHeads
-from eegloc.simulation.sources import Patches, time_course
 
-CASES_PER_HEAD = 3
+USUAL_KINDS = ("small", "large", "bilateral")
 FEWEST_REAL_TRIALS = 10
 
 
@@ -20,7 +21,7 @@ FEWEST_REAL_TRIALS = 10
 class Case:
     observation: Observation
     places: Array  # (sources, 3) m, in the MRI frame of the head that made them
-    snrs: Array  # (sources,) each one's RMS over the noise's, in the window, at the electrodes
+    kind: str
 
 
 class NoiseSource:
@@ -42,7 +43,7 @@ class NoiseSource:
         if self.pieces is None:
             assert self.problem.temporal_noise is not None
             root = square_root(self.problem.temporal_noise * self.like.variance)
-            return random.standard_normal((len(self.problem.whitener), root.shape[1])) @ root.T
+            return self.problem.white_noise(random, root.shape[1]) @ root.T
         count = min(len(self.pieces), round(self.like.n_trials))
         chosen = self.pieces[random.choice(len(self.pieces), count, replace=False)]
         return np.tensordot(random.choice([-1, 1], count), chosen, 1) / np.sqrt(count * self.like.n_trials)
@@ -51,32 +52,27 @@ class NoiseSource:
 def simulate_cases(
     analysis: Analysis,
     trials: Trials,
-    heads: TrueHeads,
     n_cases: int,
     snr: tuple[float, float],
     random: np.random.Generator,
-    synchronous: bool = False,
+    kinds: Sequence[str] = USUAL_KINDS,
+    true: Problem | None = None,
 ) -> tuple[Problem, list[Case]]:
-    """One, two and three sources by turns, in the recording's first window; or two `synchronous` ones."""
+    """One, two and three sources of each kind by turns, in the recording's first window. Heads are drawn around
+    that of `true`, by default the recording's."""
     problem = analysis.problems[0]
     if problem.times is None:
         raise InputError("The simulator plants event-related responses. Give a recording with events and no `bands`.")
-    space, noise = heads.lead_field.space, NoiseSource(analysis, trials, problem)
-    patches, cases = Patches(space), []
-    noise_size = np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance)
+    true, noise, cases = true or problem, NoiseSource(analysis, trials, problem), []
+    sheet, noise_size = sheet_of(true), np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance)
     for number in range(n_cases):
-        if number % CASES_PER_HEAD == 0:
-            conductor = heads.draw(random)
-        centres, data = patches.centres(2 if synchronous else 1 + number % 3, random), noise.draw(random)
-        snrs = np.exp(random.uniform(np.log(snr[0]), np.log(snr[1]), len(centres)))
-        courses = [time_course(len(problem.times), random) for _ in centres]
-        for centre, size, course in zip(centres, snrs, courses[:1] * 2 if synchronous else courses):
-            field = conductor(*patches.around(centre, random))
-            field = (field - field.mean()) / field.std()
-            field += heads.error.gain / 2 * random.standard_normal(len(field))
-            data += size * noise_size * np.outer(problem.whitener @ field, course)
+        kind = kinds[number // 3 % len(kinds)]
+        planted = KINDS[kind](sheet, 1 + number % 3, len(problem.times), random)
+        sizes = noise_size * np.exp(random.uniform(np.log(snr[0]), np.log(snr[1]), len(planted.networks)))
+        data = problem.whitener @ scalp_signal(planted, sheet, true_fields(true, random), sizes, random)[0]
         # A brain that lies otherwise in its head gives the same data from another place.
-        moved = space.positions[centres] + heads.error.position * random.standard_normal(3)
-        places = space.positions[distances(moved, space.positions).argmin(axis=1)]
-        cases.append(Case(replace(noise.like, name=f"case{number:03d}", data=data), places, snrs))
+        places = np.array([centre_of(patch, sheet)[0] for patch in planted.patches])
+        places += true.head_error.position * random.standard_normal(3)
+        average = Average(f"case{number:03d}", data + noise.draw(random), noise.like.variance, noise.like.n_trials)
+        cases.append(Case(average, places, kind))
     return replace(problem, observations=[case.observation for case in cases]), cases

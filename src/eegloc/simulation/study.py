@@ -1,6 +1,5 @@
 """`eegloc simulate`: how well a recording's head, cap and noise can localise, under each of its priors."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +8,13 @@ from matplotlib.figure import Figure
 from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import peaks_of
 from eegloc.analysis.problems import Analysis
-from eegloc.api import Prepared, prepare
-from eegloc.base.errors import InputError, choices
+from eegloc.base.errors import InputError
 from eegloc.base.storage import whole
 from eegloc.base.tables import Row, write_table
-from eegloc.config.project import Project
-from eegloc.head.building import build_anatomy
 from eegloc.inverse.prior import Prior
 from eegloc.model.problem import Problem
-from eegloc.recordings.settings import RecordingSettings
+from eegloc.model.recording import Trials
 from eegloc.simulation.cases import Case, simulate_cases
-from eegloc.simulation.heads import HeadModel, TrueHeads
 from eegloc.simulation.scoring import Outcome, outcome, summary
 
 MOST_CASES = 3000
@@ -58,40 +53,27 @@ def _plot(path: Path, results: dict[str, list[Outcome]], title: str) -> None:
         figure.savefig(scratch)
 
 
-def _results(
-    prepared: Prepared, settings: RecordingSettings, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float]
-) -> Iterator[tuple[str, list[Outcome]]]:
-    analysis = prepared.analysis
-    model = None if settings.head.forward else HeadModel(build_anatomy(settings.head.folder))
-    heads = TrueHeads(analysis.lead_field, model, settings.skull_ratio, analysis.lead_field.error)
-    random = np.random.default_rng(analysis.seed)
-    problem, cases = simulate_cases(analysis, prepared.trials, heads, n_cases, snr, random)
+def simulate(
+    analysis: Analysis, trials: Trials, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float], folder: Path
+) -> list[Row]:
+    """Writes accuracy.tsv and calibration.png into the folder, and returns the table's rows."""
+    if not 1 <= n_cases <= MOST_CASES or not 0 < snr[0] <= snr[1]:
+        raise InputError(f"Give 1 to {MOST_CASES} cases, and two SNRs over 0 with the smaller first.")
+    problem, cases = simulate_cases(analysis, trials, n_cases, snr, np.random.default_rng(analysis.seed))
+    results = {}
     for name, prior in priors.items():
         if obstacle := "it needs another recording's data" if prior.after else prior.obstacle(problem):
             print(f"{name} is skipped: {obstacle}.")
         else:
-            yield name, outcomes(analysis, problem, cases, prior)
-
-
-def simulate(project: Project, recording: str | None, n_cases: int, snr: tuple[float, float]) -> tuple[Path, list[Row]]:
-    """Writes accuracy.tsv and calibration.png. Returns their folder and the table's rows."""
-    name = recording or next(iter(project.recordings))
-    if name not in project.recordings:
-        raise InputError(f"There is no recording '{name}'. {choices(name, project.recordings)}")
-    if not 1 <= n_cases <= MOST_CASES or not 0 < snr[0] <= snr[1]:
-        raise InputError(f"Give 1 to {MOST_CASES} cases, and two SNRs over 0 with the smaller first.")
-    settings = project.recordings[name]
-    keys = settings.model_dump(include=set(RecordingSettings.model_fields))
-    prepared = prepare(keys.pop("path"), seed=project.seed, **keys)
-    results = dict(_results(prepared, settings, project.priors_of(name), n_cases, snr))
+            results[name] = outcomes(analysis, problem, cases, prior)
     if not results:
-        raise InputError(f"None of the priors of {name} can be simulated. Add one, such as dipoles.")
-    window = prepared.analysis.problems[0].window
+        raise InputError(f"None of the priors of {folder.name} can be simulated. Add one, such as patches.")
     rows: list[Row] = [
-        {"condition": None, "window": window, "band": None, "prior": prior, **summary(found)}
+        {"condition": None, "window": problem.window, "band": None, "prior": prior, "activity": kind}
+        | summary([each for each, case in zip(found, cases) if case.kind == kind])
         for prior, found in results.items()
+        for kind in dict.fromkeys(case.kind for case in cases)
     ]
-    folder = project.output / "_simulations" / name
     write_table(folder / "accuracy.tsv", list(rows[0]), rows)
-    _plot(folder / "calibration.png", results, f"{name}: {n_cases} simulated averages")
-    return folder, rows
+    _plot(folder / "calibration.png", results, f"{folder.name}: {n_cases} simulated averages")
+    return rows

@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.head_noise import HeadNoise
-from eegloc.inverse.sampling.likelihood import reduced
+from eegloc.inverse.likelihood.reduced import reduced
 from eegloc.model.problem import Observation, Problem
 
 NOISE_SAMPLES = 10  # what the noise model's own level is worth, when the level is learned

@@ -14,6 +14,7 @@ KINDS = {
     "eloreta": "Eloreta",
     "truncated_svd": "TruncatedSvd",
     "smooth": "Smooth",
+    "patches": "Patches",
     "dipoles": "Dipoles",
     "dipole_fit": "DipoleFit",
     "sparse": "Sparse",

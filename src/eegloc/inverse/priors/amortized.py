@@ -20,7 +20,6 @@ class Amortized(Learned):
         "a neural posterior over the number and places of sources, trained on simulations of this head, cap and noise"
     )
     citation: ClassVar[str] = "Papamakarios and Murray 2016"
-    uses_skulls: ClassVar[bool] = True
 
     examples: int = Field(20_000, ge=200, le=200_000, description="How many simulated averages it is trained on.")
 

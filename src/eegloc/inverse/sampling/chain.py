@@ -1,244 +1,250 @@
-"""Reversible-jump Metropolis over the number, places and orientations of dipoles and the skull, with
-parallel tempering (Green 1995; Geyer 1991). Amplitudes and each time course's noise level are integrated out."""
+"""Reversible-jump Metropolis (Green 1995) over sources and the levels of what else is in the data, with parallel
+tempering (Geyer 1991). A source is a state, which is a kind and a cell or else an electrode, and its amplitudes."""
 
 import math
+import random
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from eegloc.base.arrays import Array
+from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, restart
 
-NOISE_FREEDOM = 8.0  # how many samples the noise model's level is worth, against the data's own residual
-NEIGHBOURHOODS = (6, 24, 96)
-MIRROR_SD, MIRROR_SHARPNESS = 0.012, 6.0  # m; about 25°
+MOVES = 14  # of each slot in a sweep
+BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
+EMPTY = -1
 
 
 class Target(NamedTuple):
-    gains: Array  # (sources, skull terms, components, rank) float32: a polynomial in the skull, from -1 to 1
-    data: Array  # (courses, rank) float32
-    weights: Array  # (courses, rank) float32
-    amplitude: Array  # (courses,)
-    prior: Array  # (sources,) sums to 1
-    cumulative: Array  # (sources,)
-    neighbours: Array  # (sources, most) nearest first
-    reach: Array  # (sources, most) distance to each
-    odds: float  # prior odds of one more source
-    empty: float  # added to the log likelihood of no source at all
-    places: Array  # (sources, 3) m, with x = 0 between the hemispheres
-    mirrored: float  # how much likelier a pair is at mirror-image places
+    data: Array  # (columns, modes)
+    # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c].
+    parts: Array  # (columns, 3, modes)
+    owner: Array  # (columns, 3)
+    level_means: Array  # (levels,) of their normal priors
+    level_sds: Array  # (levels,)
+    factors: Array  # (rows, modes, rank)
+    row: Array  # (states,)
+    prior: Array  # (states,) sums to 1
+    cumulative: Array  # (states,)
+    sources: Array  # (states,) how many each stands for: 2 with a twin, 0 for an electrode
+    neighbours: Array  # (cells, most) nearest first
+    kinds: int
+    log_odds: Array  # (slots,) of a given slot's being in use, by how many others are
+    most_sources: int
+    log_empty: float  # added where there is no source
+    scales: Array  # (columns,): amplitudes point along these times a standard normal
+    log_size: float  # and their length is log-normal
+    size_sd: float
 
 
-class State(NamedTuple):
-    """One row per chain, or per draw."""
+class States(NamedTuple):
+    """Of several chains, or draws."""
 
-    counts: Array  # (n,)
-    vertices: Array  # (n, slots)
-    directions: Array  # (n, slots, components) unit vectors along the gains' components
-    skull: Array  # (n,)
-
-
-def empty_state(n: int, slots: int, components: int) -> State:
-    return State(np.zeros(n, np.int64), np.zeros((n, slots), np.int64), np.zeros((n, slots, components)), np.zeros(n))
+    states: Array  # (n, slots), or EMPTY
+    amplitudes: Array  # (n, slots, columns)
+    levels: Array  # (n, levels)
 
 
-compiled = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
-inlined = numba.njit(inline="always", fastmath=True, cache=True, error_model="numpy")
-
-
-@compiled
-def _set_slot(
-    gains: Array,
-    data: Array,
-    weights: Array,
-    vertex: int,
-    direction: Array,
-    skull: float,
-    slot: int,
-    count: int,
-    fields: Array,
-    products: Array,
-) -> None:
-    """Store a dipole's field, and its products with the first `count` fields and, last, with the data."""
-    rank = data.shape[1]
-    for i in range(rank):
-        fields[slot, i] = 0
-    power = 1.0
-    for term in range(gains.shape[1]):
-        for axis in range(gains.shape[2]):
-            factor = np.float32(power * direction[axis])
-            for i in range(rank):
-                fields[slot, i] += factor * gains[vertex, term, axis, i]
-        power *= skull
-    for j in range(len(data)):
-        for other in range(count):
-            total = np.float32(0)
-            for i in range(rank):
-                total += weights[j, i] * fields[slot, i] * fields[other, i]
-            products[j, slot, other] = products[j, other, slot] = total
-        total = np.float32(0)
-        for i in range(rank):
-            total += weights[j, i] * fields[slot, i] * data[j, i]
-        products[j, -1, slot] = total
+def empty_states(n: int, target: Target) -> States:
+    shape = (n, len(target.log_odds))
+    amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_means, (n, 1))
+    return States(np.full(shape, EMPTY), amplitudes, levels)
 
 
 @compiled
-def _log_likelihood(products: Array, amplitude: Array, count: int, without: int, rank: int, work: Array) -> float:
-    """By Gaussian elimination of the dipoles, leaving out the slot `without`. Each time course is Gaussian while
-    its residual is within the noise, and a Student t beyond: the noise may be stronger than modelled, not weaker."""
-    determinant, residuals, under = 1.0, 1.0, 0.0
-    for j in range(len(products)):
-        for a in range(count + 1):
-            for b in range(a + 1):
-                work[a, b] = products[j, -1 if a == count else a, -1 if b == count else b]
-        for a in range(count):
-            if a != without:
-                own = products[j, a, a] / amplitude[j] + 1e-30
-                pivot = max(work[a, a], 0.0) + own
-                determinant *= pivot / own
-                for b in range(a + 1, count + 1):
-                    factor = work[b, a] / pivot
-                    for c in range(a + 1, b + 1):
-                        work[b, c] -= factor * work[c, a]
-        residuals *= NOISE_FREEDOM + max(work[count, count], rank)
-        under += min(work[count, count] - rank, 0.0)
-    return -0.5 * (under + math.log(determinant) + (NOISE_FREEDOM + rank) * math.log(residuals))
+def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, weights: Array) -> float:
+    """Of one column's residual. Its precisions go into `weights`."""
+    first, second, third = math.exp(levels[owner[0]]), math.exp(levels[owner[1]]), math.exp(levels[owner[2]])
+    misfit, volume, logs = 0.0, 1.0, 0.0
+    for i in range(len(weights)):
+        weights[i] = 1 / (first * parts[0, i] + second * parts[1, i] + third * parts[2, i])
+        misfit += residual[i] ** 2 * weights[i]
+    for i in range(len(weights)):
+        volume *= weights[i]
+        if i % 8 == 7:
+            logs, volume = logs + math.log(volume), 1.0
+    return (logs + math.log(volume) - misfit) / 2
 
 
-@inlined
-def _mirroring(places: Array, vertex: int, direction: Array, others: Array, directions: Array, without: int) -> float:
-    """How well a dipole mirrors the others, in place and in orientation, summed over them."""
-    total = 0.0
-    for k in range(len(others)):
-        other = others[k]
-        squared = (places[vertex, 0] + places[other, 0]) ** 2
-        squared += (places[vertex, 1] - places[other, 1]) ** 2 + (places[vertex, 2] - places[other, 2]) ** 2
-        if (
-            k != without
-            and squared < (4 * MIRROR_SD) ** 2
-            and abs(places[vertex, 0] - places[other, 0]) > 3 * MIRROR_SD
-        ):
-            alike = 1.0
-            if len(direction) == 3:
-                cosine = (
-                    direction[1] * directions[k, 1] + direction[2] * directions[k, 2] - direction[0] * directions[k, 0]
-                )
-                alike = MIRROR_SHARPNESS * math.exp(MIRROR_SHARPNESS * (abs(cosine) - 1))
-            total += alike * math.exp(-0.5 * squared / MIRROR_SD**2)
+@compiled
+def _hold(target: Target, states: Array, amplitudes: Array, without: int, fit: Fit) -> float:
+    restart(fit, target.data)
+    total, held = 0.0, np.int64(0)
+    for slot in range(len(states)):
+        if slot != without and states[slot] != EMPTY:
+            total += add(fit, held, target.factors[target.row[states[slot]]], amplitudes[slot])
+            held += 1
     return total
 
 
 @compiled
-def advance(
-    target: Target, state: State, coldness: Array, rung: Array, moves: int, draws: State, random: np.random.Generator
-) -> None:
-    """Fill `draws` from the coldest chain, with `moves` moves of every chain before each. `rung` says which
-    chain is at each inverse temperature, and is updated like `state`."""
-    gains, data, weights, amplitude, prior, cumulative, neighbours, reach, odds, empty, places, mirrored = target
-    counts, vertices, directions, skulls = state
-    (chains, slots, components), (courses, rank) = directions.shape, data.shape
-    all_fields = np.zeros((chains, slots, rank), np.float32)
-    all_products = np.zeros((chains, courses, slots + 1, slots + 1))
-    logs, work, direction = np.zeros(chains), np.zeros((slots + 1, slots + 1)), np.zeros(components)
-    old_fields, old_products = np.zeros(slots * rank, np.float32), np.zeros(all_products[0].size)
-    for c in range(chains):
-        for j in range(courses):
-            for i in range(rank):
-                all_products[c, j, -1, -1] += weights[j, i] * data[j, i] ** 2
-        for k in range(counts[c]):
-            fields, products = all_fields[c], all_products[c]
-            _set_slot(gains, data, weights, vertices[c, k], directions[c, k], skulls[c], k, k + 1, fields, products)
-        logs[c] = _log_likelihood(all_products[c], amplitude, counts[c], -1, rank, work) + empty * (counts[c] == 0)
+def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> float:
+    """The chain's log likelihood, with the noise's density raised to the power `coldness`."""
+    total, weights = 0.0, fit.weights
+    for j in range(len(weights)):
+        total += _noise_density(target.parts[j], target.owner[j], chains.levels[chain], target.data[j], weights[j])
+        for i in range(weights.shape[1]):
+            weights[j, i] *= coldness
+    return coldness * total + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
 
-    for draw in range(len(draws.counts)):
-        for level in range(chains):
-            c, beta = rung[level], coldness[level]
-            fields, products, pointing = all_fields[c], all_products[c], directions[c]
-            flat_fields, flat_products = fields.reshape(-1), products.reshape(-1)
-            for _ in range(moves):
-                kind, count, skull = random.random(), counts[c], skulls[c]
-                slot, bar = int(random.random() * count), -random.standard_exponential()
-                present = vertices[c, :count]
-                # The prior of a set of dipoles is raised by 1 + mirrored * (the mirroring of each pair, summed).
-                moving, pairs = count if 0.06 <= kind < 0.12 else slot, 1 / mirrored
-                for k in range(1, count):
-                    if k != moving:
-                        pairs += _mirroring(places, present[k], pointing[k], present[:k], pointing, moving)
-                if moving < count:
-                    bar += math.log1p(
-                        _mirroring(places, present[slot], pointing[slot], present, pointing, slot) / pairs
-                    )
-                if kind < 0.06:  # death
-                    if count:
-                        new = _log_likelihood(products, amplitude, count, slot, rank, work) + empty * (count == 1)
-                        if beta * (new - logs[c]) - math.log(odds) > bar:
-                            logs[c], counts[c], last = new, count - 1, count - 1
-                            vertices[c, slot] = vertices[c, last]
-                            for axis in range(components):
-                                directions[c, slot, axis] = directions[c, last, axis]
-                            own = directions[c, slot]
-                            _set_slot(gains, data, weights, vertices[c, slot], own, skull, slot, last, fields, products)
-                    continue
-                vertex, turn, first, last = vertices[c, slot], 0.0, slot, slot + 1
-                if kind < 0.12:  # birth
-                    if count == slots:
-                        continue
-                    slot, first, last, count = count, count, count + 1, count + 1
-                    vertex, turn, bar = np.searchsorted(cumulative, random.random()), 1e6, bar - math.log(odds)
-                elif kind < 0.17:  # skull
-                    skull += random.standard_normal() * (1.0 if kind < 0.135 else 0.25)
-                    if abs(skull) > 1 or gains.shape[1] == 1:
-                        continue
-                    first, last = 0, count
-                elif count == 0:
-                    continue
-                elif kind < 0.21:  # anywhere
-                    vertex, turn = np.searchsorted(cumulative, random.random()), 1e6 * (kind < 0.19)
-                elif kind < 0.45:  # turn
-                    turn = 0.02 * 25 ** random.random()
-                else:  # step to a neighbour that has this vertex among as many of its own
-                    size = min(NEIGHBOURHOODS[int(random.random() * 3)], neighbours.shape[1])
-                    which = int(random.random() * size)
-                    there = neighbours[vertex, which]
-                    if reach[vertex, which] > reach[there, size - 1] or prior[there] == 0:
-                        continue
-                    bar -= math.log(prior[there] / prior[vertex])
-                    vertex, turn = there, 0.012 * math.sqrt(size) * (kind < 0.65)
-                length = 0.0
-                for axis in range(components):
-                    direction[axis] = directions[c, slot, axis] + (turn * random.standard_normal() if turn else 0.0)
-                    length += direction[axis] ** 2
-                for axis in range(components):
-                    direction[axis] /= math.sqrt(length + 1e-30)
-                bar -= math.log1p(_mirroring(places, vertex, direction, present, pointing, slot) / pairs)
-                for i in range(first * rank, last * rank):
-                    old_fields[i] = flat_fields[i]
-                for i in range(len(old_products)):
-                    old_products[i] = flat_products[i]
-                for k in range(first, last):
-                    if k == slot:
-                        _set_slot(gains, data, weights, vertex, direction, skull, k, count, fields, products)
-                    else:
-                        _set_slot(
-                            gains, data, weights, vertices[c, k], directions[c, k], skull, k, count, fields, products
-                        )
-                new = _log_likelihood(products, amplitude, count, -1, rank, work) + empty * (count == 0)
-                if beta * (new - logs[c]) > bar:
-                    logs[c], counts[c], skulls[c], vertices[c, slot] = new, count, skull, vertex
-                    for axis in range(components):
-                        directions[c, slot, axis] = direction[axis]
-                else:
-                    for i in range(first * rank, last * rank):
-                        flat_fields[i] = old_fields[i]
-                    for i in range(len(old_products)):
-                        flat_products[i] = old_products[i]
-        for level in range(draw % 2, chains - 1, 2):
-            cold, hot = rung[level], rung[level + 1]
-            if (coldness[level] - coldness[level + 1]) * (logs[hot] - logs[cold]) > -random.standard_exponential():
-                rung[level], rung[level + 1] = hot, cold
-        c = rung[0]
-        draws.counts[draw], draws.skull[draw] = counts[c], skulls[c]
-        for k in range(slots):
-            draws.vertices[draw, k] = vertices[c, k]
-            for axis in range(components):
-                draws.directions[draw, k, axis] = directions[c, k, axis]
+
+@compiled
+def _accepted(log_ratio: float) -> bool:
+    return random.expovariate(1.0) > -log_ratio
+
+
+@compiled
+def _any_state(cumulative: Array) -> int:
+    low, high, wanted = 0, len(cumulative) - 1, random.random()
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cumulative[middle] <= wanted else (low, middle)
+    return low
+
+
+@compiled
+def _log_length(values: Array) -> float:
+    total = 1e-30
+    for value in values:
+        total += value**2
+    return math.log(total) / 2
+
+
+@compiled
+def _turn(amplitudes: Array, scales: Array, step: float, log_length: float, out: Array) -> None:
+    """A symmetric step in the direction of amplitudes / scales, to the given length."""
+    relative = 1e-30
+    for j in range(len(out)):
+        relative += (amplitudes[j] / scales[j]) ** 2
+    for j in range(len(out)):
+        out[j] = amplitudes[j] / math.sqrt(relative) + step * scales[j] * random.gauss(0.0, 1.0)
+    stretch = math.exp(log_length - _log_length(out))
+    for j in range(len(out)):
+        out[j] *= stretch
+
+
+@compiled
+def _nearby(state: int, neighbours: Array, kinds: int) -> int:
+    """A symmetric step to another cell, kind or both; EMPTY where the way back is closed."""
+    kind, cell = state // len(neighbours), state % len(neighbours)
+    if kind >= kinds:
+        return EMPTY
+    if random.random() < 0.35:
+        kind = int(random.random() * kinds)
+    reach = min(neighbours.shape[1], 16 if random.random() < 0.5 else neighbours.shape[1])
+    other = neighbours[cell, int(random.random() * reach)]
+    for back in range(reach):
+        if neighbours[other, back] == cell:
+            return kind * len(neighbours) + other
+    return EMPTY
+
+
+@compiled
+def _move_slot(target: Target, fit: Fit, states: Array, mine: Array, slot: int, tried: Array) -> None:
+    """`fit` holds the other slots. A newborn is drawn from the prior."""
+    factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
+    state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
+    for other in states:
+        if other != EMPTY:
+            held, others = held + 1, others + sources[other]
+    silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
+    now = 0.0 if state == EMPTY else gain(fit, held, factors[row[state]], mine) - silent * (sources[state] > 0)
+    for _ in range(MOVES):
+        new_state, odds, choice, amplitudes = state, 0.0, random.random(), mine
+        if state == EMPTY:
+            if choice > BIRTH:
+                continue
+            new_state, odds, amplitudes = _any_state(target.cumulative), in_use, tried
+            _turn(mine, scales, 1e6, random.gauss(target.log_size, target.size_sd), tried)
+        elif choice < DEATH:
+            if _accepted(-now - in_use):
+                state, now = EMPTY, 0.0
+            continue
+        elif choice < 0.25:
+            new_state = _any_state(target.cumulative)
+        elif choice < 0.7:
+            new_state = _nearby(state, target.neighbours, target.kinds)
+            if new_state == EMPTY or prior[new_state] == 0:
+                continue
+            odds = math.log(prior[new_state] / prior[state])
+        else:
+            before, amplitudes = _log_length(mine), tried
+            after = random.gauss(before, 0.25)
+            _turn(mine, scales, 0.03 * 15 ** random.random(), after, tried)
+            odds = ((before - target.log_size) ** 2 - (after - target.log_size) ** 2) / (2 * target.size_sd**2)
+        if others + sources[new_state] <= target.most_sources:
+            new = gain(fit, held, factors[row[new_state]], amplitudes) - silent * (sources[new_state] > 0)
+            if _accepted(new - now + odds):
+                state, now = new_state, new
+                for j in range(len(mine)):
+                    mine[j] = amplitudes[j]
+    states[slot] = state
+
+
+@compiled
+def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, noise: Array, missed: Array) -> None:
+    """A posterior draw of e: with e* and y* from the prior, e* + P (y - y*) / w. `fit` holds every source."""
+    weights, blocks, (columns, modes), rows = fit.weights, fit.blocks, noise.shape, 0
+    for j in range(columns):
+        for i in range(modes):
+            missed[j, i] = target.data[j, i] - random.gauss(0.0, 1.0) / math.sqrt(weights[j, i])
+            noise[j, i] = target.data[j, i]
+    for slot in range(len(states)):
+        if states[slot] != EMPTY:
+            shape, rows = target.factors[target.row[states[slot]]], rows + RANK
+            for a in range(RANK):
+                z = random.gauss(0.0, 1.0)
+                for j in range(columns):
+                    for i in range(modes):
+                        missed[j, i] -= amplitudes[slot, j] * z * shape[i, a]
+                        noise[j, i] -= amplitudes[slot, j] * z * shape[i, a]
+    for r in range(rows):
+        along, block = np.float32(0), blocks[r].reshape(noise.shape)
+        for j in range(columns):
+            for i in range(modes):
+                along += block[j, i] * missed[j, i]
+        for j in range(columns):
+            for i in range(modes):
+                noise[j, i] -= along * block[j, i] / weights[j, i]
+
+
+@compiled
+def _move_levels(target: Target, noise: Array, coldness: float, levels: Array, scratch: Array) -> None:
+    parts, owner, means, sds = target.parts, target.owner, target.level_means, target.level_sds
+    for k in range(len(levels)):
+        now, before = 0.0, levels[k]
+        for move in range(3):
+            levels[k] = random.gauss(before, 0.7 * sds[k]) if move else before
+            new = -((levels[k] - means[k]) ** 2) / (2 * sds[k] ** 2)
+            for j in range(len(noise)):
+                if owner[j, 0] == k or owner[j, 1] == k or owner[j, 2] == k:
+                    new += coldness * _noise_density(parts[j], owner[j], levels, noise[j], scratch[j])
+            if not move or _accepted(new - now):
+                now, before = new, levels[k]
+        levels[k] = before
+
+
+@compiled
+def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fit, scratch: Array, seed: int) -> None:
+    """Move every slot and level of every chain, then offer every other pair of chains an exchange. `order` is the
+    chain at each coldness, and `scratch` is (3, columns, modes)."""
+    random.seed(seed)
+    for rung in range(len(order)):
+        chain = order[rung]
+        states, amplitudes, holds_all = chains.states[chain], chains.amplitudes[chain], True
+        fitted(target, chains, chain, coldness[rung], fit)
+        _draw_noise(target, fit, states, amplitudes, scratch[0], scratch[1])
+        _move_levels(target, scratch[0], coldness[rung], chains.levels[chain], scratch[1])
+        fitted(target, chains, chain, coldness[rung], fit)
+        for slot in range(len(states)):
+            if states[slot] != EMPTY or not holds_all:
+                _hold(target, states, amplitudes, slot, fit)
+            _move_slot(target, fit, states, amplitudes[slot], slot, scratch[2].reshape(-1)[: len(target.data)])
+            holds_all = states[slot] == EMPTY
+    for rung in range(int(random.random() < 0.5), len(order) - 1, 2):
+        cold, warm, change = order[rung], order[rung + 1], 0.0
+        for chain, sign in ((cold, 1), (warm, -1)):
+            change += sign * fitted(target, chains, chain, coldness[rung + 1], fit)
+            change -= sign * fitted(target, chains, chain, coldness[rung], fit)
+        if _accepted(change):
+            order[rung], order[rung + 1] = warm, cold

@@ -1,8 +1,9 @@
-"""From the dipole that fits the modelled head to the place in the real one.
+"""From where a source appears to be in the modelled head to where it is in the real one.
 
-A turned or shifted cap, a brain that lies otherwise in its head, and a patch seen as a point all move the
-fitted dipole and leave the fit as good, so the data can't tell them. They are added here, as a blur, within
-which the cortex's folds favour the places whose normal is like the dipole's orientation.
+A turned or shifted cap and a brain that lies otherwise in its head move a source and leave its fit as good:
+apparent = true + shift. The likelihood depends on the apparent place alone, so the shift integrates out exactly:
+
+    p(true | data) = sum over draws of  p(true) p(apparent - true) p(orientation | normal at true).
 """
 
 import math
@@ -43,7 +44,7 @@ def _blurred(
                 wide = WIDE_SHARE / WIDER**3 * math.exp(-0.5 * squared / WIDER**2)
                 one[v] = prior[v] * ((1 - WIDE_SHARE) * math.exp(-0.5 * squared) + wide)
                 mass += one[v]
-                if sharpness:
+                if sharpness and directions[d, 0] ** 2 + directions[d, 1] ** 2 + directions[d, 2] ** 2 > 0:
                     along = normals[v, 0] * directions[d, 0] + normals[v, 1] * directions[d, 1]
                     along += normals[v, 2] * directions[d, 2]
                     one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (abs(along) - 1))
@@ -53,20 +54,27 @@ def _blurred(
 
 
 class Placement:
-    def __init__(self, problem: Problem, prior: Array, use_normals: bool) -> None:
+    def __init__(self, problem: Problem, prior: Array, use_normals: bool, unresolved: float) -> None:
+        """`unresolved` is the SD of a draw's place that comes from rounding it."""
+        self.unresolved = unresolved
         self.space, self.error, self.prior = problem.space, problem.head_error, prior
         self.centre = fit_sphere(problem.electrodes)[0]
         self.normals = patch_normals(problem) if use_normals else problem.space.frames[:, 0].copy()
         self.sharpness = np.radians(self.error.normal) ** -2 if use_normals else 0.0
 
-    def density(self, vertices: Array, directions: Array) -> Array:
-        """(sources,) the probability of each true place, from draws of one dipole."""
-        stride = 1 + len(vertices) // 150
-        places, error = self.space.positions[vertices[::stride]], self.error
+    def density(self, places: Array, directions: Array) -> Array:
+        """(sources,) the probability of each true place, from draws of one source. A direction of zero says nothing."""
+        stride = 1 + len(places) // 90
+        places, error = places[::stride], self.error
         lever = np.linalg.norm(places - self.centre, axis=1)
         variances = error.position**2 + error.cap_shift**2 + 2 / 3 * (np.radians(error.cap_turn) * lever) ** 2
-        if not variances.any():
-            return np.bincount(vertices, minlength=len(self.space)) / len(vertices)
-        arguments = places, directions[::stride], np.sqrt(variances), self.space.positions, self.prior, self.normals
+        arguments = (
+            places,
+            directions[::stride],
+            np.sqrt(variances + self.unresolved**2),
+            self.space.positions,
+            self.prior,
+            self.normals,
+        )
         density = _blurred(*map(np.ascontiguousarray, arguments), self.sharpness)
         return density / density.sum()

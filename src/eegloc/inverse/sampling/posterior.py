@@ -1,173 +1,132 @@
-"""From draws of dipoles to sources with a probability, a radius and a time course."""
+"""The posterior of `patches` and `dipoles`: sources with a probability, a radius, an extent and a time course."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegloc.base.arrays import Array, unit
-from eegloc.inverse.likelihood.head_noise import HeadNoise
-from eegloc.inverse.sampling.chain import State
-from eegloc.inverse.sampling.labels import geometric_median, labelled
-from eegloc.inverse.sampling.likelihood import Reduced, reduced
-from eegloc.inverse.sampling.misfit import judged
+from eegloc.base.arrays import Array
+from eegloc.inverse.likelihood.courses import Courses, courses_of
+from eegloc.inverse.sampling import verdicts
+from eegloc.inverse.sampling.currents import Currents
+from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, drawn_sources
+from eegloc.inverse.sampling.labels import labelled
+from eegloc.inverse.sampling.listing import strengths
 from eegloc.inverse.sampling.placement import Placement
-from eegloc.inverse.sampling.sampler import LADDERS, Sampler
-from eegloc.model.checks import Check
-from eegloc.model.estimate import Estimate, Source
-from eegloc.model.problem import Observation, Problem
+from eegloc.inverse.sampling.shapes import EXTENTS, shapes_of
+from eegloc.inverse.sampling.summary import summarised
+from eegloc.inverse.sampling.target import places_of, target_of
+from eegloc.model.estimate import LIKELY, Estimate, Source
+from eegloc.model.problem import Average, Observation, Problem
 
-MOST_RUNS = 4
-LEAST_PROBABILITY = 0.01
-# Ladders agree if no source's probability differs by more than this between them, and no likely source's
-# place by more than this share of its radius.
-PROBABILITY_GAP, PLACE_GAP = 0.25, 0.2
+LADDERS, SWEEPS, MOST_RUNS = 3, 120, 2
+PROBABILITY_GAP = 0.6  # ladders agree if no source's probability differs by more than this between them
+LEAST_PROBABILITY = 0.02
+CONFIGURATIONS = 200
 
 
 @dataclass(frozen=True)
-class _Found:
-    """One source across the draws."""
+class Found:
+    """The sources across a sample's draws."""
 
-    draws: Array  # those that hold it
-    slots: Array  # where they hold it
-    density: Array  # (sources,)
-    centre: Array  # (3,)
-    radius: float
-    probability_gap: float  # between ladders
-    place_gap: float  # m, from the centre to the furthest ladder's
+    sample: Sample
+    drawn: Drawn
+    labels: Array  # (draws, sources): where each draw holds each, or -1. Best supported first
 
-
-def _radius(positions: Array, density: Array, centre: Array) -> float:
-    apart = np.linalg.norm(positions - centre, axis=1)
-    order = np.argsort(apart)
-    return float(apart[order[np.searchsorted(np.cumsum(density[order]), 0.9 * density.sum())]])
+    @property
+    def gap(self) -> float:
+        """The most that a source's probability differs between ladders."""
+        held = np.array([part.mean(axis=0) for part in np.split(self.labels >= 0, LADDERS)])
+        return float(np.ptp(held, axis=0).max(initial=0))
 
 
-class DipolePosterior:
-    def __init__(self, problem: Problem, prior: Array, orientation: str, most_sources: int) -> None:
-        self.problem, self.components = problem, 1 if orientation == "fixed" else 3
-        # Of equally strong sources, those that the electrodes see well are the likelier to stand out of the noise.
-        visibility = np.sqrt(problem.gain.var(axis=0, dtype=float).sum(axis=1))
-        self.sampler = Sampler(problem, prior * visibility, self.components, most_sources)
-        self.placement, self.head = Placement(problem, prior, orientation == "loose"), HeadNoise(problem)
+class Posterior:
+    def __init__(self, problem: Problem, orientation: str, most_sources: int, small_only: bool = False) -> None:
+        self.problem, self.most_sources, self.small_only = problem, most_sources, small_only
+        self.shapes = shapes_of(problem, orientation)
+        self.places = places_of(problem, self.shapes, small_only)
+        self.currents = Currents(problem, self.shapes, orientation)
+        self.placement = Placement(problem, self.places.centres, orientation == "loose", self.shapes.cells.rounding)
 
-    def _sources(self, draws: State) -> list[_Found]:
-        positions, found, n = self.problem.space.positions, [], len(draws.counts)
-        for slots in labelled(positions[draws.vertices], draws.counts).T:
-            holders = np.flatnonzero(slots >= 0)
-            if len(holders) < LEAST_PROBABILITY * n:
-                continue
-            vertices, ladder = draws.vertices[holders, slots[holders]], holders * LADDERS // n
-            density = self.placement.density(vertices, draws.directions[holders, slots[holders]])
-            held = np.flatnonzero(density > 1e-7)
-            centre = geometric_median(positions[held], density[held])
-            shares = np.bincount(ladder, minlength=LADDERS) * LADDERS / n
-            means = [positions[vertices[ladder == each]].mean(axis=0) for each in np.flatnonzero(shares > 0.1)]
-            gap = max((float(np.linalg.norm(mean - positions[vertices].mean(axis=0))) for mean in means), default=0.0)
-            radius = _radius(positions[held], density[held], centre)
-            found.append(_Found(holders, slots[holders], density, centre, radius, float(np.ptp(shares)), gap))
+    def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
+        chances, sizes = strengths(self.problem, self.shapes, sample, observation, courses)
+        drawn = drawn_sources(sample.draws.states, random.random(chances.shape) < chances, self.shapes)
+        labels = labelled(self.shapes.cells.places[drawn.cell], drawn.counts)
+        labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
+        held = np.take_along_axis(sizes, np.take_along_axis(drawn.slot, labels, 1), 1) * (labels >= 0)
+        order = np.lexsort((-held.sum(axis=0), -np.round(10 * (labels >= 0).mean(axis=0))))
+        return Found(sample, drawn, labels[:, order])
+
+    def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
+        random = self.problem.random(observation)
+        target, turn = target_of(self.problem, self.shapes, self.places, courses, self.most_sources)
+        ladders = [Ladder(target, random, sweeps // 3) for _ in range(LADDERS)]
+        for _ in range(most_runs):
+            for ladder in ladders:
+                ladder.extend(sweeps)
+            found = self._found(Sample.of(target, turn, ladders), observation, courses, random)
+            if found.gap <= PROBABILITY_GAP:
+                break
         return found
 
-    def _courses(self, observation: Observation, data: Reduced, draws: State, found: list[_Found]) -> list[tuple]:
-        """Each source's mean time course, its SD, and the sign that aligns each draw's orientation."""
-        root = np.sqrt(data.weights.mean(axis=0))[:, None] * data.rotation
-        measured, courses = root @ observation.data, []
-        assert self.problem.temporal_noise is not None
-        noise = observation.variance * np.diag(self.problem.temporal_noise)
-        for source in found:
-            directions = draws.directions[source.draws, source.slots]
-            axis = np.linalg.svd(directions, full_matrices=False)[2][0]
-            normal = self.problem.space.frames[source.density.argmax(), 0] if self.components == 3 else np.ones(1)
-            signs = np.where(directions @ axis * (axis @ normal) < 0, -1, 1)
-            fits, variances = [], []
-            for i in range(0, len(signs), 1 + len(signs) // 40):
-                draw, slot = source.draws[i], source.slots[i]
-                fields = root @ self.sampler.fields(draws, draw)
-                gram = fields.T @ fields
-                row = np.linalg.solve(gram + np.diag(np.diag(gram)) / data.amplitude.max(), fields.T)[slot]
-                fits.append(signs[i] * row @ measured)
-                variances.append(((row @ root) ** 2).sum() * noise)
-            courses.append((np.mean(fits, axis=0), np.sqrt(np.var(fits, axis=0) + np.mean(variances, axis=0)), signs))
-        return courses
+    def _source(self, found: Found, label: Array, observation: Observation) -> tuple[Source, Array]:
+        """And the (sources,) density of its centre."""
+        holders, dipole = np.flatnonzero(label >= 0), self.currents.dipole(found.sample, found.drawn, label)
+        density, fits = self.placement.density(dipole.places, dipole.directions), dipole.filters @ observation.data
+        over_time = 1 if self.problem.temporal_noise is None else np.diag(self.problem.temporal_noise)
+        sd = np.sqrt(fits.var(axis=0) + (dipole.filters**2).sum(axis=1).mean() * observation.variance * over_time)
+        sizes = found.drawn.size[holders, label[holders]]
+        source = summarised(self.problem.space, density, len(holders) / len(label), fits.mean(axis=0), sd)
+        if not self.small_only:
+            return replace(source, extent=float(np.array(EXTENTS)[sizes].mean())), density
+        if (sizes == 0).mean() < LIKELY:
+            return replace(source, probability=None, radius90=None, centres=None, regions=None), density
+        return source, density
 
-    def _worth(self, data: Reduced, draws: State, source: _Found) -> float:
-        """The energy that it explains beyond the others."""
-        gains, some = [], slice(None, None, 1 + len(source.draws) // 20)
-        for draw, slot in zip(source.draws[some], source.slots[some]):
-            fields = data.rotation @ self.sampler.fields(draws, draw)
-            gains.append(data.left_by(np.delete(fields, slot, axis=1)).sum() - data.left_by(fields).sum())
-        return float(np.median(gains))
-
-    def _mean_currents(
-        self, observation: Observation, draws: State, likely: list[tuple[_Found, Array]]
-    ) -> tuple[Array, Array, Array]:
-        """The likely sources, spread over their draws, with the amplitudes that fit the nominal head."""
-        space = self.problem.space
-        spatial = np.zeros((len(space), self.components, len(likely)))
-        for k, (source, signs) in enumerate(likely):
-            moments = signs[:, None] * draws.directions[source.draws, source.slots] / len(signs)
-            np.add.at(spatial[..., k], draws.vertices[source.draws, source.slots], moments)
-        support = np.flatnonzero(spatial.any(axis=(1, 2)))
-        spatial = space.frames[support] @ spatial[support] if self.components == 3 else spatial[support]
-        fields = self.problem.whitener @ np.tensordot(self.problem.gain[:, support, : self.components], spatial, 2)
-        sizes = np.linalg.norm(fields, axis=0)[:, None]
-        fields = unit(fields.T)
-        temporal = np.linalg.solve(fields @ fields.T + 0.01 * np.eye(len(likely)), fields @ observation.data) / sizes
-        return spatial.astype(np.float32), temporal, support
-
-    def estimate(self, observation: Observation) -> Estimate:
-        problem, random = self.problem, self.problem.random(observation)
-        data = reduced(problem, observation, self.head)
-        runs = self.sampler.ever_longer(data, random)
-        for _ in range(MOST_RUNS):
-            moves, draws = next(runs)
-            found, n = self._sources(draws), len(draws.counts)
-            unsettled = [
-                source
-                for source in found
-                if source.probability_gap > PROBABILITY_GAP
-                or (len(source.draws) > n / 2 and source.place_gap > PLACE_GAP * source.radius)
+    def _with_halves(self, sources: list[Source], average: Average) -> list[Source]:
+        """A half finds a source if one of its own likely ones lies within the wider of their two radii."""
+        counts, positions = np.zeros(len(sources), int), self.problem.space.positions
+        for half in average.halves:
+            found = self._sampled(half, courses_of(self.problem, half), SWEEPS // 3, 1)
+            likely = [self._source(found, label, half)[0] for label in found.labels.T if (label >= 0).mean() >= LIKELY]
+            counts += [
+                any(
+                    np.linalg.norm(positions[one.index] - positions[other.index])
+                    <= max(one.radius90 or 0, other.radius90 or 0)
+                    for other in likely
+                )
+                for one in sources
             ]
-            if not unsettled:
-                break
-        courses = self._courses(observation, data, draws, found)
-        sources, configurations = [], np.full((n, self.sampler.slots), -1)
-        for k, (source, (course, sd, _)) in enumerate(zip(found, courses)):
-            offsets = source.centre - problem.space.positions
-            index = int(np.where(source.density > 0, (offsets**2).sum(axis=1), np.inf).argmin())
-            radius = source.radius + source.place_gap * any(source is other for other in unsettled)
-            sources.append(Source(index, offsets[index], course, sd, len(source.draws) / n, radius))
-            configurations[source.draws, k] = random.choice(len(source.density), len(source.draws), p=source.density)
-        order = sorted(
-            range(len(found)), key=lambda k: (-round(20 * len(found[k].draws) / n), -self._worth(data, draws, found[k]))
-        )
-        likely = [(source, course[2]) for source, course in zip(found, courses) if len(source.draws) >= n / 2]
-        counts = np.bincount(draws.counts, minlength=self.sampler.slots + 1) / n
-        ratios = self.sampler.ratio(draws.skull)
+        return [
+            each if each.radius90 is None else replace(each, found_in_halves=int(n)) for each, n in zip(sources, counts)
+        ]
+
+    def _configurations(self, found: Found, densities: list[Array], random: np.random.Generator) -> tuple[Array, Array]:
+        """(CONFIGURATIONS, sources) twice: draws of each one's centre in the space, or -1; and of its size."""
+        rows = random.choice(len(found.labels), CONFIGURATIONS)
+        labels, centres = found.labels[rows], np.empty((CONFIGURATIONS, len(densities)), np.int32)
+        for k, density in enumerate(densities):
+            centres[:, k] = random.choice(len(density), CONFIGURATIONS, p=density)
+        return np.where(labels >= 0, centres, -1), np.take_along_axis(found.drawn.size[rows], labels, 1)
+
+    def estimate(self, observation: Observation, courses: Courses | None = None) -> Estimate:
+        courses = courses or courses_of(self.problem, observation)
+        return self._estimate(self._sampled(observation, courses, SWEEPS, MOST_RUNS), observation, courses)
+
+    def _estimate(self, found: Found, observation: Observation, courses: Courses) -> Estimate:
+        pairs = [self._source(found, label, observation) for label in found.labels.T]
+        sources, densities = [source for source, _ in pairs], [density for _, density in pairs]
+        shares = (found.labels >= 0).mean(axis=0)
+        if isinstance(observation, Average) and observation.halves and shares.max(initial=0) >= LIKELY:
+            sources = self._with_halves(sources, observation)
+        centres, sizes = self._configurations(found, densities, self.problem.random(observation))
         estimate = Estimate(
-            *self._mean_currents(observation, draws, likely),
-            sources=[sources[k] for k in order],
-            probability=sum((s.density * len(s.draws) / n for s in found), np.zeros(len(problem.space))).astype("f4"),
-            count_probability=counts,
-            configurations=configurations[random.permutation(n)].astype(np.int32),
-            details={
-                "moves": moves,
-                "converged": "false" if unsettled else "true",
-                "skull_ratio": None if ratios is None else float(np.median(ratios)),
-            },
-            checks=_checks(observation.name, moves, bool(unsettled), counts),
+            self.currents.mean(found.sample),
+            courses.over_time(observation),
+            sources=[each for each, share in zip(sources, shares) if each.probability is not None or share >= LIKELY],
+            probability=(shares @ np.reshape(densities, (-1, len(self.problem.space)))).astype("f4"),
+            activity=None if self.small_only else self.currents.activity(centres, sizes),
+            count_probability=np.bincount(found.drawn.counts, minlength=self.most_sources + 1) / len(found.labels),
+            configurations=centres if centres.size else np.full((CONFIGURATIONS, 1), -1, np.int32),
+            details={"draws": len(found.labels), "converged": "true" if found.gap <= PROBABILITY_GAP else "false"},
         )
-        return judged(estimate, observation.name, data, [self.sampler.fields(draws, i) for i in range(0, n, n // 30)])
-
-
-def _checks(name: str, moves: int, unsettled: bool, counts: Array) -> list[Check]:
-    runs = f"{LADDERS} independent runs"
-    checks = [Check("Convergence", "good", f"{name}: {runs} agree after {moves:,} moves.")]
-    if unsettled:
-        detail = f"{name}: {runs} still differ after {moves:,} moves. They are pooled, and the radii are widened."
-        checks = [Check("Convergence", "caution", detail)]
-    if len(counts) > 2 and counts[-1] > 0.5:
-        detail = (
-            f"{name}: the data asks for {len(counts) - 1} sources or more. Shorten the window or raise max_sources."
-        )
-        checks.append(Check("Number of sources", "caution", detail))
-    return checks
+        return verdicts.judged(estimate, observation.name, found.sample, courses)

@@ -11,6 +11,7 @@ from eegloc.inverse.learned.amortized.cells import Cells
 from eegloc.inverse.learned.amortized.features import Features
 from eegloc.inverse.learned.amortized.model import Model
 from eegloc.inverse.learned.amortized.scan import SLOTS, Scan, Scanner
+from eegloc.inverse.sampling.summary import place_and_radius
 from eegloc.model.checks import Check
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Observation, Problem
@@ -62,20 +63,15 @@ class NeuralPosterior:
         return Belief(exists, density / density.sum(axis=1, keepdims=True), float(np.exp(missed.clip(max=2))))
 
     def _located(self, density: Array) -> tuple[Array, int, float]:
-        """A density's geometric median, by Weiszfeld's steps; the nearest cell; and the radius that holds 90%."""
+        """A density's best place; the nearest cell; and the radius that holds 90%."""
         held = np.flatnonzero(density > 1e-4 * density.max())
-        centres, density = self.cells.centres[held], density[held]
-        centre, lengths = centres[density.argmax()], np.einsum("cx,cx->c", centres, centres) + self.cells.spread + 1e-6
-        for _ in range(4):
-            pull = density / np.sqrt(lengths - centres @ (2 * centre) + centre @ centre)
-            centre = pull @ centres / pull.sum()
-        squared = lengths - centres @ (2 * centre) + centre @ centre
-        order = np.argsort(squared)
-        edge = order[np.searchsorted(density[order].cumsum(), 0.9 * density.sum())]
+        centre, radius = place_and_radius(self.cells.centres[held], density[held])
         # Rounding places to their cells' centres adds variance, which Sheppard's correction takes off again.
-        rounding = CHI2_90 / 3 * self.cells.spread
-        radius = np.sqrt(max(squared[edge] - self.cells.spread - rounding, rounding))
-        return centre, int(held[order[0]]), float(radius)
+        rounding, nearest = (
+            CHI2_90 / 3 * self.cells.spread,
+            ((self.cells.centres[held] - centre) ** 2).sum(axis=1).argmin(),
+        )
+        return centre, int(held[nearest]), float(np.sqrt(max(radius**2 - rounding, rounding)))
 
     def _courses(self, observation: Observation, scan: Scan, fields: Array, likely: Array) -> tuple[Array, Array]:
         """(candidates, times) least-squares moments of each beside the likely ones, and their SDs from noise."""

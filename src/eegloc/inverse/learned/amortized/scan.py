@@ -9,8 +9,8 @@ import numpy as np
 
 from eegloc.base.arrays import Array, unit
 from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.likelihood.courses import principal_courses
 from eegloc.inverse.likelihood.head_noise import HeadNoise
-from eegloc.inverse.sampling.likelihood import principal_courses
 from eegloc.model.problem import Observation, Problem
 
 SLOTS, SWEEPS = 4, 3

@@ -1,30 +1,27 @@
-"""Training data: the simulator's patches, through a head that errs afresh each time, in the recording's noise.
+"""Training data: the simulator's activity, through heads of the population, in the recording's noise.
 
-Solving the BEM for each example would take hours. The skull is interpolated between those already solved, and
-misplaced electrodes read the scalp map along its gradient.
+Networks of patches are made once, as few topographies and time courses, and each example mixes some of them.
 """
-
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from eegloc.base.arrays import Array, distances, square_root, unit
+from eegloc.base.arrays import Array, distances, unit
+from eegloc.head.population import drawn_heads
+from eegloc.head.true_heads import refolded_fields, sheet_of
 from eegloc.inverse.learned.amortized.cells import Cells
 from eegloc.inverse.learned.amortized.scan import SLOTS
-from eegloc.inverse.likelihood.head_noise import LOCAL, WARP, HeadNoise
-from eegloc.inverse.sampling.likelihood import mode_noise
-from eegloc.model.problem import Observation, Problem
-from eegloc.simulation.heads import misplaced
-from eegloc.simulation.sources import SEPARATION, Patches, time_course
+from eegloc.inverse.likelihood.courses import mode_noise
+from eegloc.model import activity
+from eegloc.model.problem import Average, Problem
 
 COUNTS = np.array([0.15, 0.27, 0.27, 0.21, 0.1])  # of examples with 0 to SLOTS sources
 ENERGIES = (100, 3e5)  # of a typical source over the noise's variance, summed over electrodes and time
 UNEQUAL = 10  # a source's energy is up to this many times more or less than its example's
 SYNCHRONOUS = 0.2  # of examples, whose first two sources share a time course
-# HeadError.normal and .position allow this much, in degrees and m, for a patch that is seen as a point. Here the
-# patches are real, so it is taken off. Checked on benchmarks/setups.py.
-OWN_TILT, OWN_SHIFT = 20, 0.002
+KINDS = {activity.small: 0.6, activity.large: 0.2, activity.bilateral: 0.2}
+HEADS, PER_FOLDING = 200, 100
+DIFFUSE, DIFFUSE_SOURCES = 0.35, 12  # in half of the examples, up to this share of the amplitude is everywhere
 # A noise model is an estimate. Its level errs by this SD in the logarithm, and its shape by up to this share.
 LEVEL_ERROR, SHAPE_ERROR = 0.15, 0.6
 # Background EEG comes in bursts, which look like weak sources. An example has this many on average, or the
@@ -38,27 +35,21 @@ def _log_uniform(low: float, high: float, random: np.random.Generator) -> float:
 
 
 class Simulator:
-    def __init__(self, problem: Problem, cells: Cells, n_patches: int, random: np.random.Generator) -> None:
-        self.problem, self.cells, space = problem, cells, problem.space
-        self.head, self.skulls = HeadNoise(problem), problem.skulls and problem.skulls()
-        self.local, self.smooth = square_root(self.head.local), square_root(self.head.smooth)
-        self.tree = KDTree(space.positions[cells.sources])
-        areas, patches = space.areas[cells.sources], Patches(space)
-        self.centres = random.choice(cells.sources, n_patches, p=areas / areas.sum())
-        self.fields = np.array([self._fields(*patches.around(int(centre), random)) for centre in self.centres])
-        self.middle = space.positions.mean(axis=0)
-        scalp = self.fields[:, 0, :, 0]
-        seen = unit(scalp - scalp.mean(axis=1, keepdims=True)) @ problem.whitener.T
-        self.typical = float(np.median(np.linalg.norm(seen, axis=1)))
+    def __init__(self, problem: Problem, cells: Cells, n_networks: int, random: np.random.Generator) -> None:
+        self.problem, self.cells, sheet = problem, cells, sheet_of(problem)
+        self.tree = KDTree(problem.space.positions[cells.sources])
+        self.heads = drawn_heads(problem.electrodes, problem.space, problem.head_error, HEADS, random).astype("f4")
+        fields, self.centres = [], []
+        for number in range(n_networks):
+            if number % PER_FOLDING == 0:
+                per_density = refolded_fields(problem, random)
+            patches = [*KINDS][random.choice(len(KINDS), p=[*KINDS.values()])](sheet, 1, 8, random).patches
+            fields.append(sum(per_density[:, each.points] @ np.abs(each.currents).mean(axis=1) for each in patches))
+            self.centres.append(np.array([activity.centre_of(each, sheet)[0] for each in patches]))
+        self.fields = unit(np.array(fields) - np.mean(fields, axis=1, keepdims=True))
+        self.typical = float(np.median(np.linalg.norm(self.fields @ problem.whitener.T, axis=1)))
         self.mode_noise = mode_noise(problem)
         self.mode_roots = None if problem.mode_excess is None else self._mode_roots(problem.mode_excess)
-
-    def _fields(self, sources: Array, moments: Array) -> Array:
-        """(skulls, channels, 4): a patch's topography, then those of as much current along each axis."""
-        gains = [self.problem.gain] if self.skulls is None else self.skulls.gains
-        along_axes = np.linalg.norm(moments.sum(axis=0)) / len(sources) * np.tile(np.eye(3), (len(sources), 1, 1))
-        currents = self.problem.space.frames[sources] @ np.concatenate([moments[..., None], along_axes], axis=2)
-        return np.array([np.tensordot(gain[:, sources], currents[:, : gain.shape[2]]) for gain in gains], np.float32)
 
     def _mode_roots(self, excess: Array) -> Array:
         whitener = self.problem.whitener
@@ -74,50 +65,34 @@ class Simulator:
         shape = random.uniform(0, SHAPE_ERROR)
         noise = (noise + shape / np.sqrt(rank) * random.standard_normal((rank, rank)) @ noise) / np.hypot(1, shape)
         for _ in range(random.poisson(BURSTS[self.mode_roots is not None])):
-            field = unit(self.problem.whitener @ self.fields[random.integers(len(self.fields)), 0, :, 0])
+            field = unit(self.problem.whitener @ self.fields[random.integers(len(self.fields))])
             course = unit(random.standard_normal(len(variances)) * np.sqrt(variances))
             noise += np.sqrt(self.mode_noise.sum() * _log_uniform(*BURST_ENERGIES, random)) * np.outer(field, course)
         return np.exp(LEVEL_ERROR * random.standard_normal()) * noise * np.sqrt(variances) @ modes.T
 
-    def _topographies(self, patches: list[int], random: np.random.Generator) -> Array:
-        """(channels, patches) of length 1, all through one wrong head."""
-        error, electrodes, n = self.problem.head_error, self.problem.electrodes, len(patches)
-        mix = (
-            np.ones(1)
-            if self.skulls is None
-            else self.skulls.weights(_log_uniform(self.skulls.ratios[0], self.skulls.ratios[-1], random))
-        )
-        tilts = np.radians(np.sqrt(max(error.normal**2 - OWN_TILT**2, 0))) * random.standard_normal((n, 3))
-        fields = np.einsum("psco,s,po->cp", self.fields[patches], mix, np.column_stack([np.ones(n), tilts]))
-        fields = unit((fields - fields.mean(axis=0)).T).T
-        moves = misplaced(electrodes, self.middle, error, random) - electrodes
-        moves += WARP * error.electrode * self.smooth @ random.standard_normal((self.smooth.shape[1], 3))
-        fields += np.einsum("xcp,cx->cp", self.head.gradient @ fields, moves)
-        thickness = LOCAL * self.local @ random.standard_normal((self.local.shape[1], 1))
-        return fields + error.gain * (thickness * fields + random.standard_normal(fields.shape) / np.sqrt(len(fields)))
-
     def _courses(self, count: int, random: np.random.Generator) -> Array:
         variances, modes = self.problem.temporal_modes
-        courses = np.array([time_course(len(modes), random) for _ in range(count)])
+        courses = np.array([activity.time_course(len(modes), random) for _ in range(count)])
         if count > 1 and random.random() < SYNCHRONOUS:
             courses[1] = courses[0]
         energies = (courses @ modes) ** 2 @ (self.mode_noise / variances)
         wanted = _log_uniform(*ENERGIES, random) * UNEQUAL ** random.uniform(-1, 1, count)
         return courses * np.sqrt(wanted / (energies + 1e-12))[:, None] / self.typical
 
-    def draw(self, random: np.random.Generator) -> tuple[Observation, Array]:
+    def draw(self, random: np.random.Generator) -> tuple[Average, Array]:
         """An observation, and the cells in which its sources are."""
-        positions, chosen = self.problem.space.positions, list[int]()
-        count, offers = random.choice(SLOTS + 1, p=COUNTS), random.integers(len(self.centres), size=3 * SLOTS)
-        apart = distances(positions[self.centres[offers]], positions[self.centres[offers]])
-        for offer in range(len(offers)):
-            if len(chosen) < count and (apart[offer, chosen] > SEPARATION).all():
+        count, chosen, places = random.choice(SLOTS + 1, p=COUNTS), [], np.empty((0, 3))
+        for offer in random.integers(len(self.centres), size=3 * SLOTS):
+            centres = self.centres[offer]
+            if len(places) + len(centres) <= count and (distances(centres, places) > activity.SEPARATION).all():
                 chosen.append(offer)
-        noise = Observation("simulated", self._noise(random), 1)
-        if not chosen:
-            return noise, np.empty(0, int)
-        patches = offers[chosen].tolist()
-        signal = self.problem.whitener @ self._topographies(patches, random) @ self._courses(len(patches), random)
-        shift = np.sqrt(max(self.problem.head_error.position**2 - OWN_SHIFT**2, 0))
-        places = positions[self.centres[patches]] + shift * random.standard_normal(3)
-        return replace(noise, data=noise.data + signal), self.cells.labels[self.tree.query(places)[1]]
+                places = np.vstack([places, centres])
+        data = self._noise(random)
+        if chosen:
+            signal = self.fields[chosen].T @ self._courses(len(chosen), random)
+            if random.random() < 0.5:
+                rest = random.choice(self.fields, DIFFUSE_SOURCES).T @ self._courses(DIFFUSE_SOURCES, random)
+                signal += random.uniform(0, DIFFUSE) * np.linalg.norm(signal) / np.linalg.norm(rest) * rest
+            data += self.problem.whitener @ self.heads[random.integers(HEADS)] @ signal
+        places += self.problem.head_error.position * random.standard_normal(3)
+        return Average("simulated", data, 1), self.cells.labels[self.tree.query(places)[1]]

@@ -1,6 +1,6 @@
 """From drawn maps to sources: each draw's separate patches, matched across the draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -8,8 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from eegloc.base.arrays import Array, distances
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.learned.diffusion.nodes import Nodes
-from eegloc.inverse.sampling.labels import geometric_median, labelled
+from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.placement import Placement
+from eegloc.inverse.sampling.summary import summarised
 from eegloc.model.estimate import Source
 from eegloc.model.problem import Problem
 
@@ -28,8 +29,7 @@ class Blob:
 
 
 def placement_for(problem: Problem, use_normals: bool) -> Placement:
-    error = replace(problem.head_error, position=float(np.hypot(problem.head_error.position, UNRESOLVED)))
-    return Placement(replace(problem, head_error=error), place_prior(problem), use_normals)
+    return Placement(problem, place_prior(problem), use_normals, UNRESOLVED)
 
 
 def patches_of(nodes: Nodes, heights: Array) -> list[Array]:
@@ -39,19 +39,11 @@ def patches_of(nodes: Nodes, heights: Array) -> list[Array]:
 
 
 def _source(problem: Problem, placement: Placement, blobs: list[Blob], n_draws: int) -> tuple[Source, Array]:
-    positions = problem.space.positions
     places, directions = np.array([blob.place for blob in blobs]), np.array([blob.direction for blob in blobs])
-    apart = distances(places, positions) + 1.0 * ~problem.space.cortical
-    density = placement.density(apart.argmin(axis=1), directions)
-    held = np.flatnonzero(density > 1e-7)
-    centre = geometric_median(positions[held], density[held])
-    away = np.linalg.norm(positions[held] - centre, axis=1)
-    order = np.argsort(away)
-    radius = away[order[np.searchsorted(density[held][order].cumsum(), 0.9 * density[held].sum())]]
-    index, courses = int(held[order[0]]), np.array([blob.course for blob in blobs])
+    density, courses = placement.density(places, directions), np.array([blob.course for blob in blobs])
     courses *= np.where(directions @ directions[0] < 0, -1, 1)[:, None]
-    course = courses.mean(axis=0) * np.copysign(1, directions[0] @ problem.space.frames[index, 0])
-    return Source(index, centre - positions[index], course, None, len(blobs) / n_draws, float(radius)), density
+    course = courses.mean(axis=0) * np.copysign(1, directions[0] @ problem.space.frames[density.argmax(), 0])
+    return summarised(problem.space, density, len(blobs) / n_draws, course, None), density
 
 
 def sources_of(problem: Problem, placement: Placement, draws: list[list[Blob]]) -> tuple[list[Source], Array]:

@@ -10,7 +10,7 @@ from scipy import sparse
 from eegloc.base.arrays import Array
 from eegloc.inverse.learned.diffusion.nodes import Nodes
 from eegloc.inverse.likelihood.condensed import NOISE_SAMPLES, Condensed
-from eegloc.inverse.sampling.likelihood import MOST_COURSES
+from eegloc.inverse.likelihood.courses import MOST_COURSES
 from eegloc.model.problem import Problem
 
 MOST_AXES = 44  # of the whitened data. Lead fields have next to no power along the rest

@@ -1,0 +1,82 @@
+"""An average as a few time courses: those that stand out of its noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.base.arrays import Array
+from eegloc.model.problem import Observation, Problem
+
+MOST_COURSES = 6
+# Noise modes weaker than this share of the mean aren't amplified: there EEG is least like the separable model.
+TEMPORAL_RIDGE = 0.05
+NEAR_NOISE = 0.8  # a course is kept if it has this share of the energy of the strongest course of pure noise
+CLEAR_OF_NOISE = 1.4  # the same for the sampler, once the noise's level is fitted. Real noise has heavy tails
+LEVEL_WORTH = 30
+
+
+@dataclass(frozen=True)
+class Courses:
+    columns: Array  # (courses, rank): each one's whitened map
+    noise: Array  # (courses, rank, rank): the covariance of its noise
+    loudest: float = 0  # the energy of the strongest course of pure noise
+
+    def over_time(self, observation: Observation) -> Array:
+        """(courses, times): each map's weight in the data."""
+        return np.linalg.pinv(self.columns.T) @ observation.data
+
+
+def mode_noise(problem: Problem) -> Array:
+    """The noise's variance along each temporal mode, once whitened with the ridge."""
+    variances, modes = problem.temporal_modes
+    return variances / (variances + TEMPORAL_RIDGE * variances.sum() / len(modes))
+
+
+def edge(noise: Array, rank: int) -> float:
+    """The energy of the strongest course of pure noise (Marchenko and Pastur)."""
+    return float((np.sqrt(rank * noise.max()) + np.sqrt(noise.sum())) ** 2)
+
+
+def _in_modes(problem: Problem, observation: Observation) -> Array:
+    variances, modes = problem.temporal_modes
+    return observation.data @ modes * np.sqrt(mode_noise(problem) / variances / observation.variance)
+
+
+def principal_courses(problem: Problem, observation: Observation) -> tuple[Array, Array]:
+    """(courses, rank) data with unit noise along the strongest time courses, and (courses, modes), the share
+    of each one's noise that comes from each of Problem.temporal_modes."""
+    data, noise = _in_modes(problem, observation), mode_noise(problem)
+    _, sizes, courses = np.linalg.svd(data, full_matrices=False)
+    courses = courses[: np.clip((sizes**2 > NEAR_NOISE * edge(noise, len(data))).sum(), 1, MOST_COURSES)]
+    decorrelated = np.linalg.solve(np.linalg.cholesky(courses * noise @ courses.T), courses)
+    return decorrelated @ data.T, decorrelated**2 * noise
+
+
+def excess_noise(problem: Problem, shares: Array) -> Array:
+    """(courses, rank, rank): what the trials show at each course's frequencies, beyond the whitened unit."""
+    if problem.mode_excess is None:
+        return np.zeros((len(shares), len(problem.whitener), len(problem.whitener)))
+    by_mode = problem.mode_excess[: shares.shape[1]]
+    return problem.whitener @ np.tensordot(shares[:, : len(by_mode)], by_mode, 1) @ problem.whitener.T
+
+
+def _level(sizes: Array, noise: Array, rank: int) -> float:
+    """The noise's variance over what was measured, from the weak courses' singular values `sizes`: a response
+    fills only a few. The measured level counts as LEVEL_WORTH entries."""
+    pure = np.linalg.svd(
+        np.random.default_rng(0).standard_normal((8, rank, len(noise))) * np.sqrt(noise), compute_uv=False
+    )
+    weak = slice(max(2, min(MOST_COURSES, round(noise.sum() / 2))), None)
+    seen, expected = (sizes[weak] ** 2).sum(), (pure[:, weak] ** 2).mean(axis=0).sum()
+    return float((seen + LEVEL_WORTH) / (expected + LEVEL_WORTH))
+
+
+def courses_of(problem: Problem, observation: Observation) -> Courses:
+    """A course is picked for being strong, so the weaker it is the more noise it has picked up."""
+    (columns, shares), noise = principal_courses(problem, observation), mode_noise(problem)
+    rank, energies = columns.shape[1], (columns**2).sum(axis=1)
+    level = _level(np.linalg.svd(_in_modes(problem, observation), compute_uv=False), noise, rank)
+    loudest = level * edge(noise, rank)
+    kept = slice(max(1, (energies > CLEAR_OF_NOISE * loudest).sum()))
+    picked = level + (loudest / rank - level) * np.minimum(1, loudest / (energies[kept] + 1e-30))
+    return Courses(columns[kept], picked[:, None, None] * (np.eye(rank) + excess_noise(problem, shares[kept])), loudest)

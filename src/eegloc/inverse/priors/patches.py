@@ -1,0 +1,35 @@
+"""The posterior over sources of any size, in any head that the recording may have. docs/patches.md has the model."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from pydantic import Field
+
+from eegloc.inverse.prior import with_progress
+from eegloc.inverse.weighting import Oriented
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Observation, Problem
+
+SAMPLED = (
+    "that allows for a diffuse response and for how real heads, caps and electrodes differ from the modelled ones, "
+    "sampled by reversible-jump Markov chain Monte Carlo with parallel tempering"
+)
+
+
+class Patches(Oriented):
+    method: ClassVar[str] = f"a posterior over the number, places and sizes of active patches of cortex {SAMPLED}"
+    citation: ClassVar[str] = "Green 1995; Geyer 1991"
+    honours: ClassVar[tuple[str, ...]] = ("within", "context", "after")
+    considers_deep: ClassVar[bool] = True
+    small_only: ClassVar[bool] = False
+
+    max_sources: int = Field(8, ge=1, le=10, description="The most sources that a window may hold.")
+
+    def fit(self, problem: Problem, observation: Observation) -> Estimate:
+        return self.fit_all(replace(problem, observations=[observation]))[0]
+
+    def fit_all(self, problem: Problem) -> list[Estimate]:
+        from eegloc.inverse.sampling.posterior import Posterior
+
+        posterior = Posterior(problem, self.orientation_in(problem), self.max_sources, self.small_only)
+        return [posterior.estimate(observation) for observation in with_progress(problem.observations)]

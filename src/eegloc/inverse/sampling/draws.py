@@ -1,0 +1,93 @@
+"""Running the chains, and reading their states as sources."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eegloc.base.arrays import Array
+from eegloc.inverse.sampling.chain import EMPTY, States, Target, empty_states, fitted, sweep
+from eegloc.inverse.sampling.evidence import Fit, empty_fit
+from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
+
+COLDNESS = np.geomspace(1, 0.2, 4)
+
+
+def fit_for(target: Target) -> Fit:
+    return empty_fit(len(target.data), target.data.shape[1], len(target.log_odds))
+
+
+class Ladder:
+    """Tempered chains that exchange their states. They start warmer, with no source."""
+
+    def __init__(self, target: Target, random: np.random.Generator, warming: int) -> None:
+        self.target, self.random, self.fit = target, random, fit_for(target)
+        self.chains, self.order = empty_states(len(COLDNESS), target), np.arange(len(COLDNESS))
+        self.scratch, self.draws = np.empty((3, *target.data.shape), "f4"), list[list[Array]]()
+        for share in np.minimum(np.geomspace(0.3, 2, warming), 1):
+            self._sweep(share * COLDNESS)
+
+    def _sweep(self, coldness: Array) -> None:
+        sweep(self.target, self.chains, coldness, self.order, self.fit, self.scratch, int(self.random.integers(2**32)))
+
+    def extend(self, sweeps: int) -> None:
+        for _ in range(sweeps):
+            self._sweep(COLDNESS)
+            self.draws.append([each[self.order[0]].copy() for each in self.chains])
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Each draw's sources, a twin as two. Arrays are (draws, most sources), with those in use first."""
+
+    counts: Array  # (draws,)
+    slot: Array
+    cell: Array
+    size: Array  # index into EXTENTS
+    twin: Array  # the cell of the other half, or -1
+
+
+def drawn_sources(states: Array, listed: Array, shapes: Shapes) -> Drawn:
+    """Of the slots that are `listed`."""
+    kind, cell = np.divmod(states, len(shapes.cells))
+    real = listed & (states != EMPTY) & (kind < len(shapes.row))
+    paired = real & (kind >= len(EXTENTS))
+    used, opposite = np.hstack([real, paired]), np.where(paired, shapes.mirror[cell], -1)
+    order = np.argsort(~used, axis=1, kind="stable")[:, : max(1, used.sum(axis=1).max())]
+    columns = np.hstack([cell, opposite]), np.tile(kind % len(EXTENTS), 2), np.hstack([opposite, cell])
+    return Drawn(used.sum(axis=1), order % states.shape[1], *(np.take_along_axis(x, order, 1) for x in columns))
+
+
+def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
+    """Each slot's mean F z (draws, slots, modes), and the noise's precisions w (draws, columns, modes)."""
+    fit = fit_for(target)
+    left, weights = np.empty((2, len(draws.states), *target.data.shape), "f4")
+    for draw in range(len(left)):
+        fitted(target, draws, draw, 1.0, fit)
+        left[draw], weights[draw] = fit.left, fit.weights
+    shapes, seen = target.factors[target.row[draws.states]], (draws.amplitudes @ left)[..., None]
+    return (shapes @ (shapes.transpose(0, 1, 3, 2) @ seen))[..., 0] * (draws.states != EMPTY)[..., None], weights
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws, with each slot's topography."""
+
+    target: Target
+    turn: Array  # (modes, modes) from Shapes.basis to the target's
+    draws: States
+    maps: Array  # (draws, slots, modes): the mean of F z
+    weights: Array  # (draws, modes): the precision of the courses' mean noise
+
+    @classmethod
+    def of(cls, target: Target, turn: Array, ladders: list[Ladder]) -> "Sample":
+        draws = States(*map(np.array, zip(*(draw for ladder in ladders for draw in ladder.draws))))
+        maps, weights = _topographies(target, draws)
+        return cls(target, turn, draws, maps.astype(float), 1 / (1 / weights).mean(axis=1))
+
+    @cached_property
+    def unmixing(self) -> Array:
+        """(draws, slots, modes): from data at any time to each topography's weight."""
+        weighted = self.maps * self.weights[:, None]
+        gram = weighted @ self.maps.transpose(0, 2, 1)
+        return np.linalg.solve(gram + np.eye(gram.shape[1]) * (1e-3 * gram + 1e-12), weighted)

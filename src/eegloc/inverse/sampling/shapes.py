@@ -1,0 +1,152 @@
+"""What a source of each place and size looks like at the electrodes, over the heads that the recording may have.
+
+A source's topography is t = M G x: currents x over its patch, the modelled lead field G, and a head M from the
+population. Over folds and over M, t is taken as Gaussian, t = F z with z standard normal. Each F keeps the RANK
+strongest directions of E[t t']. What only moves a source is far from Gaussian in t, and is left to placement.py.
+"""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg, sparse
+
+from eegloc.base.arrays import Array, unit
+from eegloc.base.parallel import in_threads
+from eegloc.head import population
+from eegloc.inverse.sampling.cells import Cells, cells_of, mirror_images, within
+from eegloc.inverse.sampling.evidence import RANK
+from eegloc.model.problem import Problem
+
+MOST_MODES, HEADS = 40, 300
+CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
+# For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
+EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
+WITHIN_CUBE = 0.4  # the SD of a centre about its cube's, over the cube's side
+ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as the electrodes see them
+RADIUS = 1.33  # of a patch, over its extent
+FOLD_AREA = 50e-6  # m² of cortex whose normals err together
+FREE_NORMAL = 50  # degrees of error at which a normal says nothing
+TYPICAL_ENERGY, TYPICAL_ROUGH, TYPICAL_DIFFUSE = 2000, 0.05, 0.1
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Kinds are each size alone, then each size with its twin in the other hemisphere."""
+
+    basis: Array  # (modes, rank): from whitened data to the directions that sources fill
+    diffuse: Array  # (modes, modes): the covariance of activity everywhere, with a whitened energy of 1
+    rough: Array  # (modes, modes): that of 1 V at each electrode alone
+    factors: Array  # (rows, modes, RANK): each F, with a whitened energy of 1. The last rows are single electrodes
+    row: Array  # (kinds, cells)
+    cells: Cells
+    mirror: Array  # (cells,) the cell opposite, or -1
+
+
+def membership(apart: Array, extent: float | Array) -> Array:
+    """A patch's amplitude at that distance from its centre."""
+    return np.exp(-((apart / (RADIUS * extent)) ** 4))
+
+
+def _basis(signal: Array, rough: Array) -> Array:
+    """Signal stands out most along these rows, and a typical response's errors are white along them."""
+    noise = np.eye(len(signal)) + TYPICAL_ENERGY * (TYPICAL_ROUGH**2 * rough + TYPICAL_DIFFUSE**2 * signal)
+    return linalg.eigh(signal, noise)[1][:, ::-1][:, :MOST_MODES].T
+
+
+class _Moments:
+    """Second moments of topographies, each packed as its lower triangle."""
+
+    def __init__(self, problem: Problem, cells: Cells, orientation: str, basis: Array, lift: Array) -> None:
+        space, self.cells, self.size = problem.space, cells, len(basis)
+        self.first, self.second = np.tril_indices(len(basis))
+        to_modes = basis @ problem.whitener
+        gain = np.tensordot(problem.gain, to_modes.astype("f4"), (0, 1))
+        gain /= np.abs(gain).max()
+        oriented, gain = space.on_surface & (orientation != "free"), gain[:, : 1 if orientation == "fixed" else 3]
+        self.coherent = cells.sums @ (gain[:, 0] * (oriented * space.areas / FOLD_AREA)[:, None]).astype("f4")
+        members, weights = cells.members(space.areas / FOLD_AREA)
+        gathered = (gain[members] * np.sqrt(weights, dtype="f4")[..., None, None]).reshape(len(cells), -1, len(basis))
+        self.random = (gathered.transpose(0, 2, 1) @ gathered)[:, self.first, self.second]
+        in_place = replace(problem.head_error, cap_turn=0, cap_shift=0)
+        heads = population.drawn_heads(problem.electrodes, space, in_place, HEADS, np.random.default_rng(0))
+        heads = (to_modes @ heads @ lift).reshape(HEADS, -1).astype("f4")
+        pairs = (heads.T @ heads / HEADS).reshape((len(basis),) * 4)[self.first, :, self.second]
+        self.twice = np.where(self.first == self.second, 1, 2).astype("f4")
+        self.through_heads = (pairs[:, self.first, self.second] + pairs[:, self.second, self.first]).T
+        self.through_heads *= self.twice[:, None] / 2
+        self.energy = (np.linalg.inv(basis @ basis.T)[self.first, self.second] * self.twice).astype("f4")
+
+    def outer(self, one: Array, other: Array) -> Array:
+        return one[:, self.first] * other[:, self.second]
+
+    def of_size(self, extent: float, cubes: Cells, spread: float) -> tuple[Array, Array]:
+        """In the modelled head, for a centre within an SD of `spread` of each cube: E[t t'], and E[t] for an
+        outward current."""
+        patch = within(cubes.places, self.cells.places, 1.4 * RADIUS * extent + self.cells.size)
+        own = cubes.of[patch.col] == patch.row
+        same_side = cubes.part[patch.row] == self.cells.part[patch.col]
+        patch.data = own * 1.0 if extent == EXTENTS[0] else membership(patch.data, extent) * same_side
+        patch = sparse.csr_array(patch, dtype="f4")
+        means = patch @ self.coherent * np.float32(extent > EXTENTS[0])
+        moments = self.outer(means, means) + (patch * patch) @ self.random
+        moved = within(cubes.places, cubes.places, 2.6 * spread)
+        moved.data = cubes.areas[moved.col] * np.exp(-0.5 * (moved.data / spread) ** 2)
+        moved.data /= np.bincount(moved.row, moved.data)[moved.row]
+        moved, scale = sparse.csr_array(moved, dtype="f4"), 1 / (moments @ self.energy + 1e-30)[:, None]
+        return moved @ (moments * scale), moved @ (means * np.sqrt(scale))
+
+    def factors(self, moments: Array) -> Array:
+        packed = moments @ self.through_heads
+        full = np.zeros((len(packed), self.size, self.size), "f4")
+        full[:, self.first, self.second] = packed / (packed @ self.energy + 1e-30)[:, None]
+        values, vectors = np.linalg.eigh(full)
+        strongest = (vectors * np.sqrt(np.maximum(values, 0))[:, None])[..., ::-1][..., :RANK]
+        return np.pad(strongest, ((0, 0), (0, 0), (0, RANK - strongest.shape[2])))
+
+
+_last: dict[bytes, Shapes] = {}
+
+
+def shapes_of(problem: Problem, orientation: str) -> Shapes:
+    """The last are remembered, as a recording's windows all have the same."""
+    key = hashlib.sha256(repr((problem.head_error, orientation, population.FILE)).encode())
+    for values in (problem.gain, problem.whitener, problem.electrodes, problem.space.areas * problem.space.cortical):
+        key.update(np.ascontiguousarray(values).data)
+    if key.digest() not in _last:
+        _last.clear()
+        _last[key.digest()] = _shapes(problem, orientation)
+    return _last[key.digest()]
+
+
+def _shapes(problem: Problem, orientation: str) -> Shapes:
+    space, whitener = problem.space, problem.whitener
+    some = problem.gain[:, np.flatnonzero(space.cortical)[:: 1 + len(space) // 3000]].astype(float)
+    some = (some - some.mean(axis=0)).reshape(len(some), -1)
+    volts = some @ some.T / ((whitener @ some) ** 2).sum()
+    signal, rough = whitener @ volts @ whitener.T, whitener @ whitener.T
+    basis = _basis(signal, rough * volts.diagonal().mean())
+    diffuse = basis @ signal @ basis.T
+    lift = volts @ whitener.T @ basis.T @ np.linalg.pinv(diffuse, 1e-9, hermitian=True)
+    cells = cells_of(space, CELLS[problem.head_error.normal >= FREE_NORMAL])
+    moments, mirror = _Moments(problem, cells, orientation, basis, lift), mirror_images(space, cells)
+    on_left = np.where((mirror >= 0) & (cells.places[:, 0] > cells.places[mirror, 0]), mirror, np.arange(len(cells)))
+    alone, twins = [], []
+    for extent, size in zip(EXTENTS, CUBES):
+        cubes = cells.pooled(size)
+        if extent == EXTENTS[0]:
+            alone.append((moments.random, np.arange(len(cells))))
+        else:
+            alone.append((moments.of_size(extent, cubes, WITHIN_CUBE * size)[0], cubes.of))
+        second, first = moments.of_size(extent, cubes, ASYMMETRY)
+        _, one, pair = np.unique(cubes.of[on_left], return_index=True, return_inverse=True)
+        left, right = cubes.of[on_left[one]], cubes.of[mirror[on_left[one]]]
+        together = moments.outer(first[left], first[right]) + moments.outer(first[right], first[left])
+        twins.append((second[left] + second[right] + together, pair))
+    tables, rows = zip(*alone, *twins)
+    starts = np.cumsum([0, *map(len, tables)])
+    blocks = in_threads(moments.factors, np.split(np.vstack(tables), range(512, starts[-1], 512)))
+    electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
+    electrodes[..., 0] = unit(whitener.T) @ basis.T
+    factors = np.concatenate([*blocks, electrodes])
+    return Shapes(basis, diffuse, basis @ rough @ basis.T, factors, np.array(rows) + starts[:-1, None], cells, mirror)

@@ -1,0 +1,95 @@
+"""The prior over sources, and one observation as the sampler sees it. docs/patches.md has the equations.
+
+The constants are set on benchmarks/population.py.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial import KDTree
+
+from eegloc.base.arrays import Array
+from eegloc.inverse.knowledge import place_prior
+from eegloc.inverse.likelihood.courses import Courses
+from eegloc.inverse.sampling.chain import Target
+from eegloc.inverse.sampling.shapes import Shapes
+from eegloc.model.problem import Problem
+
+SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by shapes.EXTENTS
+IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
+ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its own
+SLOTS = 6
+FURTHER, EMPTY_ODDS = 0.4, 2  # the prior odds of each further slot's being in use; and of no source at all
+VISIBILITY = 0.5
+# Log-normal priors, as a median and the SD of the logarithm.
+SIZE = (0.6, 0.6)  # a source's amplitude, over the whole response's
+NOISE = (1.0, 0.15)  # a course's noise, over what was measured
+ROUGH = (0.04, 0.6)  # each electrode's own error, over the RMS of the course's map
+DIFFUSE = (0.08, 1.0)  # activity everywhere in each course, over the whole response
+NEIGHBOURS = 120
+
+
+@dataclass(frozen=True)
+class Places:
+    """The prior of one slot's state."""
+
+    row: Array
+    prior: Array
+    sources: Array
+    neighbours: Array
+    centres: Array  # (sources of the space,) the prior of each as a centre
+
+
+def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
+    # Of equally strong sources, those that the electrodes see well are the likelier to stand out of the noise.
+    visibility = problem.gain.var(axis=0, dtype=float).sum(axis=1) ** (VISIBILITY / 2)
+    centres, cells, channels = place_prior(problem) * visibility, shapes.cells, len(problem.electrodes)
+    alone = cells.sums @ centres / centres.sum()
+    paired = np.sqrt(alone * alone[shapes.mirror]) * (shapes.mirror >= 0)
+    sizes, twins = np.array(IF_SMALL if small_only else SIZE_SHARES), np.array(TWIN_SHARES)
+    kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired)])
+    prior = np.append((1 - ELECTRODE_SHARE) * kinds / kinds.sum(), np.full(channels, ELECTRODE_SHARE / channels))
+    nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
+    return Places(
+        np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors)),
+        prior,
+        np.repeat([1, 2, 0], [kinds.size // 2, kinds.size // 2, channels]),
+        nearest.astype(np.int32),
+        centres,
+    )
+
+
+def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses, most: int) -> tuple[Target, Array]:
+    """And the (modes, modes) turn from Shapes.basis to its own. There the diffuse response is uncorrelated, and so
+    is the sum of the noise and a typical error of the electrodes. What is left off the diagonal is neglected."""
+    energies, n = (courses.columns**2).sum(axis=1), len(courses.columns)
+    rough = ((courses.columns @ problem.unwhitener.T) ** 2).mean(axis=1)[:, None, None] * shapes.rough
+    noise = shapes.basis @ courses.noise @ shapes.basis.T
+    usual = noise + ROUGH[0] ** 2 * rough
+    diffuse, turn = linalg.eigh(shapes.diffuse, usual.mean(axis=0))
+    parts = [((each @ turn) * turn).sum(axis=1) for each in (noise, rough)]
+    parts.append(np.tile(energies.sum() * np.maximum(diffuse, 0), (n, 1)))
+    medians, sds = np.array([NOISE] * n + [ROUGH] + [DIFFUSE] * n).T
+    slots, basis = min(SLOTS + max(0, most - 8), most + 2), turn.T @ shapes.basis
+    target = Target(
+        data=(courses.columns @ basis.T).astype("f4"),
+        parts=np.stack(parts, axis=1).astype("f4"),
+        owner=np.column_stack([np.arange(n), np.full(n, n), n + 1 + np.arange(n)]),
+        level_means=2 * np.log(medians),
+        level_sds=2 * sds,
+        factors=turn.T.astype("f4") @ shapes.factors,
+        row=places.row,
+        prior=places.prior,
+        cumulative=np.cumsum(places.prior),
+        sources=places.sources,
+        neighbours=places.neighbours,
+        kinds=len(shapes.row),
+        log_odds=np.log(FURTHER * np.arange(1, slots + 1) / np.arange(slots, 0, -1)),
+        most_sources=most,
+        log_empty=float(np.log(EMPTY_ODDS)),
+        scales=np.sqrt(energies / energies.sum()),
+        log_size=float(np.log(SIZE[0] * np.sqrt(energies.sum()))),
+        size_sd=SIZE[1],
+    )
+    return target, turn.T

@@ -1,0 +1,82 @@
+"""The predictive check, and what else a reader should know of a posterior."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eegloc.base.arrays import Array
+from eegloc.inverse.likelihood.courses import Courses
+from eegloc.inverse.sampling.chain import Target
+from eegloc.inverse.sampling.draws import Sample
+from eegloc.model.checks import Check
+from eegloc.model.estimate import LIKELY, Estimate, Source
+
+LEAST_P, PRIOR_DRAWS = 0.001, 4000
+NAME = "The model fits"
+CLEAR = 3  # times the energy of the strongest course of pure noise
+
+
+def _unexplained(target: Target, levels: Array) -> Array:
+    """(draws,) the mean log variance that is not the brain's: noise, and the electrodes' own errors."""
+    return np.log(np.einsum("djc,jci->dji", np.exp(levels[:, target.owner[:, :2]]), target.parts[:, :2])).mean(
+        axis=(1, 2)
+    )
+
+
+def predictive_p(sample: Sample) -> float:
+    """How often the prior leaves as much unexplained as a posterior draw does. Under the model that is uniform for
+    each draw, so their mean falls below p with a probability of 2 p at most (Meng 1994)."""
+    target = sample.target
+    levels = np.random.default_rng(0).normal(target.level_means, target.level_sds, (PRIOR_DRAWS, len(target.level_sds)))
+    ranks = np.searchsorted(np.sort(_unexplained(target, levels)), _unexplained(target, sample.draws.levels))
+    return float(1 - ranks.mean() / PRIOR_DRAWS)
+
+
+def _without_probabilities(estimate: Estimate, caveat: str) -> Estimate:
+    likely = [each for each in estimate.sources or [] if each.probability is None or each.probability >= LIKELY]
+    return Estimate(
+        estimate.spatial,
+        estimate.temporal,
+        sources=[Source(each.index, each.offset, each.course) for each in likely],
+        caveat=caveat,
+        details=estimate.details,
+    )
+
+
+def _cautions(estimate: Estimate, name: str, courses: Courses) -> list[Check]:
+    assert estimate.count_probability is not None and estimate.sources is not None
+    counts, checks = estimate.count_probability, [Check("Convergence", "good", f"{name}: independent runs agree.")]
+    if estimate.details["converged"] == "false":
+        detail = f"{name}: independent runs found different sources. The probabilities and radii are of all together."
+        checks = [Check("Convergence", "caution", detail)]
+    if len(counts) > 2 and counts[-1] > LIKELY:
+        detail = (
+            f"{name}: the data asks for {len(counts) - 1} sources or more. Shorten the window or raise max_sources."
+        )
+        checks.append(Check("Number of sources", "caution", detail))
+    likely = any((each.probability or 0) >= LIKELY for each in estimate.sources)
+    if any(each.probability is None for each in estimate.sources):
+        detail = (
+            f"{name}: a source is likelier to be a large patch than a dipole, and gets no probability. Use patches."
+        )
+        checks.append(Check("Small sources", "caution", detail))
+    elif not likely and (courses.columns[0] ** 2).sum() > CLEAR * courses.loudest:
+        detail = f"{name}: there is a clear response, but no one source of it is likely. Read the map of currents."
+        checks.append(Check("A diffuse response", "caution", detail))
+    return checks
+
+
+def judged(estimate: Estimate, name: str, sample: Sample, courses: Courses) -> Estimate:
+    p = predictive_p(sample)
+    estimate = replace(estimate, details=estimate.details | {"predictive_p": round(p, 4)})
+    if p >= LEAST_P:
+        fits = Check(NAME, "good", f"{name}: a head and a brain like the model's could have given this (p = {p:.2g}).")
+        return replace(estimate, checks=[fits, *_cautions(estimate, name, courses)])
+    detail = (
+        f"{name}: no head gives so rough a scalp map (p < {LEAST_P:g}). Check the electrodes' names and positions, "
+        "bad channels, muscle artefacts and `noise`."
+    )
+    return replace(
+        _without_probabilities(estimate, "a poor fit, as no head gives this scalp map"),
+        checks=[Check(NAME, "bad", detail)],
+    )

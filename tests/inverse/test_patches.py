@@ -1,0 +1,196 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+from scipy.stats import multivariate_normal, norm
+from support import planted
+
+from eegloc.base.arrays import distances
+from eegloc.config.priors import make_prior
+from eegloc.inverse.sampling import chain, posterior
+from eegloc.inverse.sampling.draws import Ladder, Sample, fit_for
+from eegloc.inverse.sampling.evidence import RANK
+from eegloc.inverse.sampling.labels import labelled
+from eegloc.inverse.sampling.summary import place_and_radius
+from eegloc.model.head_error import EXACT, head_error
+from eegloc.model.problem import Average
+from eegloc.simulation.cases import simulate_cases
+from eegloc.simulation.scoring import summary
+from eegloc.simulation.study import outcomes
+
+CELLS, MODES = 3, 6
+
+
+def toy_target(seed, columns, log_empty=0.0):
+    """Two kinds in each cell, the second a twin, and one electrode. Two slots, and three sources at most."""
+    random, states = np.random.default_rng(seed), 2 * CELLS + 1
+    factors = random.standard_normal((states, MODES, RANK)) * 0.4 ** np.arange(RANK) / np.sqrt(MODES)
+    data = random.standard_normal((columns, MODES)) + 4 * random.standard_normal((columns, 2)) @ factors[:2, :, 0]
+    prior = random.dirichlet(np.full(states, 5))
+    return chain.Target(
+        data=data.astype("f4"),
+        parts=random.uniform(0.1, 0.6, (columns, 3, MODES)).astype("f4"),
+        owner=np.zeros((columns, 3), int),
+        level_means=np.array([0.2]),
+        level_sds=np.array([0.6]),
+        factors=factors.astype("f4"),
+        row=np.arange(states),
+        prior=prior,
+        cumulative=np.cumsum(prior),
+        sources=np.repeat([1, 2, 0], [CELLS, CELLS, 1]),
+        neighbours=np.array([[0, 1], [1, 0], [2, 1]], np.int32),
+        kinds=2,
+        log_odds=np.log([0.5, 1.5]),
+        most_sources=3,
+        log_empty=log_empty,
+        scales=np.array([0.9, 0.4, 0.2])[:columns],
+        log_size=1.0,
+        size_sd=0.5,
+    )
+
+
+def dense_covariance(target, states, amplitudes, levels):
+    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes and (n,) levels."""
+    covariance = np.exp(levels)[:, None, None] * np.diag(target.parts.sum(axis=1).ravel())
+    for state, each in zip(states, amplitudes.transpose(1, 0, 2)):
+        stacked = (each[:, :, None, None] * target.factors[state]).reshape(len(each), -1, RANK)
+        covariance = covariance + stacked @ stacked.transpose(0, 2, 1)
+    return covariance
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3))
+def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
+    target, random = toy_target(seed, columns), np.random.default_rng(seed)
+    state = chain.empty_states(1, target)
+    state.states[:], state.amplitudes[:] = random.integers(7, size=2), 5 * random.standard_normal((2, columns))
+    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels[0])[0]
+    expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
+    assert chain.fitted(target, state, 0, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("log_empty", [-2.0, 5.0])
+def test_the_sampler_matches_the_enumerated_posterior(log_empty):
+    target, random, n = toy_target(3, 2, log_empty), np.random.default_rng(0), 3000
+    amplitudes = random.standard_normal((n, 2, 2)) * target.scales
+    amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
+    levels, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
+    for pair in itertools.product(range(-1, 7), repeat=2):
+        used = [state for state in pair if state >= 0]
+        if (count := target.sources[used].sum()) <= target.most_sources:
+            covariance = dense_covariance(target, used, amplitudes, levels)
+            likelihood = -(np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y) / 2
+            prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
+            logs[pair] = likelihood + prior
+    weights = np.exp(np.array([*logs.values()]) - logsumexp([*logs.values()]))
+    ladder = Ladder(target, random, 50)
+    ladder.extend(12000)
+    draws = Sample.of(target, np.eye(MODES), [ladder]).draws
+    exact = np.bincount(np.ravel([*logs]) + 1, np.repeat(weights.sum(axis=1), 2)) / 2
+    assert 0.1 < exact[0] < 0.9
+    assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
+    assert draws.levels.mean() == pytest.approx(weights.sum(axis=0) @ levels, abs=0.03)
+
+
+def test_a_gaussian_s_radius_is_its_chi_quantile():
+    points = 0.01 * np.random.default_rng(0).standard_normal((40000, 3)) + [0.02, 0, 0]
+    centre, radius = place_and_radius(points, np.ones(len(points)))
+    assert centre == pytest.approx([0.02, 0, 0], abs=3e-4) and radius == pytest.approx(0.025, rel=0.02)
+
+
+def test_labels_undo_any_order_of_the_slots():
+    random, centres = np.random.default_rng(0), 0.05 * np.eye(3)
+    counts = random.choice([2, 3], 200, p=[0.7, 0.3])
+    order = np.array([[*random.permutation(count), 2][:3] for count in counts])
+    slots = labelled(centres[order] + 0.004 * random.standard_normal((200, 3, 3)), counts)
+    for source in slots.T:
+        assert len(set(order[source >= 0, source[source >= 0]])) == 1
+    assert (slots >= 0).sum(axis=0).tolist() == [200, 200, (counts == 3).sum()]
+
+
+def test_time_courses_come_with_bands_that_cover_the_truth(small_problem):
+    problem = planted(replace(small_problem, head_error=EXACT), [30, 250], snr=1)
+    estimate, n = make_prior("dipoles").fit_all(problem)[0], len(problem.times)
+    assert estimate.count_probability[2] > 0.8
+    assert estimate.probability.sum() == pytest.approx(estimate.count_probability @ np.arange(6), abs=0.05)
+    for k, index in enumerate([30, 250]):
+        source = next(each for each in estimate.sources if each.index == index)
+        wave = np.sin(np.linspace(0, np.pi * (k + 1), n))
+        truth = wave / np.sqrt(30 * (np.outer(problem.lead_field[:, index, 0], wave) ** 2).mean())
+        assert (np.abs(source.course - truth) < 1.645 * source.course_sd).mean() >= 0.7
+        assert source.course_sd.mean() < np.abs(truth).max() / 3
+
+
+def test_a_worse_known_head_widens_the_radius(sample):
+    problem, radii = planted(sample.analysis.problems[0], [5000], snr=3), []
+    for error in (head_error(True, True, True), head_error(True, False, False), head_error(False, False, False)):
+        radii.append(make_prior("dipoles").fit_all(replace(problem, head_error=error))[0].sources[0].radius90)
+    assert radii == sorted(radii)
+
+
+def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
+    problem = planted(sample.analysis.problems[0], [5000, 9000, 15000], snr=2)
+    monkeypatch.setattr(posterior, "SWEEPS", 4)
+    hasty = make_prior("patches").fit_all(problem)[0]
+    assert hasty.details["converged"] == "false"
+    assert hasty.details["draws"] == 4 * posterior.LADDERS * posterior.MOST_RUNS
+    assert [check.verdict for check in hasty.checks if check.name == "Convergence"] == ["caution"]
+
+
+@pytest.mark.parametrize("snr", [3, 10, 100])
+def test_scrambled_electrodes_get_no_probability(sample, snr):
+    problem = sample.analysis.problems[0]
+    scrambled = replace(problem, gain=np.random.default_rng(snr).permutation(problem.gain))
+    observations = [planted(problem, [], 0).observations[0], planted(scrambled, [5000], snr).observations[0]]
+    silent, unfitted = make_prior("patches").fit_all(replace(problem, observations=observations))
+    assert silent.count_probability[0] > 0.8 and silent.caveat is None
+    assert "poor fit" in unfitted.caveat and unfitted.checks[0].verdict == "bad"
+    assert unfitted.count_probability is None and unfitted.activity is None
+    assert all(source.probability is None and source.radius90 is None for source in unfitted.sources)
+
+
+def test_halves_tell_a_source_of_all_trials_from_one_of_some(sample):
+    problem = sample.analysis.problems[0]
+    noise, data = (planted(problem, sources, 3).observations[0].data for sources in ([], [5000]))
+    other = planted(problem, [], 0, seed=1).observations[0].data
+    for imbalance, expected in (other, 2), (other + data - noise, 1):
+        estimate = make_prior("patches").fit(problem, Average("planted", data, 1 / 30, 30, imbalance=imbalance))
+        assert estimate.sources[0].found_in_halves == expected
+
+
+def test_of_certain_sources_the_one_that_explains_most_is_first(sample):
+    problem = replace(sample.analysis.problems[0], head_error=EXACT)
+    for strong, weak in (5000, 15000), (15000, 5000):
+        both = planted(problem, [strong, weak], snr=1).observations[0]
+        more = planted(problem, [strong], snr=4).observations[0].data - planted(problem, [], 0).observations[0].data
+        sources = make_prior("dipoles").fit(problem, replace(both, data=both.data + more)).sources
+        assert [source.probability > 0.975 for source in sources[:2]] == [True, True]
+        assert np.linalg.norm(problem.space.positions[sources[0].index] - problem.space.positions[strong]) < 0.01
+
+
+def test_radii_cover_simulated_sources(sample):
+    problem, cases = simulate_cases(sample.analysis, sample.trials, 24, (1, 4), np.random.default_rng(0), ["small"])
+    found = summary(outcomes(sample.analysis, problem, cases, make_prior("dipoles")))
+    assert found["coverage90"] >= 0.8
+    assert found["mean_mm"] < 20 < found["mean_radius_mm"] < 30
+    assert found["right_count"] >= 0.75
+
+
+def test_the_sample_s_auditory_cortices(sample):
+    """With 15 trials the left one has two modes, and the occasional seed reports the upper."""
+    problem, misses = sample.analysis.problems[0], []
+    for seed in range(5):
+        sources = make_prior("patches").fit(replace(problem, seed=seed), problem.observations[0]).sources
+        likely = problem.space.mni[[source.index for source in sources if source.probability > 0.5]]
+        misses.append(distances(np.array([[-45, -23, 5], [45, -23, 5]]), likely).min(axis=1))
+    assert (np.median(misses, axis=0) < 30).all()
+
+
+def test_the_sample_s_visual_fields(sample):
+    rows = sample.localize("patches").tables.sources
+    for condition, side in {"visual_left": 1, "visual_right": -1}.items():
+        seen = next(row for row in rows if row["condition"] == condition)
+        assert side * seen["x"] > 0 and seen["y"] < -55
