@@ -1,0 +1,96 @@
+"""Hippocampus and amygdala as sources, and volumes that are in a head's own space."""
+
+from dataclasses import replace
+
+import mne
+import nibabel
+import numpy as np
+import pytest
+from support import SAMPLE, SAMPLE_KEYS
+
+import eegloc
+from eegloc.config.priors import make_prior
+from eegloc.head.atlas import sample_volume
+from eegloc.head.freesurfer import subject_anatomy
+from eegloc.inverse.deep import on_cortex, with_deep
+from eegloc.model.problem import Average
+
+
+@pytest.fixture(scope="module")
+def subject(data):
+    return subject_anatomy(data / "subjects" / "sample_ecog")
+
+
+@pytest.fixture(scope="module")
+def deep():
+    return eegloc.prepare(SAMPLE, **SAMPLE_KEYS, deep=True)
+
+
+@pytest.fixture(scope="module")
+def planted(small_problem):
+    """A strong dipole in the left hippocampus, across the first axis of its frame."""
+    problem = with_deep(small_problem)
+    inside = np.flatnonzero(problem.space.region == problem.space.region_names.index("hippocampus-lh"))
+    index = inside[problem.space.mni[inside, 1].argmin()]
+    field, random = problem.lead_field[:, index, 2], np.random.default_rng(0)
+    variances, modes = problem.temporal_modes
+    noise = random.standard_normal((len(field), len(variances))) * np.sqrt(variances) @ modes.T
+    data = 300 * np.outer(field / np.linalg.norm(field), np.hanning(len(problem.times))) + noise
+    return replace(problem, observations=[Average("spike", data, 1.0)]), index
+
+
+def test_a_subject_s_deep_sources_lie_in_its_own_structures(data, subject):
+    labels = sample_volume(subject.deep, data / "subjects" / "sample_ecog" / "mri" / "aparc+aseg.mgz")
+    assert (labels == np.array([17, 18, 53, 54])[subject.deep.part]).all()
+
+
+@pytest.mark.parametrize("name", ["aparc+aseg.mgz", "converted.nii", "cropped.nii"])
+def test_a_subject_s_own_parcellation_is_read_in_its_own_space(data, subject, tmp_path, name):
+    image = nibabel.load(data / "subjects" / "sample_ecog" / "mri" / "aparc+aseg.mgz")
+    nibabel.save(image.slicer[30:] if "cropped" in name else image, tmp_path / name)
+    labels = sample_volume(subject.space, tmp_path / name, "scanner" if "cropped" in name else None)
+    assert (labels[subject.space.region == subject.space.region_names.index("precentral-lh")] == 1024).mean() > 0.8
+
+
+def test_a_standard_atlas_is_still_read_in_mni152(data, subject):
+    labels = sample_volume(subject.deep, data / "atlas" / "atlas-desikankilliany.nii.gz")
+    assert (labels == np.array([40, 41, 81, 82])[subject.deep.part]).mean() > 0.6
+
+
+@pytest.mark.parametrize("kind", ["sloreta", "eloreta", "hierarchical", "sparse", "dipole_fit"])
+def test_a_hippocampal_dipole_is_found_there(planted, kind):
+    problem, index = planted
+    estimate = make_prior(kind).infer(problem)[0]
+    size = np.linalg.norm(estimate.currents(len(problem.space)), axis=(1, 2))
+    found = (size if estimate.scale is None else size * estimate.scale).argmax()
+    assert np.linalg.norm(problem.space.mni[found] - problem.space.mni[index]) < 10
+
+
+@pytest.mark.parametrize("prior", ["total_variation", {"kind": "eloreta", "orientation": "fixed"}])
+def test_priors_that_need_normals_say_so(planted, prior):
+    assert "`deep`" in make_prior(prior).obstacle(planted[0])
+
+
+def test_on_the_cortex_a_deep_source_keeps_its_place_and_moment(planted, small_problem):
+    problem, index = planted
+    whole, cortex = make_prior("dipole_fit").infer(problem)[0], small_problem.space
+    folded = on_cortex(whole, problem.space)
+    source = folded.sources[0]
+    assert cortex.cortical[source.index]
+    assert np.allclose(cortex.positions[source.index] + source.offset, problem.space.positions[index])
+    moments = [
+        np.einsum("vox,vot->xt", space.frames, each.currents(len(space)))
+        for each, space in [(whole, problem.space), (folded, cortex)]
+    ]
+    assert np.allclose(*moments, atol=1e-6 * np.abs(moments[0]).max())
+
+
+def test_the_forward_file_and_a_vector_estimate_give_back_the_fitted_data(deep, tmp_path):
+    mne.write_forward_solution(tmp_path / "deep-fwd.fif", deep.forward)
+    forward, result = mne.read_forward_solution(tmp_path / "deep-fwd.fif"), deep.localize("minimum_norm")
+    stc, shown = result.stc("auditory", vector=True), result.map("auditory")
+    assert all(np.array_equal(part["vertno"], used) for part, used in zip(forward["src"], stc.vertices, strict=True))
+    expected = shown.estimate.predicted(shown.problem.gain)
+    found = forward["sol"]["data"] @ stc.data.reshape(3 * forward["nsource"], -1)
+    assert np.abs(found - expected).max() < 1e-3 * np.abs(expected).max()
+    assert {"hippocampus-lh", "amygdala-rh"} <= {row["region"] for row in result.tables.regions}
