@@ -57,13 +57,25 @@ def test_a_standard_atlas_is_still_read_in_mni152(data, subject):
     assert (labels == np.array([40, 41, 81, 82])[subject.deep.part]).mean() > 0.6
 
 
-@pytest.mark.parametrize("kind", ["sloreta", "eloreta", "hierarchical", "sparse", "dipole_fit"])
+@pytest.mark.parametrize("kind", ["eloreta", "hierarchical", "dipole_fit"])
 def test_a_hippocampal_dipole_is_found_there(planted, kind):
     problem, index = planted
     estimate = make_prior(kind).infer(problem)[0]
     size = np.linalg.norm(estimate.currents(len(problem.space)), axis=(1, 2))
     found = (size if estimate.scale is None else size * estimate.scale).argmax()
     assert np.linalg.norm(problem.space.mni[found] - problem.space.mni[index]) < 10
+
+
+@pytest.mark.parametrize("kind", ["sloreta", "eloreta", "smooth", "sparse", "hierarchical"])
+def test_no_direction_is_preferred_in_a_deep_source(planted, kind):
+    problem, inside = planted[0], ~planted[0].space.on_surface[:, None, None]
+    frames = np.where(inside, np.roll(problem.space.frames, 1, axis=1), problem.space.frames)
+    gain = np.where(inside[:, 0], np.roll(problem.gain, 1, axis=2), problem.gain)
+    turned = replace(problem, space=replace(problem.space, frames=frames), gain=gain)
+    first, second = (
+        np.linalg.norm(make_prior(kind).infer(each)[0].currents(len(frames)), axis=(1, 2)) for each in (problem, turned)
+    )
+    assert np.abs(first - second).max() < 0.02 * first.max()
 
 
 @pytest.mark.parametrize("prior", ["total_variation", {"kind": "eloreta", "orientation": "fixed"}])

@@ -27,9 +27,8 @@ class Oriented(Prior):
         return np.array({"fixed": [1.0], "loose": [1, LOOSE, LOOSE], "free": [1.0, 1, 1]}[self.orientation_in(problem)])
 
     def source_variances(self, problem: Problem) -> Array:
-        """(sources, components). A source in a volume has no normal, and shares the same total evenly."""
-        variances = self.component_variances(problem)
-        return np.where(problem.space.on_surface[:, None], variances, variances.mean())
+        """(sources, components). A source in a volume has no normal, so it is free, as in MNE."""
+        return np.where(problem.space.on_surface[:, None], self.component_variances(problem), 1.0)
 
     def obstacle(self, problem: Problem) -> str | None:
         if problem.gain.shape[2] == 1:

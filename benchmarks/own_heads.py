@@ -1,0 +1,99 @@
+"""`dipoles` on heads from a segmentation or a T1, and on hippocampal sources. Prints the figures of docs/heads.md.
+
+python benchmarks/own_heads.py [tissues] [mri] [deep] [--cases N]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import mne
+import numpy as np
+from setups import DATA
+
+import eegloc
+from eegloc.analysis.results import COLUMNS
+from eegloc.base.arrays import unit
+from eegloc.base.tables import write_table
+
+WINDOW = [0.05, 0.25]
+OWN_HEAD, TRANS = DATA / "truth" / "own_head", DATA / "truth" / "own_head" / "head-trans.fif"
+FROM_T1 = {"mri": DATA / "subjects" / "sample_ecog" / "mri" / "T1.mgz", "trans": TRANS}
+FREESURFER = {"subjects_dir": DATA / "subjects", "subject": "sample_ecog", "trans": TRANS}
+LABELS = {"scalp": 1, "skull": 2, "csf": 3, "grey": 4, "white": 5}
+
+
+def prepared(path: Path, cases: int | None, **keys):
+    evokeds = mne.read_evokeds(path)[:cases]
+    return eegloc.prepare(evokeds, noise=path.parent / "noise-cov.fif", window=WINDOW, **keys)
+
+
+def score(suite: Path, rows: list[dict], *options: str) -> None:
+    done = {row["condition"] for row in rows}
+    header, *truth = (suite / "truth.tsv").read_text().splitlines()
+    with tempfile.TemporaryDirectory() as folder:
+        found, known = Path(folder, "sources.tsv"), Path(folder, "truth.tsv")
+        write_table(found, COLUMNS["sources"], rows)
+        known.write_text("\n".join([header, *(line for line in truth if line.split("\t")[0] in done)]))
+        subprocess.run([sys.executable, DATA.parent / "tools" / "score.py", known, found, *options], check=True)
+
+
+def tissues(cases: int | None) -> None:
+    suite, rows = DATA / "truth" / "own_tissues", []
+    for path in sorted(suite.glob("*-ave.fif")):
+        head = {"tissues": DATA / "heads" / path.name.replace("-ave.fif", ".nii.gz"), "labels": LABELS}
+        rows += prepared(path, cases, head=head).localize("dipoles").tables.sources
+    score(suite, rows, "--native")
+
+
+def mri(cases: int | None) -> None:
+    score(OWN_HEAD, prepared(OWN_HEAD / "cases-ave.fif", cases, head=FROM_T1).localize("dipoles").tables.sources)
+
+
+def deep(cases: int | None) -> None:
+    """Patches of 6 mm radius in FreeSurfer's hippocampus, through its three layers at a ratio of 25, with gains 3%
+    wrong and SNRs of 2 to 20. They are sought on the head from the T1."""
+    true = prepared(OWN_HEAD / "cases-ave.fif", 1, head=FREESURFER, skull_ratio=25).analysis.lead_field.deep
+    random, places = np.random.default_rng(0), true.space.native
+    centres = random.choice(np.flatnonzero(np.isin(true.space.part, [0, 2])), cases or 40)
+    patches = [
+        (np.linalg.norm(places - places[c], axis=1) < 6) & (true.space.part == true.space.part[c]) for c in centres
+    ]
+    fields = [true.gain[:, patch].sum(axis=1) @ unit(random.standard_normal(3)) for patch in patches]
+    for is_deep in (False, True):
+        recording, random = (
+            prepared(OWN_HEAD / "cases-ave.fif", len(fields), head=FROM_T1, deep=is_deep),
+            np.random.default_rng(1),
+        )
+        problem = recording.analysis.problems[0]
+        variances, modes = problem.temporal_modes
+        for index, field in enumerate(fields):
+            signal = np.outer(problem.whitener @ (field * random.normal(1, 0.03, len(field))), np.hanning(len(modes)))
+            signal *= np.exp(random.uniform(np.log(2), np.log(20))) / signal.std()
+            noise = random.standard_normal((len(signal), len(variances))) * np.sqrt(variances) @ modes.T
+            each = problem.observations[index]
+            problem.observations[index] = replace(each, data=np.sqrt(each.variance) * (signal + noise))
+        first = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}
+        results = []
+        for observation, patch, centre in zip(problem.observations, patches, centres):
+            row, name = first[observation.name], true.space.region_names[true.space.part[centre]]
+            error = np.linalg.norm([row[f"{axis}_native"] for axis in "xyz"] - places[patch].mean(axis=0))
+            results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
+        print(f"deep: {is_deep}. Error, radius, coverage, named:", np.mean(results, axis=0).round(2), flush=True)
+    score(
+        OWN_HEAD,
+        prepared(OWN_HEAD / "cases-ave.fif", cases, head=FROM_T1, deep=True).localize("dipoles").tables.sources,
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["tissues", "mri", "deep"])
+    parser.add_argument("--cases", type=int, help="only the first so many of each file")
+    arguments = parser.parse_args()
+    mne.set_log_level("ERROR")
+    for part in arguments.parts:
+        {"tissues": tissues, "mri": mri, "deep": deep}[part](arguments.cases)
