@@ -72,8 +72,10 @@ def test_no_direction_is_preferred_in_a_deep_source(planted, kind):
     frames = np.where(inside, np.roll(problem.space.frames, 1, axis=1), problem.space.frames)
     gain = np.where(inside[:, 0], np.roll(problem.gain, 1, axis=2), problem.gain)
     turned = replace(problem, space=replace(problem.space, frames=frames), gain=gain)
+    fixed = {} if kind in ("sparse", "hierarchical") else {"regularization": {"snr": 3}}
+    prior = make_prior({"kind": kind, **fixed})
     first, second = (
-        np.linalg.norm(make_prior(kind).infer(each)[0].currents(len(frames)), axis=(1, 2)) for each in (problem, turned)
+        np.linalg.norm(prior.infer(each)[0].currents(len(frames)), axis=(1, 2)) for each in (problem, turned)
     )
     assert np.abs(first - second).max() < 0.02 * first.max()
 
