@@ -55,7 +55,7 @@ def four_layers(anatomy, vertices: int) -> om.Geometry:
 
 
 def openmeeg_gain(anatomy, electrodes, picked, vertices: int):
-    """By its adjoint method, which is its fastest for few electrodes: the gain, and the seconds for head and sources."""
+    """By its adjoint method, its fastest for few electrodes: the gain, and the seconds for head and sources."""
     geometry, space = four_layers(anatomy, vertices), anatomy.space
     sensors = om.Head2EEGMat(geometry, om.Sensors(om.Matrix(np.asfortranarray(electrodes)), geometry))
     dipoles = np.hstack([np.repeat(space.positions[picked], 3, axis=0), np.tile(np.eye(3), (len(picked), 1))])
