@@ -7,6 +7,8 @@ from oscillations import SFREQ, as_raw, background, fields_of, rhythm, strong_so
 
 import eegloc
 from eegloc.analysis.excess import excesses
+from eegloc.analysis.peaks import peaks_of
+from eegloc.base.errors import InputError
 
 KEYS = {"epoch": [-1, 0.99], "window": [0, 0.99], "bands": {"mu": [8, 13]}, "clean": False}
 N = 120 * SFREQ
@@ -52,3 +54,25 @@ def test_background_alone_seldom_has_an_excess(small_forward):
     keys = {"contrasts": {"ab": ["a", "b"], "erd": {"change": "a", "from": [-0.6, -0.1]}}}
     all_found = [each for seed in range(8) for each in found(planted(small_forward, seed, [], **keys)[0])[0].values()]
     assert sum(each.signs is not None for each in all_found) <= 4  # of 32, passed 98 times in 100 at a rate of 0.05
+
+
+@pytest.mark.parametrize("prior", ["patches", "dipoles"])
+def test_a_fall_and_a_rise_get_signed_powers_and_radii_and_nothing_gets_no_source(small_forward, prior):
+    contrasts = {"erd": {"change": "a", "from": [-1, -0.1]}, "ab": ["a", "b"]}
+    prepared, sources = planted(small_forward, 1, [~LATER, LATER], contrasts=contrasts)
+    result, fields = prepared.localize(prior), fields_of(small_forward)
+    change = result.map("erd")
+    peaks = sorted((peak for peak in peaks_of(change) if peak.above_noise), key=lambda peak: peak.course[0])
+    assert len(peaks) == 2
+    for peak, (source, _), sign in zip(peaks, sources, (-1, 1)):
+        assert np.linalg.norm(peak.position - change.problem.space.positions[source]) < 1.5 * peak.radius90 < 0.045
+        assert 0.3 < sign * peak.course[0] / (3e3 / fields[:, source].std()) ** 2 < 3  # nAm²
+        assert sign * change.summary[peak.index] > 0
+    assert not peaks_of(result.map("ab")) and not result.map("ab").values.any()
+    assert {row["unit"] for row in result.tables.sources} == {"nAm²"}
+
+
+def test_rest_with_no_band_is_refused(small_forward):
+    raw = as_raw(background(np.random.default_rng(0), fields_of(small_forward), 20 * SFREQ), small_forward)
+    with pytest.raises(InputError, match="needs named `bands`"):
+        eegloc.localize(raw, "patches", head=small_forward)

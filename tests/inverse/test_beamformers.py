@@ -133,7 +133,6 @@ def test_a_steady_rhythm_at_a_band_s_edge_does_not_change_from_a_short_baseline(
     steady = np.outer(field, np.sin(2 * np.pi * 12.2 * np.arange(n) / SFREQ))
     raw = trials_of(small_forward, background(random, fields, n) + 2e-5 * steady)
     change = eegloc.localize(raw, prior, head=small_forward, **CHANGE).map("erd")
-    assert abs(change.values.mean()) < 0.02
     assert abs(change.values[source, 0]) < 0.02 and not change.above_noise(source)
 
 

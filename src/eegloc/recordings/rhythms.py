@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import product
 
 import numpy as np
+from scipy import fft
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
@@ -16,15 +17,17 @@ TAPERS = 2
 Bands = dict[str | None, tuple[float, float]]  # Hz
 
 
-def spectra(data: Array, sfreq: float) -> tuple[Array, Array]:
+def spectra(data: Array, sfreq: float, padded: int | None = None) -> tuple[Array, Array]:
     """Frequencies, and (channels, tapers, frequencies) coefficients whose squares sum to each channel's
     variance. The tapers are sines (Riedel and Sidorenko 1995)."""
     n = data.shape[1]
+    padded = padded or n
     ramp = np.linspace(-1, 1, n)
     level = data - data.mean(axis=1, keepdims=True) - np.outer(data @ ramp / (ramp @ ramp), ramp)
     tapers = np.sin(np.pi * np.outer(np.arange(1, TAPERS + 1), np.arange(1, n + 1)) / (n + 1))
-    tapers *= np.sqrt(4 / (n * (n + 1) * TAPERS))
-    return np.fft.rfftfreq(n, 1 / sfreq), np.fft.rfft(level[:, None].astype(np.float32) * tapers.astype(np.float32))
+    tapers *= np.sqrt(4 / (padded * (n + 1) * TAPERS))
+    tapered = level[:, None].astype(np.float32) * tapers.astype(np.float32)
+    return fft.rfftfreq(padded, 1 / sfreq), fft.rfft(tapered, padded)
 
 
 def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[float, float]) -> Array:
@@ -77,8 +80,9 @@ class BandPower:
         self.sfreq, self.windows, self.bands = sfreq, windows, bands
         lengths = {window: length or stop - start for window, (start, stop) in windows.items()}
         self.tiles = {window: _tiles(span, lengths[window]) for window, span in windows.items()}
+        self.padded = {window: fft.next_fast_len(n_samples, real=True) for window, n_samples in lengths.items()}
         self.weights: dict[tuple[str | None, str | None], list[Array]] = {}
-        for (window, n_samples), (name, band) in product(lengths.items(), bands.items()):
+        for (window, n_samples), (name, band) in product(self.padded.items(), bands.items()):
             self.weights[window, name] = [band_weights(n_samples, sfreq, name, band)]
             if name in flanked and (beside := flank_weights(n_samples, sfreq, band)).any():
                 self.weights[window, name].append(beside)
@@ -88,7 +92,7 @@ class BandPower:
         """`progress` is how far through its condition the piece is, from 0 to just under 1."""
         block = int(progress * MOST_BLOCKS)
         coefficients = {
-            window: np.hstack([spectra(data[:, tile], self.sfreq)[1] for tile in tiles])
+            window: np.hstack([spectra(data[:, tile], self.sfreq, self.padded[window])[1] for tile in tiles])
             for window, tiles in self.tiles.items()
         }
         for (window, band), weights in self.weights.items():

@@ -8,7 +8,7 @@ from pydantic import Field
 from eegloc.inverse.prior import with_progress
 from eegloc.inverse.weighting import Oriented
 from eegloc.model.estimate import Estimate
-from eegloc.model.problem import Observation, Problem
+from eegloc.model.problem import Excess, Observation, Problem
 
 SAMPLED = (
     "that allows for a diffuse response and for how real heads, caps and electrodes differ from the modelled ones, "
@@ -20,6 +20,8 @@ class Patches(Oriented):
     method: ClassVar[str] = f"a posterior over the number, places and sizes of active patches of cortex {SAMPLED}"
     citation: ClassVar[str] = "Green 1995; Geyer 1991"
     honours: ClassVar[tuple[str, ...]] = ("within", "context", "after")
+    needs_time_courses: ClassVar[bool] = False
+    fits_excess: ClassVar[bool] = True
     considers_deep: ClassVar[bool] = True
     small_only: ClassVar[bool] = False
 
@@ -30,6 +32,10 @@ class Patches(Oriented):
 
     def fit_all(self, problem: Problem) -> list[Estimate]:
         from eegloc.inverse.sampling.posterior import Posterior
+        from eegloc.inverse.sampling.rhythms import rhythm_estimate
 
         posterior = Posterior(problem, self.orientation_in(problem), self.max_sources, self.small_only)
-        return [posterior.estimate(observation) for observation in with_progress(problem.observations)]
+        return [
+            rhythm_estimate(problem, each, posterior.estimate) if isinstance(each, Excess) else posterior.estimate(each)
+            for each in with_progress(problem.observations)
+        ]
