@@ -20,8 +20,13 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from simulated_studies import Arm, Simulator, findings  # noqa: E402
 
-# More background in a band is more band power, so there only the electrodes' noise differs.
-UNEQUAL = {"evoked": (Arm(trials=12, noise=1.5), Arm(trials=40)), "bands": (Arm(trials=12, sensors=4), Arm(trials=40))}
+# More background in a band is more band power. So `bands` differ in their trials, and `sensors`, which are bands
+# too, also in the electrodes' noise.
+UNEQUAL = {
+    "evoked": (Arm(trials=12, noise=1.5), Arm(trials=40)),
+    "bands": (Arm(trials=12), Arm(trials=40)),
+    "sensors": (Arm(trials=12, sensors=4), Arm(trials=40)),
+}
 DOUBLED = dict.fromkeys(UNEQUAL, (Arm(strength=2), Arm()))
 
 
@@ -30,15 +35,15 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
     random = simulator.random
 
     def arms(data: str) -> tuple[Arm, Arm]:
-        return (UNEQUAL if is_null else DOUBLED)["bands" if data == "bands" else "evoked"]
+        return (UNEQUAL if is_null else DOUBLED)[data if data in UNEQUAL else "evoked"]
 
     def person(data: str) -> tuple[dict[str, str], object]:
         """z sets the sources' strength. x is correlated with it by 0.6, and sets trials and noise."""
         z = random.normal()
         x = 0.6 * z + 0.8 * random.normal()
-        noise = {"sensors": 2 * np.exp(0.4 * x)} if data == "bands" else {"noise": np.exp(0.2 * x)}
+        noise = 1 if data == "bands" else np.exp(0.2 * x)
         strength = np.exp(0.25 * z + (0 if is_null else 0.35 * x))
-        arm = Arm(trials=int(np.clip(24 * np.exp(-0.4 * x), 10, 80)), strength=strength, **noise)
+        arm = Arm(trials=int(np.clip(24 * np.exp(-0.4 * x), 10, 80)), strength=strength, noise=noise)
         cells = {"x": str(x), "z": str(z), "third": "ABC"[np.searchsorted([-0.43, 0.43], x)]}
         return cells, simulator.contribution(data, {"a": arm})
 
@@ -88,6 +93,8 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
     yield "slope, band power", slope("bands", "auto")
     yield "three levels, power", balanced("third + z", "third")
     if is_null:
+        yield "band power, noisy electrodes", contrast("sensors", "ratio")
+        yield "two groups, noisy electrodes", groups("sensors", "auto")
         yield "interaction, power", balanced("x * half + z", "x:half")
 
 

@@ -117,7 +117,7 @@ class Simulator:
         return replace(self.base, recording=replace(self.base.recording, **changed), noise=noise), Trials()
 
     def contribution(self, data: str, arms: dict[str, Arm]):
-        made = self.rhythmic(arms) if data == "bands" else self.evoked(arms, data == "trials")
+        made = self.rhythmic(arms) if data in ("bands", "sensors") else self.evoked(arms, data == "trials")
         return linear_contribution("simulated", *made, lambda _: self.operator, self.morph)
 
     def study(self, question: Question, made: dict, compare: str = "auto") -> Study:

@@ -358,5 +358,8 @@ def test_closing_the_eyes_raises_alpha_at_the_back_of_the_head(data):
         paths = {"open": folder / f"{folder.name}R01.edf", "closed": folder / f"{folder.name}R02.edf"}
         prepared = eegloc.prepare(paths, bands={"alpha": [8, 13]}, contrasts={"berger": ["closed", "open"]})
         subjects[folder.name] = [contribution(prepared, "eloreta")]
-    best = cluster_rows(result_of(all=subjects), template())[0]
+    result = result_of(all=subjects)
+    best = cluster_rows(result, template())[0]
+    peak = next(row for row in source_rows(result, template()) if row["condition"] == "berger")
+    assert peak["above_noise"] and peak["y"] < -50
     assert best["significant"] and best["larger"] == "closed" and best["y"] < -50 and best["n_subjects"] == 6

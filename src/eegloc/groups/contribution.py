@@ -97,8 +97,10 @@ def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator
         yield (name, *where), Part(counts[name], None, measures, sensor_noise=morph.scalar(noises[name], unit))
     for name, contrast in recording.contrasts.items():
         usual = np.mean([noises[each] for each in contrast.weights], axis=0)
-        ratio = contrast.of({c: levelled(logs[c], powers[c], noises[c], usual) for c in contrast.weights})
-        yield (name, *where), Part(contrast.n_trials(counts), None, {"log power": morph.scalar(ratio, "log10 ratio")})
+        level = contrast.of({c: levelled(logs[c], powers[c], noises[c], usual) for c in contrast.weights})
+        plain = morph.scalar(contrast.of(logs), "log10 ratio")
+        ratio = replace(plain, stand_ins=[plain, morph.scalar(level, "log10 ratio")])
+        yield (name, *where), Part(contrast.n_trials(counts), None, {"log power": ratio})
 
 
 def _posteriors(analysis: Analysis, solution: Solution, morph: Morph) -> Parts:
@@ -119,7 +121,9 @@ def _posteriors(analysis: Analysis, solution: Solution, morph: Morph) -> Parts:
             values, times = values @ steps(times), times @ steps(times)
         strength = morph.scalar(values, each.unit)
         if times is not None:  # a source that stands for several vertices is still one source
-            shares = values[morph.source] / np.bincount(morph.source)[morph.source, None]
+            cortical = template.space.cortical
+            counts = np.maximum(np.bincount(morph.source, cortical), 1)
+            shares = values[morph.source] * (cortical / counts[morph.source])[:, None]
             strength = replace(strength, points=spread(template.space, shares)[template.tested, :, None])
         yield key, Part(each.n_trials, times, {"strength": strength})
 

@@ -98,7 +98,7 @@ def morph_sources(lead_field: LeadField) -> Array:
         return np.append(source, np.flatnonzero(~space.on_surface))
     if (space.subject or "").startswith("fsaverage"):
         distance, source = KDTree(space.positions).query(template().space.positions)
-        if distance.max() < FURTHEST_SOURCE:
+        if distance[template().space.cortical].max() < FURTHEST_SOURCE:
             return source
     raise InputError(
         "head: a bare `forward` can join a group only if it covers the cortex of fsaverage. "

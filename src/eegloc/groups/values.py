@@ -75,12 +75,12 @@ class Values:
             return sample.aligned(name, self.key, measure.points)
 
         measure = part.measures[self.quantity]
-        if stand_in is not None:  # a recording with trials has one, and an averaged one two
-            return read(measure.stand_ins[stand_in % len(measure.stand_ins)])
-        if self.quantity == "log power" and part.sensor_noise:
+        if stand_in is None:
+            return read(measure)
+        if part.sensor_noise:
             power, noise = read(part.measures["power"]), read(part.sensor_noise)
             return levelled(read(measure), power, noise, self._usual_noise[in_regions])
-        return read(measure)
+        return read(measure.stand_ins[stand_in % len(measure.stand_ins)])  # trials give one, and averages two
 
     @cached_property
     def _directions(self) -> Array:
@@ -122,6 +122,8 @@ class Values:
         """What a test takes. An effect must hold in each."""
         if count := max(len(part.measures[self.quantity].stand_ins) for part in self._parts(self.key).values()):
             return [self._data(number) for number in range(count)]
+        if self.part.sensor_noise:  # as it is, and with the electrodes' noise levelled between recordings
+            return [self.data, self._data(0)]
         if self.quantity == "power" and self.sample.question.is_within:
             return [self._symmetric()]
         return [self.data]
