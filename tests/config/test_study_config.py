@@ -225,7 +225,7 @@ def test_bids_groups_come_from_participants_tsv():
 def test_groups_are_compared_only_under_linear_priors():
     groups = planned(recordings=PATTERN, groups={"x": ["01"], "y": "0[23]"}, group_contrasts={"c": ["x", "y"]})
     priors = {name: list(shared_priors(groups, name)) for name in group_names(groups)}
-    assert priors == {"x": ["eloreta", "dipoles"], "y": ["eloreta", "dipoles"], "c": ["eloreta"]}
+    assert priors == {"x": ["eloreta", "patches"], "y": ["eloreta", "patches"], "c": ["eloreta"]}
 
 
 TWO = {"groups": {"x": ["01"], "y": ["02"]}}

@@ -128,8 +128,8 @@ def test_rest_with_default_priors_signals_and_exports_names_nobody(workspace):
     raw.save(workspace.folder / "a_raw.fif")
     before = (workspace.folder / "a_raw.fif").read_bytes()
     workspace.configure(recordings={"a b": {"path": "a_raw.fif", "region_signals": True, "export": ["nifti"]}})
-    assert "dipoles" in workspace.run().partition("Main sources")[2]
-    assert workspace.table("a b/dipoles/sources.tsv") == []
+    assert "patches" in workspace.run().partition("Main sources")[2]
+    assert workspace.table("a b/patches/sources.tsv") == []
     assert {row["band"] for row in workspace.table("a b/eloreta/sources.tsv")} == {"broadband"}
     signals = mne.io.read_raw_fif(workspace.results / "a b" / "eloreta" / "signals" / "all-raw.fif")
     assert (signals.n_times, signals.info["subject_info"]) == (raw.n_times, None)
