@@ -1,7 +1,7 @@
 """Time, memory and disk of a whole study, next to an MNE script: python benchmarks/study.py
 
 Each recording is a copy of the shipped one, on the template, taken up to sloreta's tables. Times are processor
-time on one core. Both sides solve the BEM beforehand, and use the same surfaces and 20,484 sources.
+time on one core. MNE's BEM is solved beforehand, on the template's surfaces, and has its 20,484 vertices.
 """
 
 import argparse
@@ -60,7 +60,7 @@ def print_jobs(folder: Path) -> None:
 
 
 def peer_head(folder: Path) -> tuple[mne.bem.ConductorModel, mne.SourceSpaces, list[mne.Label]]:
-    anatomy, subject = storage.load(folder / "results/_heads/template/anatomy.npz"), folder / "fsaverage"
+    anatomy, subject = storage.load(next(folder.glob("results/_heads/template-*"))).anatomy, folder / "fsaverage"
     names = "bem/outer_skin.surf", "bem/outer_skull.surf", "bem/inner_skull.surf", "surf/lh.white", "surf/rh.white"
     for name, surface in zip(names, anatomy.layers + anatomy.hemispheres):
         (subject / name).parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from eegloc.base.tables import Row
 from eegloc.config.priors import make_prior
 from eegloc.config.project import Project, Recording, explained, load_project
 from eegloc.export.estimates import as_stc, map_stc, other_maps
-from eegloc.head.model import ForwardHead, HeadModel, build_head, needs_solving
+from eegloc.head.model import ForwardHead, HeadModel, build_head, is_stored
 from eegloc.head.settings import Head
 from eegloc.inverse.prior import Prior
 from eegloc.model.recording import Trials
@@ -239,7 +239,7 @@ def prepare(data: Any, *, seed: int = 0, **keys: Any) -> Prepared:
     plan = Plan(Project.model_construct(recordings={NAME: Recording.model_construct(**dict(settings))}, seed=seed))
     memory, head = Memory(plan, dict(given)), steps.head_of(plan, NAME)
     trials = memory.value(steps.recording(NAME)["trials"])  # first, as its errors come soonest
-    if needs_solving(settings.head):
+    if is_stored(settings.head):
         with mne.use_log_level("ERROR"):
             memory.known[head] = head_model(**plan.arguments(head.job))
     return Prepared(memory.value(steps.analysis_of(NAME)), trials, settings, memory.value(head), given)

@@ -115,9 +115,9 @@ class ForwardHead(HeadModel):
         return self._for_channels(lead_field.channels)
 
 
-def needs_solving(head: Head) -> bool:
+def is_stored(head: Head) -> bool:
     """Such a head is built once, by a job of its own, and stored. Any other is built wherever it is used."""
-    return bool(head.folder or head.mri or head.tissues)
+    return head.forward is None
 
 
 def build_head(head: Head, skull_ratio: float) -> HeadModel:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from eegloc.base.errors import InputError
-from eegloc.head.model import needs_solving
+from eegloc.head.model import is_stored
 from eegloc.head.settings import Head
 from eegloc.pipeline.code_version import digest
 from eegloc.pipeline.graph import Arguments, Made, stage
@@ -99,7 +99,7 @@ def _head_name(settings: Head, skull_ratio: float) -> str:
     return f"{'template' if keys == '{}' else digest(keys)[:10]}-{skull_ratio:.12g}"
 
 
-@stage("head", log="_heads/{head}", doing="Solving a head", files={"head": "_heads/{head}.arrays/"}, threads=4)
+@stage("head", log="_heads/{head}", doing="Preparing the head", files={"head": "_heads/{head}.arrays/"}, threads=4)
 def head(plan: "Plan", name: str) -> Arguments:
     if head not in plan.shared:
         every = (head_arguments(plan, each) for each in plan.project.recordings)
@@ -116,7 +116,7 @@ def ready_head(plan: "Plan", name: str) -> Arguments:
 
 def head_of(plan: "Plan", name: str) -> Made:
     arguments = head_arguments(plan, name)
-    return (head(_head_name(**arguments)) if needs_solving(arguments["settings"]) else ready_head(name))["head"]
+    return (head(_head_name(**arguments)) if is_stored(arguments["settings"]) else ready_head(name))["head"]
 
 
 @stage(
