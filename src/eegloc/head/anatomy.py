@@ -62,12 +62,17 @@ class Anatomy:
 
 
 def clear_of_skull(space: SourceSpace, inner_skull: Surface) -> tuple[SourceSpace, Array]:
-    """The sources that are far enough inside, in MNE's order, and each given source's index among them."""
-    order = np.lexsort((space.vertex, space.part))
+    """As `sources_among`, of those that are far enough inside."""
     height = project(space.positions, inner_skull).height
     inside, doubtful = height < -CLEARANCE, height > CLEARANCE
     inside[doubtful] = encloses(inner_skull, space.positions[doubtful])
-    keep = order[inside[order]]
+    return sources_among(space, inside)
+
+
+def sources_among(space: SourceSpace, usable: Array | bool = True) -> tuple[SourceSpace, Array]:
+    """The `usable` vertices that are off the medial wall, in MNE's order, and each given vertex's index among them."""
+    order = np.lexsort((space.vertex, space.part))
+    keep = order[(usable & space.cortical)[order]]
     index = np.full(len(space), -1)
     index[keep] = np.arange(len(keep))
     return space.subset(keep), index

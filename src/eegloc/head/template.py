@@ -8,7 +8,7 @@ import nibabel
 import numpy as np
 
 from eegloc.base.arrays import Array, unit
-from eegloc.head.anatomy import Anatomy, Cortex
+from eegloc.head.anatomy import Anatomy, Cortex, sources_among
 from eegloc.head.atlas import desikan_killiany
 from eegloc.head.icosahedra import coarsened
 from eegloc.head.surface import Surface, ray_lengths
@@ -91,8 +91,6 @@ def template_anatomy() -> Anatomy:
     skin = read_fif_surface(FSAVERAGE / "fsaverage-head.fif")
     layers, hemispheres = _layers(skin), template_surfaces("white")
     white, areas = joined(*hemispheres), np.concatenate(_fsaverage5("area")).astype(float) * 1e-6
-    whole = template_space(white, areas)
-    space = whole.subset(np.flatnonzero(whole.cortical))
-    source = np.where(whole.cortical, np.cumsum(whole.cortical) - 1, -1)
+    space, source = sources_among(template_space(white, areas))
     cortex = cortex_like_template(white.points, source)
     return Anatomy(True, layers, skin, template_landmarks(), np.eye(4), hemispheres, space, cortex)

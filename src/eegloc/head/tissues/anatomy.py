@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, transformed
-from eegloc.head.anatomy import Anatomy, Scan
+from eegloc.head.anatomy import Anatomy, Scan, sources_among
 from eegloc.head.atlas import desikan_killiany
 from eegloc.head.conductor.tissues import AIR, CSF, GREY, SKULL
 from eegloc.head.deep import own_deep, template_deep
@@ -48,7 +48,7 @@ def tissue_anatomy(
     region, region_names = desikan_killiany()
     hemispheres, normals, areas = _cortex(tissues, warp, region >= 0)
     white = joined(*hemispheres)
-    space = SourceSpace(
+    everywhere = SourceSpace(
         kind="surface",
         positions=white.points,
         frames=frames_around(normals),
@@ -63,6 +63,7 @@ def tissue_anatomy(
         native=transformed(to_scanner, 1000 * white.points),
         subject="own",
     )
+    space, source = sources_among(everywhere)
     layers = _layers(tissues, Rays(warp.affine))
     return Anatomy(
         is_template=False,
@@ -72,7 +73,7 @@ def tissue_anatomy(
         to_mni=to_mni,
         hemispheres=hemispheres,
         space=space,
-        cortex=cortex_like_template(white.points, np.arange(len(space))),
+        cortex=cortex_like_template(white.points, source),
         scan=Scan(MM_TO_M @ tissues.affine, t1, tissues.values, layers),
         deep=own_deep(_deep_grey(tissues, warp) / 1000, to_mni, to_scanner),
         origin="tissues" if t1 is None else "mri",
