@@ -4,6 +4,7 @@ python benchmarks/own_heads.py [tissues] [mri] [deep] [--cases N]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,13 +13,13 @@ from pathlib import Path
 
 import mne
 import numpy as np
-from setups import DATA
 
 import eegloc
 from eegloc.analysis.results import COLUMNS
 from eegloc.base.arrays import unit
 from eegloc.base.tables import write_table
 
+DATA = Path(os.environ.get("EEGLOC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 WINDOW = [0.05, 0.25]
 OWN_HEAD, TRANS = DATA / "truth" / "own_head", DATA / "truth" / "own_head" / "head-trans.fif"
 FROM_T1 = {"mri": DATA / "subjects" / "sample_ecog" / "mri" / "T1.mgz", "trans": TRANS}
