@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from eegloc.base.arrays import Array, transformed
-from eegloc.head.conductor.tissues import AIR, CSF, SCALP, SKULL
+from eegloc.head.conductor.tissues import AIR, CSF, GREY, SCALP, SKULL
 from eegloc.head.mri.brain import largest_part
 from eegloc.head.mri.prior import envelope, head_prior
 from eegloc.head.tissues.rays import DISTANCES_MM, STEP_MM, Rays, blur, neighbours
@@ -25,6 +25,8 @@ DEPTHS_MM = np.arange(THINNEST_CSF + THINNEST_SKULL, 25, STEP_MM)
 EDGE_MM = 2.0  # the outer skull is an edge with this much dark within, and as much bright without
 EDGE_WEIGHT = 6.0  # the log odds that a full edge from black to SOFT gives a depth
 POOLING_DEGREES = 4
+# What is dark this near to the brain, and this far beneath the skin, is the skull's base or the air within it.
+BASE_MM, SKIN_AND_FAT_MM = 35, 6
 
 
 def with_skull(brain: Volume, image: Volume, to_mni: Array, air: float) -> Volume:
@@ -44,7 +46,16 @@ def with_skull(brain: Volume, image: Volume, to_mni: Array, air: float) -> Volum
     labels = np.full(brain.values.shape, AIR, np.uint8)
     for tissue, inside, reach in zip((SCALP, SKULL, CSF), within, least):
         labels[inside | (from_brain <= reach)] = tissue
+    beneath_skin = ndimage.minimum_filter(labels > AIR, 2 * SKIN_AND_FAT_MM + 1)
+    dark = image.smoothed(1).values < max(SKIN, 2 * air)
+    labels[(labels == SCALP) & dark & beneath_skin & (from_brain < BASE_MM)] = SKULL
     return brain.like(np.maximum(labels, brain.values))
+
+
+def with_dura(labels: Array) -> Array:
+    """Labels for the conductor. The lining of the skull is no fluid, and conducts about as grey matter does."""
+    lining = ndimage.binary_dilation(labels == SKULL, iterations=round(DURA_MM)) & (labels == CSF)
+    return np.where(lining, np.uint8(GREY), labels)
 
 
 def air_brightness(image: Volume, to_mni: Array) -> float:

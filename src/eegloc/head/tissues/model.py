@@ -25,13 +25,15 @@ class TissueHead(ModelledHead):
     def solved(cls, anatomy: Anatomy, skull_ratio: float) -> "TissueHead":
         from eegloc.head.conductor.reciprocity import tissue_gain  # a further cap needn't wait for numba to load
         from eegloc.head.conductor.tissues import Conductivities
+        from eegloc.head.mri.skull import with_dura
 
         scan, space, from_mni = anatomy.scan, anatomy.space, np.linalg.inv(anatomy.to_mni)
         assert scan and scan.tissues is not None and anatomy.deep
         centre, directions = transformed(from_mni, CENTRE), unit(grid_directions() @ from_mni[:3, :3].T)
         scalp = centre + directions * ray_lengths(centre, directions, anatomy.skin)[:, None]
         sources = np.vstack([space.positions + INTO_GREY * space.frames[:, 0], anatomy.deep.positions])
-        gain = tissue_gain(scan.tissues, scan.affine, Conductivities.with_skull_ratio(skull_ratio), scalp, sources)
+        labels = with_dura(scan.tissues) if anatomy.origin == "mri" else scan.tissues
+        gain = tissue_gain(labels, scan.affine, Conductivities.with_skull_ratio(skull_ratio), scalp, sources)
         return cls(anatomy, skull_ratio, np.ascontiguousarray(gain))
 
     def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
