@@ -2,11 +2,20 @@ import mne
 import numpy as np
 import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
+from synthetic_eeg import simulated_rest
 
 import eegloc
 from eegloc.base.errors import InputError
 from eegloc.recordings import filtering
 from eegloc.recordings.names import standard_positions
+
+
+@pytest.fixture(params=["simulated", "recorded"])
+def rest(request):
+    """Makes a minute of EEG on 64 channels. The simulated kind needs no outside data."""
+    if request.param == "simulated":
+        return lambda subject="S001": simulated_rest(int(subject[1:]))
+    return lambda subject="S001": resting(request.getfixturevalue("data"), subject)
 
 
 def dropped(recording, step):
@@ -27,8 +36,8 @@ def test_the_sample_s_unmarked_bad_channel_is_found_and_the_step_can_be_switched
         (lambda x: x + 1e-4 * np.random.default_rng(0).standard_normal(len(x)), "noisy"),
     ],
 )
-def test_bad_channels(data, damage, reason):
-    found = dropped(cleaned(resting(data).apply_function(damage, "P3.."))[0], "channels")
+def test_bad_channels(rest, damage, reason):
+    found = dropped(cleaned(rest().apply_function(damage, "P3.."))[0], "channels")
     assert list(found) == ["P3.."]
     assert reason in found["P3.."]
 
@@ -37,8 +46,8 @@ def marked(raw, onsets, label="x"):
     return raw.set_annotations(raw.annotations + mne.Annotations(onsets, 0, label, raw.info["meas_date"]))
 
 
-def test_bad_spans_nan_and_artefacts_cost_only_their_own_trials(data):
-    raw = marked(resting(data, "S038"), np.arange(2, 58, 2))
+def test_bad_spans_nan_and_artefacts_cost_only_their_own_trials(rest):
+    raw = marked(rest("S038"), np.arange(2, 58, 2))
     clean = cleaned(raw, epoch=[-0.2, 0.5], clean={"blinks": False})[0]
     signal = raw.get_data()
     signal[:, 4 * 160 : 4 * 160 + 20] += 0.1 * np.random.default_rng(0).standard_normal((64, 20))
@@ -55,8 +64,8 @@ def test_bad_spans_nan_and_artefacts_cost_only_their_own_trials(data):
     assert np.abs(found.averages["x"].data - clean.averages["x"].data).max() < 3e-5
 
 
-def test_a_condition_with_no_trials_left_says_why(data):
-    raw = marked(resting(data), [10, 20])
+def test_a_condition_with_no_trials_left_says_why(rest):
+    raw = marked(rest(), [10, 20])
     raw.annotations.append(9, 15, "bad")
     with pytest.raises(InputError, match=r"'a' has no trials left of 2 \(2: it overlaps a span marked bad"):
         cleaned(raw, events={"a": "x"})
@@ -92,8 +101,8 @@ def test_blinks_do_not_become_frontal_sources(data):
 
 @pytest.mark.parametrize("stored", ["memory", "a_raw.fif", "a.edf"])
 @pytest.mark.parametrize("step", ["interpolated", "components removed"])
-def test_lost_rank_is_found_however_the_data_was_stored(tmp_path, data, step, stored):
-    raw = resting(data, "S038").rename_channels(lambda name: name.strip(".")).filter(1, 40)
+def test_lost_rank_is_found_however_the_data_was_stored(tmp_path, rest, step, stored):
+    raw = rest("S038").rename_channels(lambda name: name.strip(".")).filter(1, 40)
     raw.set_montage("fsaverage_1005", match_case=False).set_eeg_reference()
     if step == "interpolated":
         raw.info["bads"] = ["C3", "Pz", "F4"]
@@ -126,25 +135,25 @@ def with_frontal_waves(raw, onsets, heights, labels):
 
 
 @pytest.mark.parametrize("case", ["after the epoch", "under another label", "seldom large"])
-def test_what_is_locked_to_any_event_is_not_taken_for_blinks(data, case):
+def test_what_is_locked_to_any_event_is_not_taken_for_blinks(rest, case):
     onsets, labels = np.arange(2, 58, 2.3), ["a", "b" if case == "under another label" else "a"] * 13
     heights = np.random.default_rng(1).uniform(6e-5, 1.6e-4, 25) if case == "seldom large" else np.full(25, 3e-4)
-    raw = with_frontal_waves(resting(data), onsets, heights, labels[:25])
+    raw = with_frontal_waves(rest(), onsets, heights, labels[:25])
     keys = {"events": ["a"], "epoch": [-0.5, 0.1 if case == "after the epoch" else 0.5]}
     assert not dropped(cleaned(raw, **keys)[0], "blinks")
     assert dropped(cleaned(raw.set_annotations(None))[0], "blinks")
 
 
-def test_a_short_average_s_lost_rank_is_found(data):
-    raw = resting(data).rename_channels(lambda name: name.strip(".")).filter(1, 40)
+def test_a_short_average_s_lost_rank_is_found(rest):
+    raw = rest().rename_channels(lambda name: name.strip(".")).filter(1, 40)
     evoked = mne.make_fixed_length_epochs(raw.set_montage("fsaverage_1005", match_case=False), 0.7).average()
     assert len(cleaned(evoked.copy())[0].basis) == 63
     evoked.info["bads"] = ["C3", "Pz", "F4"]
     assert len(cleaned(evoked.interpolate_bads(origin=(0, 0, 0.04)))[0].basis) == 60
 
 
-def test_each_average_has_its_own_channels(data):
-    first = mne.make_fixed_length_epochs(resting(data), 1).average()
+def test_each_average_has_its_own_channels(rest):
+    first = mne.make_fixed_length_epochs(rest(), 1).average()
     second = first.copy().reorder_channels(first.ch_names[::-1]).drop_channels("Oz..")
     second.comment, second.info["bads"], second.data[3, 7] = "other", ["Cz.."], np.nan
     recording = cleaned([first, second])[0]
@@ -152,6 +161,6 @@ def test_each_average_has_its_own_channels(data):
     assert len(recording.cap.good_names) == 61
 
 
-def test_a_recording_of_zeros_is_refused(data):
+def test_a_recording_of_zeros_is_refused(rest):
     with pytest.raises(InputError, match="Every EEG channel is flat"):
-        cleaned(resting(data).apply_function(lambda x: 0 * x))
+        cleaned(rest().apply_function(lambda x: 0 * x))

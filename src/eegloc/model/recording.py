@@ -79,10 +79,20 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class Readout:
+    """From the file's filtered channels to the cleaned data, which is `matrix @ data`."""
+
+    channels: list[str]  # the one that holds each good electrode, and then the EOG
+    matrix: Array  # (good electrodes, channels)
+    mains: float | None = None  # Hz, of a hum that is fitted away
+    removed: dict[str, Array] = field(default_factory=dict)  # (good electrodes,) V: a typical eye movement, by kind
+
+
+@dataclass(frozen=True)
 class Recording:
     kind: str  # of the input: continuous, trials or averages
     cap: Cap
-    basis: Array  # (rank, channels) orthonormal rows. Reference, blinks and lost rank lie outside it
+    basis: Array  # (rank, channels) orthonormal rows. Reference, eye filters and lost rank lie outside it
     sfreq: float
     times: Array  # (times,) s
     pass_band: tuple[float | None, float | None]  # of the filter that eegloc applied
@@ -99,6 +109,7 @@ class Recording:
     spectrum: Array  # (channels, frequencies) V²/Hz, of single trials or segments
     # (k, channels) orthonormal rows within `basis`: all that the data fills, if it was rebuilt from a few components
     components: Array | None = None
+    readout: Readout | None = None  # None in a simulated recording
     intervals: list[Rhythm] = field(default_factory=list)  # the two sides of each `change`. They get no maps
     covariances: dict[tuple[str | None, str | None], DataCovariance] = field(default_factory=dict)  # by window, band
 

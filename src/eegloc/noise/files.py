@@ -21,6 +21,8 @@ def read_covariance(path: str | Path) -> mne.Covariance:
 def within_recording(covariance: mne.Covariance, recording: Recording) -> tuple[Array, Array]:
     """The user's covariance in the part of the recording's basis that it fills, and that basis."""
     channels = recording.cap.good_names
+    if recording.readout:  # exchanged leads were exchanged for the covariance too
+        channels = recording.readout.channels[: len(channels)]
     picks = indices(channels, covariance.ch_names)
     marked = indices(channels, covariance["bads"])
     if missing := [name for name, pick, bad in zip(channels, picks, marked) if pick is None or bad is not None]:
@@ -41,7 +43,7 @@ def projectors(channels: list[str], used: Array) -> list[mne.Projection]:
     n = len(channels)
     made = [("Average EEG reference", 10, np.full((1, n), n**-0.5))]
     if len(used) < n - 1:
-        made.append(("eegloc: blinks and lost rank", 1, complement(np.vstack([used, np.ones(n)]))))
+        made.append(("eegloc: eye filters and lost rank", 1, complement(np.vstack([used, np.ones(n)]))))
     return [
         mne.Projection(
             data={"nrow": len(rows), "ncol": n, "row_names": None, "col_names": channels, "data": rows},

@@ -30,10 +30,10 @@ def open_noise(dataset: Dataset, settings: RecordingSettings) -> Continuous | No
 
 
 def background_pieces(dataset: Dataset, noise: Continuous | None, sensors: Sensors, clean: bool) -> list[Array]:
-    found = (noise or dataset).background(sensors.cap.good_names, MOST_PIECES)
+    found = (noise or dataset).background(sensors.readout.channels, MOST_PIECES)
     if noise and len(found) < FEWEST_PIECES:
         seconds = FEWEST_PIECES * len(dataset.times) / dataset.sfreq
         raise InputError(f"noise: the recording has under {seconds:.0f} s of usable data. Give a longer one.")
-    pieces = [sensors.basis.T @ (sensors.basis @ piece) for piece in found]
+    pieces = [sensors.readout.matrix @ piece for piece in found]
     bad = artefacts(pieces, locked=False) if clean else {}
     return [piece for i, piece in enumerate(pieces) if i not in bad]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from eegloc.base.arrays import Array, distances, fit_sphere, unit
+from eegloc.base.arrays import Array, distances
+from eegloc.recordings import scalp_model
 from eegloc.recordings.survey import Survey
 
 MOST_MISSING = 0.1
@@ -11,14 +12,16 @@ FLAT = 0.01  # of the median channel's amplitude
 # to predict, so a channel that is mostly explained by its neighbours is given the wider limit.
 NOISY, VERY_NOISY, MOSTLY_UNEXPLAINED = 5.0, 8.0, 0.8
 HARMLESS = 3e-6  # V. In very clean data, a source close under an electrode is as hard to predict
+# How many times harder to predict than any neighbour. Without noise, 1 in 1,000 of the template's dipoles reaches
+# 14 to 18 times the distance to the four nearest electrodes in head radii, in caps of 64 to 19. Of the 28 real
+# averages at hand, one loses a channel.
+ALONE, ALONE_PER_SPACING, POP_SECONDS = 6.5, 18, 0.08
 
 
 def _unexplained(data: Array, positions: Array, sfreq: float) -> tuple[Array, Array, Array]:
     """How far each channel is from what the others predict: as a multiple of the median channel's distance,
-    in V, and as a share of its own size. The prediction is a Gaussian process on the scalp with a free offset."""
-    directions = unit(positions - fit_sphere(positions)[0])
-    apart = distances(directions, directions) / 0.6
-    precision = np.linalg.inv(100 + (1 + apart) * np.exp(-apart) + 0.02 * np.eye(len(data)))
+    in V, and as a share of its own size."""
+    precision = scalp_model.precision(scalp_model.directions(positions))
     centred = data - data.mean(axis=0)
     errors = _size(precision @ centred, sfreq, 0.75) / np.diag(precision)
     scaled = errors * np.sqrt(np.diag(precision))
@@ -35,12 +38,54 @@ def missing_channels(survey: Survey) -> dict[int, str]:
     return dict.fromkeys(np.flatnonzero(survey.missing > MOST_MISSING).tolist(), "it holds NaN")
 
 
+def _flat(survey: Survey, averaged: bool) -> list[int]:
+    data = survey.joined(np.arange(len(survey.level)))
+    amplitude = data.std(axis=1) if averaged else _size(data, survey.sfreq, 0.25)
+    return np.flatnonzero(amplitude < FLAT * np.median(amplitude)).tolist()
+
+
+def dead_channels(survey: Survey) -> set[int]:
+    return {*missing_channels(survey), *_flat(survey, False)}
+
+
+def popping_channels(survey: Survey, positions: Array, bad: dict[int, str]) -> dict[int, str]:
+    """In averages. A focal response is as hard to predict as a noisy channel, but the skull spreads it to the
+    neighbours, which stay hard to predict without it. Once an electrode that popped is left out, nothing remains."""
+    length = max(2, round(POP_SECONDS * survey.sfreq))
+    windows = [
+        np.lib.stride_tricks.sliding_window_view(block.data, min(length, block.data.shape[1]), 1)[:, :: length // 2]
+        for block in survey.blocks
+    ]
+    data, places, found = np.concatenate(windows, axis=1), scalp_model.directions(positions), dict[int, str]()
+    limits = np.maximum(ALONE, ALONE_PER_SPACING * np.sort(distances(places, places), axis=1)[:, 1:5].mean(axis=1))
+    while len(keep := [i for i in range(len(places)) if i not in bad | found]) > 0.8 * len(places):
+        precision = scalp_model.precision(places[keep])
+        centred = data[keep] - data[keep].mean(axis=0)
+        weighted, own = np.tensordot(precision, centred, 1), np.diag(precision)
+        errors = np.sqrt((weighted**2).mean(axis=2) / own[:, None])
+        worst, each = errors.argmax(axis=0), np.arange(data.shape[1])
+        # The same errors with the worst channel left out, by the Schur complement of Q.
+        slopes = precision[:, worst] / own[worst]
+        rest = ((weighted - slopes[..., None] * weighted[worst, each]) ** 2).mean(axis=2)
+        rest = np.sqrt(rest / np.maximum(own[:, None] - slopes * precision[:, worst], 1e-6))
+        neighbours = distances(places[keep], places[keep]).argsort(axis=1)[:, 1:7]
+        alone = (
+            errors[worst, each] / np.maximum(rest[neighbours[worst].T, each].max(axis=0), 1e-30) / limits[keep][worst]
+        )
+        volts = errors[worst, each] / np.sqrt(own[worst])
+        alone *= volts > np.maximum(centred.std(axis=(0, 2)), np.median(centred.std(axis=(0, 2))))  # else harmless
+        if alone.max() < 1:
+            break
+        at = alone.argmax()
+        found[keep[worst[at]]] = f"it pops or is noisy: it alone is {1e6 * volts[at]:.3g} µV from its neighbours"
+    return found
+
+
 def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, str]:
-    """Averages are only checked for flat channels: in them a focal response looks like a noisy channel."""
+    """Averages are only checked for flat channels here: in them a focal response looks like a noisy channel."""
     bad = missing_channels(survey)
     data = survey.joined(np.arange(len(positions)))
-    amplitude = data.std(axis=1) if averaged else _size(data, survey.sfreq, 0.25)
-    flat = [i for i in np.flatnonzero(amplitude < FLAT * np.median(amplitude)).tolist() if i not in bad]
+    flat = [i for i in _flat(survey, averaged) if i not in bad]
     reference = flat[0] if len(flat) == 1 and survey.level[flat[0]] < 1e-7 and data[flat[0]].std() < 1e-8 else None
     bad |= {i: "it is flat" for i in flat if i != reference}
     while True:

@@ -1,22 +1,26 @@
 """The cleaning steps in order, each recorded."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import mne
 import numpy as np
+from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array
-from eegloc.base.errors import InputError
 from eegloc.model.cap import Cap
-from eegloc.model.checks import Change
-from eegloc.recordings import rank
-from eegloc.recordings.bad_channels import bad_channels, missing_channels
+from eegloc.model.checks import Change, Check
+from eegloc.model.recording import Readout
+from eegloc.recordings import eyes, names, rank, scalp_model
 from eegloc.recordings.bad_trials import artefacts
-from eegloc.recordings.blinks import blink_topography
-from eegloc.recordings.dataset import Dataset, Piece
-from eegloc.recordings.electrodes import check_count
+from eegloc.recordings.cap_fit import check_fit, check_front
+from eegloc.recordings.channel_checks import check_channels
+from eegloc.recordings.dataset import Block, Dataset, Piece
+from eegloc.recordings.electrodes import check_count, marked_bad
+from eegloc.recordings.mains import find_mains
 from eegloc.recordings.settings import RecordingSettings
-from eegloc.recordings.survey import take_survey
+from eegloc.recordings.survey import Survey, take_survey
 
 BATCH = 64  # pieces of a condition that are compared at a time where they are streamed
 
@@ -26,72 +30,129 @@ class Sensors:
     cap: Cap
     basis: Array  # (rank, good channels) orthonormal rows: where the data is used
     amplitude: float  # V, of the median channel
-    components: Array | None = None  # as in Recording
+    components: Array | None  # as in Recording
+    readout: Readout
+    checks: list[Check]
+
+
+def _eog_channels(infos: list[mne.Info], settings: RecordingSettings) -> list[str]:
+    bads, kinds = marked_bad(infos, settings), zip(infos[0].ch_names, infos[0].get_channel_types())
+    found = [name for name, kind in kinds if kind == "eog" or (kind in ("eeg", "misc") and names.is_eog(name))]
+    return [name for name in found if name not in bads]
+
+
+def _sound_eog(survey: Survey, n_eeg: int) -> Array:
+    """Those that aren't flat, in another unit, or NaN anywhere."""
+    sizes = survey.joined(np.arange(len(survey.level))).std(axis=1)
+    relative = sizes[n_eeg:] / max(float(np.median(sizes[:n_eeg])), 1e-30)
+    return n_eeg + np.flatnonzero((relative > 0.1) & (relative < 50) & (survey.missing[n_eeg:] == 0))
+
+
+def _mains(dataset: Dataset, blocks: list[Block], rows: Array, settings: RecordingSettings) -> float | None:
+    if settings.notch or not settings.clean.mains or dataset.kind == "averages":
+        return None
+    bands = list(settings.bands.values()) or [(0, math.inf)]
+    passed = [(low, min(high, 1.2 * (dataset.filter.high or math.inf) - 3)) for low, high in bands]
+    return find_mains([block.data[rows] for block in blocks], dataset.sfreq, passed)
+
+
+def _basis(
+    dataset: Dataset, surveys: list[Survey], channels: list[str], settings: RecordingSettings, changes: list[Change]
+) -> tuple[Array, Array | None]:
+    """Where the data is used, and the components that it was rebuilt from, if it was."""
+    referenced = rank.without(np.eye(len(channels)), [np.ones(len(channels))])
+    basis = rank.without(referenced, rank.projector_vectors(dataset.infos, channels))
+    if lost := len(referenced) - len(basis):
+        changes.append(Change("rank", f"{lost} dimensions", "projected out", "the file's own projectors"))
+    if dataset.kind == "averages" and settings.noise_is_covariance:
+        return basis, None
+    filled = basis
+    for survey in surveys:
+        filled = rank.filled(filled, survey, np.arange(len(channels)))
+    if rank.is_rebuilt(filled, basis):
+        return basis, filled
+    if lost := len(basis) - len(filled):
+        reason = "the data has nothing there, as after interpolation or ICA"
+        changes.append(Change("rank", f"{lost} dimensions", "left out", reason))
+    return filled, None
+
+
+def _without_eyes(
+    survey: Survey, eeg: Array, eog: Array, places: Array, times: Array, basis: Array, changes: list[Change]
+) -> tuple[Array, Array, dict[str, Array]] | None:
+    """The basis that is left, the matrix from EEG and EOG to the data within it, and the maps that are removed."""
+    n, rows = len(eeg), np.concatenate([eeg, eog])
+    # The EOG may share the EEG's reference, which the EEG's mean then cancels.
+    space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(len(eog))) if len(eog) else basis
+    movements, topographies, filters = eyes.eye_filter(survey, rows, places, times, space)
+    if not movements:
+        return None
+    for each in movements:
+        reason = f"by a spatial filter learned from {len(each.moments)} of them"
+        changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if len(eog) else reason))
+    left = rank.without(basis, list(filters[:, :n] @ basis.T @ basis))
+    removed = {each.kind: basis.T @ basis @ each.topography[:n] for each in movements}
+    return left, left.T @ left @ (np.eye(n, len(rows)) - topographies[:n] @ filters), removed
 
 
 def clean_sensors(
     dataset: Dataset, noise: Dataset | None, cap: Cap, settings: RecordingSettings, changes: list[Change]
 ) -> Sensors:
     """A channel or direction is used only if it is good in the noise recording too."""
-    names, positions, averaged = cap.good_names, cap.positions[cap.good], dataset.kind == "averages"
-    check_count(names)
-    survey = take_survey(dataset.survey(names), dataset.sfreq)
-    surveys = [survey] + ([take_survey(noise.survey(names), noise.sfreq)] if noise else [])
-    # In a few components, as in an average, a focal source looks like a noisy channel.
-    rebuilt = rank.is_rebuilt(rank.filled(np.eye(len(names)), survey, np.arange(len(names))), np.eye(len(names)))
-    bad: dict[int, str] = {}
-    for each in surveys:
-        if not any(np.ptp(block.data, axis=0).any() for block in each.blocks):
-            raise InputError("Every EEG channel is flat, NaN or the same as the rest. Export the recording again.")
-        bad |= (
-            bad_channels(each, positions, (averaged or rebuilt) and each is survey)
-            if settings.clean.channels
-            else missing_channels(each)
-        )
-    changes += [Change("channels", names[i], "dropped", reason) for i, reason in bad.items()]
-    keep = np.array([i not in bad for i in range(len(names))])
-    cap = replace(cap, good=np.isin(cap.names, np.array(names)[keep]))
+    eeg, averaged = cap.good_names, dataset.kind == "averages"
+    check_count(eeg)
+    datasets = [dataset, noise] if noise else [dataset]
+    infos = [info for each in datasets for info in each.infos]
+    surveyed = eeg + (_eog_channels(infos, settings) if settings.clean.blinks and not averaged else [])
+    blocks = [each.survey(surveyed) for each in datasets]
+    surveys = [take_survey(each, dataset.sfreq) for each in blocks]
+    found = check_channels(
+        [each.picked(np.arange(len(eeg))) for each in surveys], cap, averaged, settings.clean.channels, changes
+    )
+    cap = replace(cap, good=np.isin(np.arange(len(cap.names)), found.electrodes))
     check_count(cap.good_names)
-    referenced = rank.without(np.eye(keep.sum()), [np.ones(keep.sum())])
-    basis = rank.without(referenced, rank.projector_vectors(dataset.infos, cap.good_names))
-    if lost := len(referenced) - len(basis):
-        changes.append(Change("rank", f"{lost} dimensions", "projected out", "the file's own projectors"))
-    components = None
-    if not (averaged and settings.noise_is_covariance):
-        filled = basis
-        for each in surveys:
-            filled = rank.filled(filled, each, keep)
-        if rank.is_rebuilt(filled, basis):
-            components = filled
-        elif lost := len(basis) - len(filled):
-            reason = "the data has nothing there, as after interpolation or ICA"
-            changes.append(Change("rank", f"{lost} dimensions", "left out", reason))
-            basis = filled
+    survey, rows, places = surveys[0], found.rows, scalp_model.directions(cap.positions)[cap.good]
+    checks = check_fit(found.fit, len(rows)) if found.fit else []
+    if found.fit and found.fit.is_smooth and not averaged:
+        ends = (eyes.find_blinks(survey, rows, places * [1, side, 1], dataset.times) for side in (1, -1))
+        front, back = (len(blinks.moments) if blinks else 0 for blinks in ends)
+        checks += check_front(survey, rows, places, (front, back), cap.sides_assumed)
+    if mains := _mains(dataset, blocks[0], rows, settings):
+        changes.append(Change("mains", f"{mains:g} Hz", "removed", "it stands out within the frequencies analysed"))
+        for each in datasets:
+            each.filter = replace(each.filter, mains=mains)
+    basis, components = _basis(
+        dataset, [each.picked(rows) for each in surveys], [eeg[i] for i in rows], settings, changes
+    )
+    data = survey.joined(rows)
+    amplitude = float(np.median((data - data.mean(axis=0)).std(axis=1)))
+
+    matrix, removed = basis.T @ basis, {}
     if settings.clean.blinks and not averaged and components is None:
-        topography, count = blink_topography(survey, keep, positions[keep], dataset.times)
-        if topography is not None:
-            basis = rank.without(basis, [topography])
-            changes.append(Change("blinks", "1 dimension", "projected out", f"the topography of {count} blinks"))
-    amplitude = float(np.median((referenced.T @ referenced @ survey.joined(keep)).std(axis=1)))
-    return Sensors(cap, basis, amplitude, components)
+        eog = _sound_eog(survey, len(eeg))
+        if found_eyes := _without_eyes(survey, rows, eog, places, dataset.times, basis, changes):
+            (basis, matrix, removed), rows = found_eyes, np.concatenate([rows, eog])
+    return Sensors(
+        cap, basis, amplitude, components, Readout([surveyed[i] for i in rows], matrix, mains, removed), checks
+    )
 
 
 def clean_pieces(dataset: Dataset, sensors: Sensors, settings: RecordingSettings, batch: float) -> Iterator[Piece]:
     """Every piece, projected into the basis, in order within its condition. Bad ones have no data."""
-    projector, names = sensors.basis.T @ sensors.basis, sensors.cap.good_names
+    readout, electrodes = sensors.readout, sensors.cap.good_names
     waiting: dict[str, list[Piece]] = {name: [] for name in dataset.counts}
 
     def judged(pieces: list[Piece]) -> Iterator[Piece]:
         usable = [(i, piece.data) for i, piece in enumerate(pieces) if piece.data is not None]
         if settings.clean.trials and dataset.kind != "averages":
             for i, (channel, swing) in artefacts([data for _, data in usable], dataset.kind == "trials").items():
-                reason = f"it swings by {1e6 * swing:.0f} µV at {names[channel]}"
+                reason = f"it swings by {1e6 * swing:.0f} µV at {electrodes[channel]}"
                 pieces[usable[i][0]] = replace(pieces[usable[i][0]], data=None, reason=reason)
         yield from pieces
 
-    for piece in dataset.pieces(names):
+    for piece in dataset.pieces(readout.channels):
         if piece.data is not None:
-            piece = replace(piece, data=(projector @ piece.data).astype(np.float32))
+            piece = replace(piece, data=(readout.matrix @ piece.data).astype(np.float32))
         pieces = waiting[piece.condition]
         pieces.append(piece)
         left = dataset.counts[piece.condition] - piece.number

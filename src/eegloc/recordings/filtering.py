@@ -9,6 +9,7 @@ from scipy.signal import fftconvolve
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
+from eegloc.recordings.mains import without_mains
 from eegloc.recordings.timeline import Timeline
 
 CHUNK_VALUES = 8_000_000
@@ -22,6 +23,7 @@ class Filter:
     low: float | None
     high: float | None
     notch: float | None = None
+    mains: float | None = None  # a hum that was found, and is fitted away
 
     def __post_init__(self) -> None:
         for edge in (self.low, self.high, self.notch):
@@ -50,7 +52,7 @@ class Filter:
         if self.notch:
             harmonics = np.arange(self.notch, min(self.sfreq / 2 - 3, 2 * (self.high or np.inf), 500), self.notch)
             data = mne.filter.notch_filter(data, self.sfreq, harmonics) if len(harmonics) else data
-        return data
+        return without_mains(data, self.sfreq, self.mains) if self.mains else data
 
 
 def stretches(usable: Array, breaks: Array) -> list[tuple[int, int]]:

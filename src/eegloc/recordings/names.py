@@ -11,8 +11,9 @@ from eegloc.base.errors import InputError, listing
 
 OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 REFERENCES = r"REF\w*|LE|AVG?|AVE|AR|CAR|GND|CMS|A1\+?A2|M1\+?M2|A12"
+EOG = r"EOG|^[HV]EO|^(LOC|ROC|[LR]EYE|EYE|[IS]O[12Z]?$|LO[12]$)"
 NOT_EEG = re.compile(
-    r"EOG|ECG|EKG|EMG|^[HV]EO|^(LOC|ROC|[LR]EYE|EYE|[IS]O[12Z]?$|LO[12]$)|^(EXG|EXT|AUX|BIP|POL|DC\d|ERG\d)"
+    rf"{EOG}|ECG|EKG|EMG|^(EXG|EXT|AUX|BIP|POL|DC\d|ERG\d)"
     r"|^(STATUS|TRIG|STI|MARK|EVENT|PHOTI|RESP|PULSE|PLET|SP?A?O2|TEMP|GSR|EDA|CHIN|SNORE|ACC|THOR|ABDO)"
 )
 
@@ -35,6 +36,10 @@ def canonical(name: str) -> str:
 
 def is_eeg(name: str) -> bool:
     return not NOT_EEG.search(canonical(name))
+
+
+def is_eog(name: str) -> bool:
+    return bool(re.search(EOG, canonical(name)))
 
 
 def check_one_reference(names: list[str]) -> None:

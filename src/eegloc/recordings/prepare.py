@@ -64,7 +64,7 @@ def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> l
     detail = f"{used} of {offered} were kept." + (
         f" The worst condition, {worst}, lost {lost:.0%}." if lost and len(kept) > 1 else ""
     )
-    checks = [channels, graded(noun, lost, 0.25, 0.5, detail)]
+    checks = [channels, graded(noun, lost, 0.25, 0.5, detail), *sensors.checks]
     if sensors.cap.sides_assumed:
         detail = (
             "No 10-05 names, landmarks or stated axes say which side is which. It is assumed that x points to the "
@@ -171,6 +171,7 @@ def prepare(
         frequencies=frequencies,
         spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
         components=sensors.components,
+        readout=sensors.readout,
         intervals=intervals.rhythms(),
         covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials(trials, windows, sfreq),
     )

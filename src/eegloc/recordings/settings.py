@@ -17,9 +17,10 @@ Switch = Annotated[bool, BeforeValidator(lambda given: True if given == "auto" e
 
 
 class Clean(Settings):
-    channels: Switch = Field(True, description="Drop flat and noisy channels.")
+    channels: Switch = Field(True, description="Drop flat and noisy channels, and check the cap against its data.")
     trials: Switch = Field(True, description="Drop trials and segments with large artefacts.")
-    blinks: Switch = Field(True, description="Project blinks out of the data and the lead field.")
+    blinks: Switch = Field(True, description="Subtract blinks and saccades.")
+    mains: Switch = Field(True, description="Find 50 or 60 Hz within a band, and remove it.")
 
 
 class RecordingSettings(Settings):

@@ -1,0 +1,73 @@
+"""Which electrodes are used, and which of the file's channels holds each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegloc.base.arrays import Array
+from eegloc.base.errors import InputError, listing
+from eegloc.model.cap import Cap
+from eegloc.model.checks import Change
+from eegloc.recordings import rank, scalp_model, wiring
+from eegloc.recordings.bad_channels import bad_channels, dead_channels, missing_channels, popping_channels
+from eegloc.recordings.cap_fit import Fit, fit_of
+from eegloc.recordings.survey import Survey
+
+WILD = 5  # times the median channel's amplitude; such a channel would hide the pattern of the rest
+
+
+@dataclass(frozen=True)
+class Channels:
+    electrodes: Array  # (good,) indices into the cap, rising
+    rows: Array  # (good,) the surveyed channel that holds each
+    fit: Fit | None  # None where the channels weren't checked
+
+
+def _rewired(survey: Survey, cap: Cap, changes: list[Change]) -> tuple[Array, dict[int, str]]:
+    """The electrode that each surveyed channel really recorded, and the channels that belong nowhere."""
+    sockets, places = np.flatnonzero(cap.good), scalp_model.directions(cap.positions)
+    data = survey.joined(np.arange(len(sockets)))
+    size = (data - np.median(data, axis=0)).std(axis=1)
+    sound = size < WILD * np.median(size)
+    sound[list(dead_channels(survey))] = False
+    if sound.sum() < 12 or not fit_of(survey.pattern(sound), places[sockets[sound]]).can_be_judged:
+        return sockets, {}
+    order = wiring.exchanged_cables(survey.pattern(sound), places, sockets[sound])
+    if moved := [name for i, name in enumerate(cap.names) if order[i] != i]:
+        reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
+        changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))
+    electrodes = order[sockets]
+    moves, doubtful = wiring.exchanged_leads(survey.pattern(sound, of_changes=True), places[electrodes[sound]])
+    found, doubtful = electrodes[sound][moves], np.flatnonzero(sound)[doubtful]
+    if not fit_of(survey.pattern(sound), places[found]).is_smooth:  # then no exchange can be trusted
+        return electrodes, {}
+    for socket, before, after in zip(sockets[sound], electrodes[sound], found):
+        if before != after and socket not in sockets[doubtful]:
+            reason = "its signal fits the neighbours there, and not its own: leads were exchanged"
+            changes.append(Change("electrodes", cap.names[socket], f"taken as {cap.names[after]}", reason))
+    electrodes[sound] = found
+    return electrodes, dict.fromkeys(doubtful.tolist(), "its signal belongs elsewhere on the cap")
+
+
+def check_channels(surveys: list[Survey], cap: Cap, averaged: bool, clean: bool, changes: list[Change]) -> Channels:
+    """`surveys` hold the cap's good channels: the recording's, and then the noise recording's."""
+    names = cap.good_names
+    for survey in surveys:
+        if not any(np.ptp(block.data, axis=0).any() for block in survey.blocks):
+            raise InputError("Every EEG channel is flat, NaN or the same as the rest. Export the recording again.")
+    # Among a few components a focal source looks like a noisy channel, and their maps needn't tell neighbours.
+    everything = np.eye(len(names))
+    rebuilt = rank.is_rebuilt(rank.filled(everything, surveys[0], np.arange(len(names))), everything)
+    judged = clean and (averaged or not rebuilt)
+    electrodes, bad = _rewired(surveys[0], cap, changes) if judged else (np.flatnonzero(cap.good), {})
+    positions = cap.positions[electrodes]
+    for survey in surveys:
+        own = survey is surveys[0]
+        bad |= bad_channels(survey, positions, own and (averaged or rebuilt)) if clean else missing_channels(survey)
+    if clean and averaged:
+        bad |= popping_channels(surveys[0], positions, bad)
+    changes += [Change("channels", names[i], "dropped", reason) for i, reason in bad.items()]
+    rows = np.array([row for row in np.argsort(electrodes) if row not in bad], int)
+    places = scalp_model.directions(cap.positions)[electrodes[rows]]
+    fit = fit_of(surveys[0].pattern(rows), places) if judged and len(rows) >= 12 else None
+    return Channels(electrodes[rows], rows, fit)

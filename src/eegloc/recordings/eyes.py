@@ -1,0 +1,203 @@
+"""Blinks and saccades: finding them, and the filter that subtracts them.
+
+The data is x = A s + brain, with a column of A for each kind of eye movement. Its course is estimated by the filter
+that passes A and the least of everything else, s = W x with W = (A' C⁻¹ A)⁻¹ A' C⁻¹, where C is the covariance of
+the stretches without eye movements, and x - A s is kept. This is what removing a component does after ICA, and a
+multi-channel Wiener filter of low rank (Somers, Francart and Bertrand 2018). Unlike a projection, it leaves the field
+of the cortex behind the eyes in the data; and whatever else is strong, such as a spike, is in C and so is spared.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.signal import find_peaks
+
+from eegloc.base.arrays import Array, unit
+from eegloc.recordings.survey import Survey, band_passed
+
+FOREHEAD = unit(np.array([0, 1, -0.1]))
+EYES = np.array([[-0.34, 0.76, -0.42], [0.34, 0.76, -0.42]])  # in head radii, from the centre of the cap's sphere
+SMALLEST_BLINK, SMALLEST_SACCADE = 50e-6, 25e-6  # V: at the forehead; between the two poles of its map
+WIDTH = (0.07, 0.5)  # s at half height; an epileptic spike is under 70 ms at its base
+FALL_OFF = 0.6  # a blink has at most this share of its height 40° further back; frontal slow waves have more
+JITTER, NEAR_EVENT = 0.03, 1.0  # s
+FAIR_PART = 0.35
+ROUGHLY_THE_EYES, LIKE_THE_EYES = 0.6, 0.8  # correlation with a field of the eyes, of one step's map and of the mean
+FEWEST_SACCADES = 4
+STANDS_OUT = 4  # SDs. Blinks and sideways saccades in eegbci and the EEGLAB and MNE samples reach 5 to 25
+QUICK, SLOW = 0.04, 0.25  # s. Eyes stand out most in quick changes; a filter must also reject slow drifts
+LOADING = 1e-3  # of C's mean variance, added to its diagonal
+Moment = tuple[int, int]  # block and sample
+
+
+@dataclass(frozen=True)
+class EyeMovements:
+    kind: str
+    moments: list[Moment]
+    topography: Array  # (channels,) V, of a typical one; the EEG, then the EOG
+
+
+def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
+    """The peaks at a delay after some label at which a third of its events show a fair part of their height."""
+    events: dict[str, list[Moment]] = {}
+    for number, block in enumerate(survey.blocks):
+        for at, label in block.events:
+            events.setdefault(label, []).append((number, at))
+    reach, locked = round(JITTER * survey.sfreq), set()
+    for number, peak in found:
+        for at, label in survey.blocks[number].events:
+            if min(times[0], -NEAR_EVENT) <= (peak - at) / survey.sfreq <= max(times[-1], NEAR_EVENT):
+                moments = [(signals[block], other + peak - at) for block, other in events[label]]
+                heights = [s[max(0, t - reach) : t + reach + 1].max() for s, t in moments if 0 <= t < len(s)]
+                if np.quantile(heights, 2 / 3) > FAIR_PART * signals[number][peak]:
+                    locked.add((number, peak))
+    return locked
+
+
+def _typical(maps: Array, n_eeg: int) -> tuple[Array, Array]:
+    """The mean of the maps that are like most, and which those are."""
+    shapes = unit(maps[:, :n_eeg] - maps[:, :n_eeg].mean(axis=1, keepdims=True))
+    likeness = shapes @ unit(np.median(shapes, axis=0))
+    alike = likeness >= np.median(likeness) - 0.1
+    return maps[alike].mean(axis=0), alike
+
+
+def find_blinks(survey: Survey, rows: Array, places: Array, times: Array) -> EyeMovements | None:
+    """`rows` are the survey's EEG channels, which lie at `places`, and then its EOG. A wave that is locked to an event
+    may be a response or a marked spike. It teaches the map only if it is larger in the EOG than on the scalp."""
+    n, angle = len(places), np.degrees(np.arccos(np.clip(places @ FOREHEAD, -1, 1)))
+    front, behind = angle < angle.min() + 12, np.abs(angle - angle.min() - 40) < 15
+    if angle.min() > 45 or not behind.any():
+        return None
+    blocks = [block.data[rows[:n]] - np.median(block.data[rows[:n]], axis=0) for block in survey.blocks]
+    signals = [band_passed(block[front].mean(axis=0)[None], survey.sfreq, 0.1, 15)[0] for block in blocks]
+    least = max(SMALLEST_BLINK, 5 * np.median(np.abs(np.concatenate(signals))))
+    shape = {"prominence": least, "width": survey.sfreq * np.array(WIDTH), "wlen": max(3, survey.sfreq)}
+    found = [
+        (number, int(peak))
+        for number, signal in enumerate(signals)
+        for peak in find_peaks(signal, least, **shape)[0]
+        if blocks[number][behind, peak].mean() < FALL_OFF * signal[peak]
+    ]
+    if not found:
+        return None
+    reach, locked = max(1, round(0.05 * survey.sfreq)), _locked(survey, signals, found, times)
+    maps = np.array([survey.blocks[b].data[rows, max(0, at - reach) : at + reach].mean(axis=1) for b, at in found])
+    in_eog = np.abs(maps[:, n:]).max(axis=1, initial=0) > np.ptp(maps[:, :n], axis=1)
+    certain = np.array([moment not in locked for moment in found]) | in_eog
+    if not certain.any():
+        return None
+    topography = _typical(maps[certain], n)[0]
+    shapes = unit(np.vstack([topography, maps])[:, :n] - np.vstack([topography, maps])[:, :n].mean(axis=1)[:, None])
+    blinks = certain | (shapes[1:] @ shapes[0] > 0.97)
+    return EyeMovements("blinks", [moment for moment, blink in zip(found, blinks) if blink], topography)
+
+
+def _eye_fields(places: Array) -> Array:
+    """(2, channels) unit maps of both eyes turning to the right, and up. Each is a dipole, V ~ p·r / |r|³."""
+    offsets = places[:, None] - EYES
+    fields = (offsets / np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True), 0.45) ** 3).sum(axis=1)[:, [0, 2]].T
+    return unit(fields - fields.mean(axis=1, keepdims=True))
+
+
+def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> list[Array]:
+    """The running mean at each delay from each sample."""
+    mean = uniform_filter1d(data, max(1, round(width * sfreq)), axis=-1)
+    samples = np.arange(data.shape[-1])
+    return [mean[..., np.clip(samples + round(delay * sfreq), 0, len(samples) - 1)] for delay in delays]
+
+
+def _steps(
+    survey: Survey, rows: Array, weights: Array, least: float, blinks: list[Moment]
+) -> tuple[list[Moment], Array]:
+    """Where `weights @ data` steps by over `least` and stays, and the maps of those steps, all with one sign."""
+    moments, maps, edge = [], [], round(0.12 * survey.sfreq)
+    for number, block in enumerate(survey.low_passed):
+        gaze = weights @ block[rows]
+        long_before, before, after, long_after = _levels(gaze, survey.sfreq, [-0.18, -0.07, 0.07, 0.18], 0.1)
+        jump = np.abs(after - before)
+        stays = np.maximum(np.abs(long_after - after), np.abs(long_before - before)) < 0.4 * jump
+        for at in find_peaks(jump, max(least, 3 * np.quantile(jump, 0.4)), distance=max(1, 0.2 * survey.sfreq))[0]:
+            blinking = any(b == number and abs(at - peak) < 0.5 * survey.sfreq for b, peak in blinks)
+            if stays[at] and not blinking and edge < at < len(jump) - edge:
+                around, part = block[rows, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
+                moments.append((number, int(at)))
+                maps.append(np.sign(after[at] - before[at]) * (around[:, -part:] - around[:, :part]).mean(axis=1))
+    return moments, np.reshape(maps, (-1, len(rows)))
+
+
+def _mean_map(maps: Array, sizes: Array) -> Array:
+    """Large steps are the least likely to be chance, and weigh most; but no few of them rule."""
+    return np.average(maps, axis=0, weights=np.minimum(sizes**2, np.quantile(sizes**2, 0.8)))
+
+
+def find_saccades(
+    survey: Survey, rows: Array, places: Array, space: Array, blinks: list[EyeMovements]
+) -> list[EyeMovements]:
+    """Steps with the map of turning eyes. The gaze stays where it lands, whereas a brain's wave comes back, so a step
+    is known by its shape even where one follows every stimulus.
+
+    The clearest steps give a first filter. In its output all are found, whatever the brain did at the time, so that
+    the brain's part averages out of their map.
+    """
+    n, kinds, peaks = len(places), [], [moment for each in blinks for moment in each.moments]
+    for kind, field in zip(("sideways saccades", "vertical saccades"), _eye_fields(places)):
+        moments, maps = _steps(survey, rows, np.pad(np.ptp(field) * field, (0, len(rows) - n)), SMALLEST_SACCADE, peaks)
+        clear = unit(maps[:, :n] - maps[:, :n].mean(axis=1, keepdims=True)) @ field > ROUGHLY_THE_EYES
+        if clear.sum() < FEWEST_SACCADES:
+            continue
+        first = EyeMovements(kind, moments, _mean_map(maps[clear], maps[clear, :n] @ field))
+        weights = (
+            np.linalg.solve(_quiet_covariance(survey, rows, space, [first, *blinks], QUICK), space @ first.topography)
+            @ space
+        )
+        moments, maps = _steps(survey, rows, weights / (weights @ first.topography), 0.4, peaks)
+        if len(maps) >= FEWEST_SACCADES:
+            topography = _mean_map(maps, maps @ weights)
+            if unit(topography[:n] - topography[:n].mean()) @ field > LIKE_THE_EYES:
+                kinds.append(EyeMovements(kind, moments, topography))
+    return kinds
+
+
+def _quiet_covariance(survey: Survey, rows: Array, space: Array, movements: list[EyeMovements], lag: float) -> Array:
+    """C within `space`. It is that of the changes over `lag` s, in which a gaze that is held leaves nothing."""
+    covariance, count = np.zeros((len(space), len(space))), 0
+    step = max(1, round(lag * survey.sfreq))
+    for number, block in enumerate(survey.low_passed):
+        data, moving = space @ block[rows], np.zeros(block.shape[1], bool)
+        for each in movements:
+            at = np.isin(np.arange(len(moving)), [at for b, at in each.moments if b == number])
+            moving |= maximum_filter1d(at, round((0.6 if each.kind == "blinks" else 0.14) * survey.sfreq) + 1)
+        passed = np.cumsum(moving)
+        changes = (data[:, step:] - data[:, :-step])[:, (passed[step:] == passed[:-step]) & ~moving[:-step]]
+        covariance, count = covariance + changes @ changes.T, count + changes.shape[1]
+    covariance /= max(count, 1)
+    return covariance + (LOADING * np.trace(covariance) / len(space) or 1e-12) * np.eye(len(space))
+
+
+def eye_filter(
+    survey: Survey, rows: Array, places: Array, times: Array, space: Array
+) -> tuple[list[EyeMovements], Array, Array]:
+    """The kinds of eye movement, A and W. `space` has orthonormal rows: the directions of `rows` that hold data.
+
+    A kind counts only if the filters tell it from the brain and from the other kinds: chance steps, or the rise
+    of a blink, have a map whose filter would take the brain's signal too.
+    """
+    blinks = list(filter(None, [find_blinks(survey, rows, places, times)]))
+    found = blinks + find_saccades(survey, rows, places, space, blinks)
+    quick = _quiet_covariance(survey, rows, space, found, QUICK)
+
+    def maps(movements: list[EyeMovements]) -> Array:
+        return space @ np.reshape([each.topography for each in movements], (-1, len(rows))).T
+
+    def sizes(movements: list[EyeMovements]) -> Array:
+        """Of a typical movement of each kind, in SDs of its filter's output."""
+        return np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(quick, maps(movements)))) ** -0.5
+
+    kinds: list[EyeMovements] = []
+    for each in sorted(found, key=lambda each: -len(each.moments) * sizes([each])[0] ** 2):  # the strongest first
+        if sizes([*kinds, each]).min() > STANDS_OUT:
+            kinds.append(each)
+    weighted = np.linalg.solve(quick + _quiet_covariance(survey, rows, space, found, SLOW), maps(kinds))
+    return kinds, space.T @ maps(kinds), np.linalg.solve(maps(kinds).T @ weighted, weighted.T) @ space

@@ -1,0 +1,31 @@
+"""How EEG varies over the scalp: a Gaussian process by which the other electrodes predict each one.
+
+With Q the inverse of the covariance below, channel i's leave-one-out error is (Q x)_i / Q_ii (Rasmussen and Williams
+2006, 5.4.2). The model has a free offset, so nothing here depends on the reference.
+"""
+
+import numpy as np
+
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
+
+LENGTH = 0.6  # head radii
+OFFSET, SENSOR_NOISE = 100, 0.02  # variances, as multiples of the smooth field's
+
+
+def directions(positions: Array) -> Array:
+    return unit(positions - fit_sphere(positions)[0])
+
+
+def smooth_covariance(places: Array) -> Array:
+    """Matérn 3/2 between unit vectors."""
+    apart = distances(places, places) / LENGTH
+    return (1 + apart) * np.exp(-apart)
+
+
+def precision(places: Array) -> Array:
+    return np.linalg.inv(OFFSET + smooth_covariance(places) + SENSOR_NOISE * np.eye(len(places)))
+
+
+def spacing(places: Array) -> float:
+    """From the median electrode to its nearest neighbour, in head radii."""
+    return float(np.median(np.sort(distances(places, places), axis=1)[:, 1]))

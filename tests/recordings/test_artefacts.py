@@ -1,0 +1,93 @@
+import mne
+import numpy as np
+import pytest
+from support import cleaned, place, resting
+from synthetic_eeg import bumps, eye_field, fields, plus, simulated_rest
+
+import eegloc
+
+ONSETS = np.arange(2, 58, 1.4)
+KEYS = {"events": ["x"], "epoch": [-0.2, 0.6]}
+BLINK = eye_field(np.array([0, 0.6, 0.8]))
+
+
+def stimulated(raw, onsets=ONSETS):
+    return raw.set_annotations(mne.Annotations(onsets, 0, "x"))
+
+
+def gaze(raw, seed):
+    """Away after four stimuli in five, and back before the next."""
+    random = np.random.default_rng(seed)
+    starts = (ONSETS + random.normal(0.22, 0.03, len(ONSETS)))[random.random(len(ONSETS)) < 0.8]
+    edges = [np.tanh((raw.times[:, None] - at) / 0.012) for at in (starts, starts + 0.65)]
+    return ((edges[0] - edges[1]) / 2).sum(axis=1)
+
+
+def left_over(dirty, clean, **keys):
+    """The share of the artefact in the average that cleaning leaves."""
+    keys = KEYS | keys
+    truth, untreated = (cleaned(raw, clean=False, **keys)[0].averages["x"].data for raw in (clean, dirty))
+    recording = cleaned(dirty, clean={"trials": False}, **keys)[0]
+    error = recording.averages["x"].data - recording.basis.T @ recording.basis @ truth
+    return np.linalg.norm(error) / np.linalg.norm(untreated - truth)
+
+
+@pytest.mark.parametrize("direction", [[1, 0, 0], [0, 0, 1], [0.7, 0, 0.7]])
+def test_saccades_after_most_stimuli_are_subtracted(direction):
+    raw = stimulated(simulated_rest())
+    assert left_over(plus(raw, 70e-6 * eye_field(np.array(direction)), gaze(raw, 0)), raw) < 0.1
+
+
+@pytest.mark.parametrize("subject", ["S001", "S040"])
+def test_sideways_saccades_are_found_beneath_strong_alpha_and_noise(data, subject):
+    """These recordings have eye movements of their own, so the planted ones are followed through the filter."""
+    raw, field = stimulated(resting(data, subject, 2)), eye_field(np.array([1, 0, 0]))
+    recording = cleaned(plus(raw, 70e-6 * field, gaze(raw, 0)), **KEYS)[0]
+    assert np.linalg.norm(recording.readout.matrix @ field[recording.cap.good]) < 0.2 * np.linalg.norm(field)
+
+
+def test_blinks_after_every_stimulus_are_subtracted_where_the_eog_shows_them():
+    raw = stimulated(simulated_rest())
+    eog = mne.io.RawArray(raw.get_data(["Fp1."]), mne.create_info(["VEOG"], raw.info["sfreq"], "eeg"))
+    raw.add_channels([eog])
+    assert left_over(plus(raw, 150e-6 * np.append(BLINK, 2), bumps(raw, ONSETS + 0.3, 0.06)), raw) < 0.1
+
+
+@pytest.mark.parametrize("x", [-0.022, 0])
+@pytest.mark.parametrize("width", [0.015, 0.06])
+def test_a_frontopolar_spike_keeps_its_map_among_blinks(x, width):
+    onsets, spike = 5 + 4.3 * np.arange(12), 200e-6 * fields([[x, 0.068, 0.005]], [[x / 0.07, 1, 0]])[:, 0]
+    raw = stimulated(simulated_rest(), onsets)
+    raw = plus(plus(raw, spike, bumps(raw, onsets, width)), 150e-6 * BLINK, bumps(raw, onsets + 2, 0.06))
+    recording = cleaned(raw, epoch=[-0.6, 0.2], baseline=[-0.6, -0.3], window=[-0.02, 0.02])[0]
+    assert list(recording.readout.removed) == ["blinks"]
+    found, true = recording.averages["x"].data[:, np.abs(recording.times).argmin()], spike - spike.mean()
+    assert np.linalg.norm(found - recording.basis.T @ recording.basis @ true) < 0.15 * np.linalg.norm(true)
+    assert np.linalg.norm(found) > 0.8 * np.linalg.norm(true)
+
+
+def test_eeg_without_eye_movements_is_left_alone():
+    assert not any(cleaned(simulated_rest(seed))[0].changes for seed in range(3))
+
+
+def test_the_p300_is_parietal_once_blinks_are_gone(data):
+    result = eegloc.localize(data / "eeglab/eeglab_data.set", events=["square"], window=[0.3, 0.5])
+    assert "blinks" in result.analysis.recording.readout.removed
+    assert np.linalg.norm(place(result.tables.sources[0]) - [11, -61, 24]) < 15
+    assert all(place(row)[1] < 45 for row in result.tables.sources[:3])
+
+
+@pytest.mark.parametrize("hum", [49.95, 60.03])
+@pytest.mark.parametrize("kind", ["raw", "epochs"])
+def test_mains_within_a_band_is_removed_unasked(hum, kind):
+    def power(raw, **keys):
+        source = raw if kind == "raw" else mne.make_fixed_length_epochs(raw, 1, preload=True)
+        recording = cleaned(source, bands={"gamma": [35, 70]}, **keys)[0]
+        return np.trace(recording.rhythms[0].covariance), [c.item for c in recording.changes if c.step == "mains"]
+
+    raw = simulated_rest(seconds=20)
+    humming = plus(raw, 2e-5 * np.random.default_rng(0).standard_normal(64), np.sin(2 * np.pi * hum * raw.times))
+    quiet, nothing = power(raw)
+    assert not nothing
+    assert power(humming) == (pytest.approx(quiet, rel=0.15, abs=0), [f"{hum:.0f} Hz"])
+    assert power(humming, clean={"mains": False})[0] > 5 * quiet

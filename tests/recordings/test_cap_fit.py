@@ -1,0 +1,93 @@
+import mne
+import numpy as np
+import pytest
+from support import SAMPLE, SAMPLE_KEYS, cleaned, resting
+from synthetic_eeg import CHANNELS, bumps, electrodes, eye_field, fields, placed_info, plus, simulated_rest
+
+from eegloc.base.arrays import distances
+from eegloc.base.errors import InputError
+
+
+def rewired(raw, order):
+    return mne.io.RawArray(raw.get_data()[order], raw.info)
+
+
+def exchanged(*names):
+    order, where = np.arange(64), [CHANNELS.index(name.ljust(4, ".")) for name in names]
+    order[where] = np.roll(where, 1)
+    return order
+
+
+@pytest.fixture(params=["simulated", "recorded"])
+def raw(request):
+    if request.param == "simulated":
+        return simulated_rest(seconds=20)
+    return resting(request.getfixturevalue("data"), run=2).crop(0, 20)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        exchanged("C3", "C4"),
+        exchanged("Fp1", "O2"),
+        exchanged("P3", "F4", "C5"),
+        np.roll(np.arange(64), 32),
+        np.r_[0:16, 48:64, 32:48, 16:32],
+        np.r_[0:32, 63:31:-1],
+    ],
+)
+def test_exchanged_leads_and_cables_give_the_clean_data(raw, order):
+    expected, found = (cleaned(each)[0] for each in (raw, rewired(raw, order)))
+    assert np.allclose(found.rhythms[0].covariance, expected.rhythms[0].covariance, rtol=1e-3, atol=1e-15)
+    assert [any(change.step == "electrodes" for change in each.changes) for each in (expected, found)] == [False, True]
+
+
+def test_an_exchange_is_mended_beside_a_bad_channel():
+    raw = mne.io.read_raw_fif(SAMPLE, preload=True)
+    expected = cleaned(raw, **SAMPLE_KEYS)[0].averages["visual_left"].data
+    raw.apply_function(lambda x: x[::-1], ["EEG 027", "EEG 033"], channel_wise=False)
+    assert np.allclose(cleaned(raw, **SAMPLE_KEYS)[0].averages["visual_left"].data, expected, rtol=0, atol=1e-9)
+
+
+def test_a_shuffled_cap_is_refused(raw):
+    with pytest.raises(InputError, match="doesn't fit the cap"):
+        cleaned(rewired(raw, np.random.default_rng(0).permutation(64)))
+
+
+def test_a_cap_that_is_back_to_front_is_refused():
+    raw = simulated_rest()
+    raw = plus(raw, 150e-6 * eye_field(np.array([0, 0.6, 0.8])), bumps(raw, np.arange(2, 58, 4), 0.06))
+    opposite = distances(electrodes() * [-1, -1, 1], electrodes()).argmin(axis=1)
+    turned = rewired(raw, opposite).pick(np.flatnonzero(opposite[opposite] == np.arange(64)))
+    with pytest.raises(InputError, match="back to front"):
+        cleaned(turned)
+
+
+@pytest.mark.parametrize("smoothing", [1e-5, 1e-4, "typed"])
+def test_a_surface_laplacian_is_refused(raw, smoothing):
+    placed = mne.io.RawArray(raw.get_data(), placed_info())
+    density = mne.preprocessing.compute_current_source_density(
+        placed, (0, 0, 0, 0.095), 1e-5 if smoothing == "typed" else smoothing
+    )
+    with pytest.raises(InputError, match="surface Laplacian"):
+        cleaned(density if smoothing == "typed" else mne.io.RawArray(1e-3 * density.get_data(), raw.info))
+
+
+@pytest.mark.parametrize("damage", ["pop", "noise", "none"])
+def test_an_average_loses_a_popping_electrode_and_keeps_a_focal_response(raw, damage):
+    average = mne.make_fixed_length_epochs(raw, 0.6).average().shift_time(-0.2)
+    wave = np.exp(-0.5 * ((average.times - 0.1) / 0.02) ** 2)
+    average.data += 30e-6 * np.outer(fields([0.75 * electrodes()[12]], [electrodes()[12]]), wave)
+    noise = 2e-5 * np.random.default_rng(0).standard_normal(len(wave))
+    average.data[31] += {"pop": 30e-6 * np.roll(wave, 20), "noise": noise, "none": 0}[damage]
+    dropped = [change.item for change in cleaned(average)[0].changes if change.step in ("channels", "electrodes")]
+    assert dropped == ([] if damage == "none" else ["F3.."])
+
+
+def test_the_one_exchange_among_the_real_averages_is_found(data):
+    """In p23, C4 resembles C6, FT8 and TP8, and T8 resembles C2, FC4 and CP2."""
+    changes = {path.name[:3]: cleaned(path)[0].changes for path in sorted(data.glob("n400/*-ave.fif"))}
+    found = [
+        (name, c.item) for name, each in changes.items() for c in each if c.step == "electrodes" and "taken" in c.action
+    ]
+    assert found == [("p23", "C4"), ("p23", "T8")]
