@@ -12,7 +12,6 @@ from eegloc.model.space import SourceSpace
 MOST_PEAKS = 5
 SEPARATION = 0.02  # m
 NO_INCREASE = "no increase above the noise; swap the contrast's two conditions to see decreases"
-MOST_HIDDEN = 0.5  # of the energy of a source's fields
 
 
 @dataclass(frozen=True)
@@ -55,17 +54,6 @@ def extremes(space: SourceSpace, values: Array) -> list[int]:
     return sorted(local_maxima(space, values) + local_maxima(space, -values), key=lambda index: -abs(values[index]))
 
 
-def _caveat(source_map: SourceMap, index: int) -> str | None:
-    """With the blinks' topography projected out, little is left of a source behind the eyes, and that little can
-    resemble the side lobes of any other."""
-    if source_map.caveat:
-        return source_map.caveat
-    fields, whitener = source_map.problem.gain[:, index].astype(float), source_map.problem.whitener
-    fields -= fields.mean(axis=0)
-    hidden = ((fields - source_map.problem.unwhitener @ (whitener @ fields)) ** 2).sum()
-    return "uncertain, as cleaning removed most of its signal" if hidden > MOST_HIDDEN * (fields**2).sum() else None
-
-
 def peaks_of(source_map: SourceMap) -> list[Peak]:
     space, estimate = source_map.problem.space, source_map.estimate
     factor = PER_SI_UNIT.get(source_map.unit, 1)
@@ -80,7 +68,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
                 source.probability,
                 source.radius90,
                 area=source.area,
-                caveat=_caveat(source_map, source.index),
+                caveat=source_map.caveat,
                 extent=source.extent,
                 regions=source.regions,
                 found_in_halves=source.found_in_halves,
@@ -96,7 +84,7 @@ def peaks_of(source_map: SourceMap) -> list[Peak]:
             None,
             source_map.above_noise(index),
             is_comparison=source_map.is_comparison,
-            caveat=_caveat(source_map, index),
+            caveat=source_map.caveat,
         )
         for index in (extremes if source_map.is_change else local_maxima)(space, source_map.summary)
     ]

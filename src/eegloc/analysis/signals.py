@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import mne
@@ -16,7 +16,7 @@ from eegloc.base.tables import write_table
 from eegloc.inverse.prior import Prior
 from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Problem
-from eegloc.model.recording import Recording
+from eegloc.model.recording import Readout, Recording
 from eegloc.model.space import SourceSpace
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset
@@ -98,12 +98,20 @@ def region_operator(analysis: Analysis, prior: Prior, problem: Problem) -> Regio
     return RegionOperator(names, in_volts, in_volts @ np.array(fields).T)
 
 
+def _readout(recording: Recording, dataset: Dataset) -> Readout:
+    """How cleaning read the file. The dataset is told of the mains that cleaning found."""
+    assert recording.readout is not None
+    dataset.filter = replace(dataset.filter, mains=recording.readout.mains)
+    return recording.readout
+
+
 def kept_pieces(recording: Recording, dataset: Dataset) -> Iterator[tuple[str, int, Array]]:
     """Each trial or segment that was used: its condition, its place among those from 0, and its data."""
     places = {name: {number: i for i, number in enumerate(numbers)} for name, numbers in recording.kept.items()}
-    for piece in dataset.pieces(recording.cap.good_names):
+    readout = _readout(recording, dataset)
+    for piece in dataset.pieces(readout.channels):
         if piece.data is not None and piece.number in places.get(piece.condition, ()):
-            yield piece.condition, places[piece.condition][piece.number], piece.data
+            yield piece.condition, places[piece.condition][piece.number], readout.matrix @ piece.data
 
 
 def _write_continuous(
@@ -141,7 +149,7 @@ def _write_epochs(path: Path, store: Path, numbers: list[int], start: float, inf
 
 
 def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Dataset) -> None:
-    recording, channels = analysis.recording, analysis.recording.cap.good_names
+    recording, readout = analysis.recording, _readout(analysis.recording, dataset)
     regions = region_operator(analysis, prior, analysis.problem(next(iter(recording.windows), None), None))
     names, operator, leakage = regions.names, regions.rows, regions.leakage
     info = mne.create_info(names, recording.sfreq, "misc")
@@ -154,8 +162,8 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
     write_table(folder / "leakage.tsv", ["condition", "window", "band", "region", "source_region", "leakage"], rows)
     if isinstance(dataset, Continuous) and dataset.kind == "continuous":
         for name, kept in recording.kept.items():
-            chunks, flaws = dataset.chunks(name, channels), dataset.flaws(name, kept)
-            _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator, info)
+            chunks, flaws = dataset.chunks(name, readout.channels), dataset.flaws(name, kept)
+            _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator @ readout.matrix, info)
         return
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         stores = {name: Path(scratch, str(number)) for number, name in enumerate(recording.kept)}

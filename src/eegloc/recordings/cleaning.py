@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array
+from eegloc.base.errors import listing
 from eegloc.model.cap import Cap
 from eegloc.model.checks import Change, Check
 from eegloc.model.recording import Readout
@@ -51,7 +52,7 @@ def _sound_eog(survey: Survey, n_eeg: int) -> Array:
 def _mains(dataset: Dataset, blocks: list[Block], rows: Array, settings: RecordingSettings) -> float | None:
     if settings.notch or not settings.clean.mains or dataset.kind == "averages":
         return None
-    bands = list(settings.bands.values()) or [(0, math.inf)]
+    bands = [*settings.frequency_ranges.values(), *([] if settings.bands else [(0, math.inf)])]
     passed = [(low, min(high, 1.2 * (dataset.filter.high or math.inf) - 3)) for low, high in bands]
     return find_mains([block.data[rows] for block in blocks], dataset.sfreq, passed)
 
@@ -132,6 +133,8 @@ def clean_sensors(
         eog = _sound_eog(survey, len(eeg))
         if found_eyes := _without_eyes(survey, rows, eog, places, dataset.times, basis, changes):
             (basis, matrix, removed), rows = found_eyes, np.concatenate([rows, eog])
+    if found_artefacts := [*removed, *([f"mains at {mains:g} Hz"] if mains else [])]:
+        checks.append(Check("Artefacts", "good", f"Subtracted: {listing(found_artefacts)}."))
     return Sensors(
         cap, basis, amplitude, components, Readout([surveyed[i] for i in rows], matrix, mains, removed), checks
     )

@@ -142,7 +142,8 @@ def find_saccades(
     the brain's part averages out of their map.
     """
     n, kinds, peaks = len(places), [], [moment for each in blinks for moment in each.moments]
-    for kind, field in zip(("sideways saccades", "vertical saccades"), _eye_fields(places)):
+    fields = _eye_fields(places)
+    for kind, field in zip(("sideways saccades", "vertical saccades"), fields):
         moments, maps = _steps(survey, rows, np.pad(np.ptp(field) * field, (0, len(rows) - n)), SMALLEST_SACCADE, peaks)
         clear = unit(maps[:, :n] - maps[:, :n].mean(axis=1, keepdims=True)) @ field > ROUGHLY_THE_EYES
         if clear.sum() < FEWEST_SACCADES:
@@ -155,7 +156,9 @@ def find_saccades(
         moments, maps = _steps(survey, rows, weights / (weights @ first.topography), 0.4, peaks)
         if len(maps) >= FEWEST_SACCADES:
             topography = _mean_map(maps, maps @ weights)
-            if unit(topography[:n] - topography[:n].mean()) @ field > LIKE_THE_EYES:
+            if (
+                np.linalg.norm(fields @ unit(topography[:n] - topography[:n].mean())) > LIKE_THE_EYES
+            ):  # in any direction
                 kinds.append(EyeMovements(kind, moments, topography))
     return kinds
 

@@ -100,6 +100,6 @@ def exchanged_leads(covariance: Array, places: Array) -> tuple[Array, Array]:
             break
         signal_at = best
     errors = _errors(covariance[np.ix_(signal_at, signal_at)], precision)
-    explained = _errors(covariance, precision) > 2 * GAIN * errors
+    explained = _errors(covariance, precision) > GAIN * errors
     doubtful = (signal_at != np.arange(len(places))) & (errors > ORDINARY * np.median(errors)) & ~explained
     return np.argsort(signal_at), signal_at[doubtful]

@@ -11,6 +11,7 @@ from eegloc.model.checks import Check
 from eegloc.report.head_picture import head_picture
 from eegloc.report.packing import Spec, rounded
 from eegloc.report.page import Finding
+from eegloc.report.removed import removed_picture
 from eegloc.report.rendering import worst
 from eegloc.report.sensors import MICRO, flattened
 
@@ -69,12 +70,20 @@ def _channels(analysis: Analysis) -> Finding:
     return Finding("", [], [chart], _first(_changes(analysis, "channels", "electrodes")))
 
 
+def _artefacts(analysis: Analysis) -> Finding:
+    readout, items = analysis.recording.readout, _changes(analysis, "blinks", "mains")
+    if readout is None or not readout.removed:
+        return Finding("", [], items=items)
+    caption = "The map of a typical eye movement of each kind, from above. Red is positive."
+    return Finding("", [], items=items, caption=caption, image=removed_picture(analysis.recording.cap, readout.removed))
+
+
 def _trials(analysis: Analysis) -> Finding:
     dropped = Counter(change.condition for change in analysis.changes if change.step == "trials")
     counts = [
         f"{name}: {len(numbers)} kept, {dropped[name]} dropped" for name, numbers in analysis.recording.kept.items()
     ]
-    return Finding("", [], items=_first(counts + _changes(analysis, "trials")))
+    return Finding("", [], items=_first(counts + _changes(analysis, "events", "trials")))
 
 
 def _noise(analysis: Analysis) -> Finding:
@@ -90,7 +99,7 @@ def _noise(analysis: Analysis) -> Finding:
         series = _series(recording.frequencies[inside], median, low=rounded(low[some]), high=rounded(high[some]))
         charts.append({"xLabel": "Hz", "yLabel": "µV²/Hz", "logY": True, "series": [series]})
     caption = "The noise's SD along each direction, and the spectrum of the data: the channels' median and range."
-    return Finding("", [], charts, _first(_changes(analysis, "rank", "blinks")), caption)
+    return Finding("", [], charts, _first(_changes(analysis, "rank")), caption)
 
 
 def _whitened(analysis: Analysis) -> Finding:
@@ -137,6 +146,7 @@ def prior_checks(solution: Solution) -> list[Check]:
 EVIDENCE = {
     "Electrodes on the scalp": _head,
     "Channels": _channels,
+    "Artefacts": _artefacts,
     "Trials": _trials,
     "Segments": _trials,
     "Averages": _trials,

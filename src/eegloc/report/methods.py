@@ -52,8 +52,21 @@ def _bad_channels(cap: Cap) -> list[str]:
 
 def _cleaning(recording: Recording) -> list[str]:
     sentences = []
-    if any(change.step == "blinks" for change in recording.changes):
-        sentences.append("The topography of blinks was projected out of the data and the lead field.")
+    if moved := [
+        change.item
+        for change in recording.changes
+        if change.action.startswith(("taken as ", "rewired")) and change.step == "electrodes"
+    ]:
+        sentences.append(f"Exchanged leads ({joined(moved)}) were found from their neighbours' signals and put back.")
+    readout = recording.readout
+    if readout and readout.mains:
+        sentences.append(f"Mains at {readout.mains:g} Hz and its harmonics was removed by least squares.")
+    if readout and readout.removed:
+        eog = " and EOG" if len(readout.channels) > len(readout.matrix) else ""
+        sentences.append(
+            f"{joined(list(readout.removed)).capitalize()} were subtracted with a minimum-variance spatial filter "
+            f"over the EEG{eog}, learned from the recording."
+        )
     return sentences
 
 
