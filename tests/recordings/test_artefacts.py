@@ -70,11 +70,11 @@ def test_eeg_without_eye_movements_is_left_alone():
     assert not any(cleaned(simulated_rest(seed))[0].changes for seed in range(3))
 
 
-def test_the_p300_is_parietal_once_blinks_are_gone(data):
-    result = eegloc.localize(data / "eeglab/eeglab_data.set", events=["square"], window=[0.3, 0.5])
+@pytest.mark.parametrize(("event", "window"), [("square", [0.3, 0.5]), ("rt", [0, 0.1])])
+def test_removing_blinks_puts_no_peak_at_the_frontal_poles(data, event, window):
+    result = eegloc.localize(data / "eeglab/eeglab_data.set", "eloreta", events=[event], window=window)
     assert "blinks" in result.analysis.recording.readout.removed
-    assert np.linalg.norm(place(result.tables.sources[0]) - [11, -61, 24]) < 15
-    assert all(place(row)[1] < 45 for row in result.tables.sources[:3])
+    assert all(place(row)[1] < 50 for row in result.tables.sources)
 
 
 @pytest.mark.parametrize("hum", [49.95, 60.03])

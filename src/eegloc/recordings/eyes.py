@@ -24,6 +24,7 @@ FALL_OFF = 0.6  # a blink has at most this share of its height 40° further back
 JITTER, NEAR_EVENT = 0.03, 1.0  # s
 FAIR_PART = 0.35
 ROUGHLY_THE_EYES, LIKE_THE_EYES = 0.6, 0.8  # correlation with a field of the eyes, of one step's map and of the mean
+SAME_MAP = 0.97  # correlation
 FEWEST_SACCADES = 4
 STANDS_OUT = 4  # SDs. Blinks and sideways saccades in eegbci and the EEGLAB and MNE samples reach 5 to 25
 QUICK, SLOW = 0.04, 0.25  # s. Eyes stand out most in quick changes; a filter must also reject slow drifts
@@ -36,6 +37,7 @@ class EyeMovements:
     kind: str
     moments: list[Moment]
     topography: Array  # (channels,) V, of a typical one; the EEG, then the EOG
+    doubt: Array | None = None  # the same shape: half the difference between the odd and the even ones
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
@@ -90,7 +92,7 @@ def find_blinks(survey: Survey, rows: Array, places: Array, times: Array) -> Eye
         return None
     topography = _typical(maps[certain], n)[0]
     shapes = unit(np.vstack([topography, maps])[:, :n] - np.vstack([topography, maps])[:, :n].mean(axis=1)[:, None])
-    blinks = certain | (shapes[1:] @ shapes[0] > 0.97)
+    blinks = certain | (shapes[1:] @ shapes[0] > SAME_MAP)
     return EyeMovements("blinks", [moment for moment, blink in zip(found, blinks) if blink], topography)
 
 
@@ -159,7 +161,8 @@ def find_saccades(
             if (
                 np.linalg.norm(fields @ unit(topography[:n] - topography[:n].mean())) > LIKE_THE_EYES
             ):  # in any direction
-                kinds.append(EyeMovements(kind, moments, topography))
+                odd, even = (_mean_map(maps[i::2], maps[i::2] @ weights) for i in (0, 1))
+                kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2))
     return kinds
 
 
@@ -179,6 +182,19 @@ def _quiet_covariance(survey: Survey, rows: Array, space: Array, movements: list
     return covariance + (LOADING * np.trace(covariance) / len(space) or 1e-12) * np.eye(len(space))
 
 
+def _marked_covariance(survey: Survey, rows: Array, space: Array, topographies: Array) -> Array:
+    """Of each label's mean wave within 0.1 s of its marks, but for the moments at which that has the eyes' map.
+    In C, it spares a spike however seldom that occurs."""
+    waves, reach = dict[str, list[Array]](), round(0.1 * survey.sfreq)
+    for block in survey.blocks:
+        for at, label in block.events:
+            if reach <= at < block.data.shape[1] - reach:
+                waves.setdefault(label, []).append(block.data[rows, at - reach : at + reach + 1])
+    means = np.hstack([np.zeros((len(space), 1)), *(space @ np.mean(each, axis=0) for each in waves.values())])
+    ocular = np.linalg.norm(unit(means.T) @ np.linalg.qr(topographies)[0], axis=1) > SAME_MAP
+    return means[:, ~ocular] @ means[:, ~ocular].T / means.shape[1]
+
+
 def eye_filter(
     survey: Survey, rows: Array, places: Array, times: Array, space: Array
 ) -> tuple[list[EyeMovements], Array, Array]:
@@ -195,12 +211,19 @@ def eye_filter(
         return space @ np.reshape([each.topography for each in movements], (-1, len(rows))).T
 
     def sizes(movements: list[EyeMovements]) -> Array:
-        """Of a typical movement of each kind, in SDs of its filter's output."""
-        return np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(quick, maps(movements)))) ** -0.5
+        """Of a typical movement of each kind, in SDs of its filter's output, less what chance adds to its map."""
+        squares = 1 / np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(quick, maps(movements))))
+        doubts = [np.zeros(len(space)) if each.doubt is None else space @ each.doubt for each in movements]
+        return np.sqrt(np.maximum(squares - [doubt @ np.linalg.solve(quick, doubt) for doubt in doubts], 0))
 
     kinds: list[EyeMovements] = []
     for each in sorted(found, key=lambda each: -len(each.moments) * sizes([each])[0] ** 2):  # the strongest first
         if sizes([*kinds, each]).min() > STANDS_OUT:
             kinds.append(each)
-    weighted = np.linalg.solve(quick + _quiet_covariance(survey, rows, space, found, SLOW), maps(kinds))
+    spared = (
+        quick
+        + _quiet_covariance(survey, rows, space, found, SLOW)
+        + _marked_covariance(survey, rows, space, maps(kinds))
+    )
+    weighted = np.linalg.solve(spared, maps(kinds))
     return kinds, space.T @ maps(kinds), np.linalg.solve(maps(kinds).T @ weighted, weighted.T) @ space

@@ -86,7 +86,7 @@ def exchanged_leads(covariance: Array, places: Array) -> tuple[Array, Array]:
     signal_at, precision = np.arange(len(places)), scalp_model.precision(places)
     for _ in range(len(places) // 4):
         current = covariance[np.ix_(signal_at, signal_at)]
-        before, best, most = _errors(current, precision), None, 0.0
+        before, best, most = _errors(current, precision), None, (-np.inf, 0.0)
         for ring in _proposals(current, precision):
             trial = signal_at.copy()
             trial[ring] = signal_at[np.roll(ring, -1)]
@@ -94,8 +94,9 @@ def exchanged_leads(covariance: Array, places: Array) -> tuple[Array, Array]:
             near = np.linalg.norm(places[ring] - places[np.roll(ring, -1)], axis=1).max() < NEAR
             settled = not near and (before[ring] / gains).max() < SETTLED * np.median(before)
             clear = gains.min() > (SMALL_GAIN if settled else GAIN) and before[ring].min() > np.median(before)
-            if clear and (gain := float((before[ring] - before[ring] / gains).sum())) > most:
-                best, most = trial, gain
+            # The shortest ring first: a wrong signal raises its neighbours' errors too, and they needn't move.
+            if clear and (merit := (-len(ring), float((before[ring] - before[ring] / gains).sum()))) > most:
+                best, most = trial, merit
         if best is None:
             break
         signal_at = best
