@@ -26,6 +26,9 @@ class HeadError:
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
 ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
+# How eegloc's head from a T1 differs from FreeSurfer's of the same image, MNE's sample_ecog: in its normals, in
+# degrees, and in where it puts a noise-free dipole, in m.
+SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.0035
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 
@@ -43,5 +46,8 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
         error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     else:
         error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.004)
+    if origin == "mri":
+        normal, position = math.hypot(error.normal, SEGMENTED_NORMAL), math.hypot(error.position, SEGMENTED_POSITION)
+        error = replace(error, normal=normal, position=position)
     anatomy = ANATOMY[origin if own_mri else "template"]
     return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)
