@@ -15,7 +15,7 @@ import mne
 import numpy as np
 
 import eegloc
-from eegloc.analysis.results import COLUMNS
+from eegloc.analysis.results import Tables
 from eegloc.base.arrays import unit
 from eegloc.base.tables import write_table
 
@@ -37,7 +37,7 @@ def score(suite: Path, rows: list[dict], *options: str) -> None:
     header, *truth = (suite / "truth.tsv").read_text().splitlines()
     with tempfile.TemporaryDirectory() as folder:
         found, known = Path(folder, "sources.tsv"), Path(folder, "truth.tsv")
-        write_table(found, COLUMNS["sources"], rows)
+        write_table(found, Tables(rows).columns("sources"), rows)
         known.write_text("\n".join([header, *(line for line in truth if line.split("\t")[0] in done)]))
         subprocess.run([sys.executable, DATA.parent / "tools" / "score.py", known, found, *options], check=True)
 

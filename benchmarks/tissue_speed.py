@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import openmeeg as om
+from openmeeg._openmeeg_wrapper import OrientedMesh, SimpleDomain  # its public geometry has three layers at most
 from scipy.spatial import ConvexHull
 
 from eegloc.base.arrays import transformed, unit
@@ -35,7 +36,7 @@ def timed(step, *arguments):
     return step(*arguments), time.process_time() - start
 
 
-def four_layers(anatomy, vertices: int) -> om.Geometry:
+def four_layers(anatomy, vertices: int):
     to_mm = np.linalg.inv(MM_TO_M)
     rays, tissues = Rays(to_mm @ anatomy.to_mni @ MM_TO_M), Volume(anatomy.scan.tissues, to_mm @ anatomy.scan.affine)
     radii = [envelope(rays, tissues.like(tissues.values >= GREY))]
@@ -44,20 +45,20 @@ def four_layers(anatomy, vertices: int) -> om.Geometry:
         radii.append(np.maximum(radius, radii[-1] + THINNEST_MM))
     corners = sphere().points[:vertices]
     triangles = ConvexHull(corners).simplices
-    triangles = np.where(np.linalg.det(corners[triangles])[:, None] > 0, triangles, triangles[:, ::-1]).astype(np.int64)
+    triangles = np.where(np.linalg.det(corners[triangles])[:, None] < 0, triangles, triangles[:, ::-1]).astype(np.int64)
     names, usual = ["brain", "csf", "skull", "scalp"], Conductivities.with_skull_ratio(RATIO)
     meshes = {name: (rays.surface(radius).points[:vertices], triangles) for name, radius in zip(names, radii)}
-    domains = {"air": ([("scalp", om.SimpleDomain.Outside)], 0.0)}
+    domains = {"air": ([("scalp", SimpleDomain.Outside)], 0.0)}
     for index, sigma in enumerate([usual.grey, usual.csf, usual.skull, usual.scalp]):
-        within = [(names[index - 1], om.SimpleDomain.Outside)] if index else []
-        domains[names[index]] = ([(names[index], om.SimpleDomain.Inside), *within], sigma)
-    return om.make_geometry(meshes, {name: [(name, om.OrientedMesh.Normal)] for name in names}, domains)
+        within = [(names[index - 1], SimpleDomain.Outside)] if index else []
+        domains[names[index]] = ([(names[index], SimpleDomain.Inside), *within], sigma)
+    return om.make_geometry(meshes, {name: [(name, OrientedMesh.Normal)] for name in names}, domains)
 
 
 def openmeeg_gain(anatomy, electrodes, picked, vertices: int):
     """By its adjoint method, its fastest for few electrodes: the gain, and the seconds for head and sources."""
     geometry, space = four_layers(anatomy, vertices), anatomy.space
-    sensors = om.Head2EEGMat(geometry, om.Sensors(om.Matrix(np.asfortranarray(electrodes)), geometry))
+    sensors = om.Head2EEGMat(geometry, om.make_sensors(electrodes, geometry=geometry))
     dipoles = np.hstack([np.repeat(space.positions[picked], 3, axis=0), np.tile(np.eye(3), (len(picked), 1))])
     dipoles = om.Matrix(np.asfortranarray(dipoles))
     system, assembling = timed(om.HeadMat, geometry)
