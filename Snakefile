@@ -30,10 +30,6 @@ def inputs_of(stage):
     return inputs
 
 
-def task_of(stage):
-    return lambda wildcards: eegloc.task(eegloc.job(stage, wildcards))
-
-
 # A rule for each stage in src/eegloc/pipeline/wiring/.
 for stage in eegloc.stages:
 
@@ -50,10 +46,8 @@ for stage in eegloc.stages:
             **stage.constraints,
         localrule: stage.local
         threads: stage.threads
-        params:
-            task=task_of(stage),
-        script:
-            "workflow/scripts/job.py"
+        run:
+            eegloc.run(rule, wildcards, log[0], threads)
 
 
 rule all:

@@ -11,6 +11,8 @@ from functools import cache
 import mne
 import numpy as np
 from accuracy import prepared_suite, scored
+from eegloc.simulation.heads import TrueHeads
+from eegloc.simulation.sources import Patches, time_course
 from priors import ROOT, each_alone, overlaps, sample, table
 from scipy.sparse.csgraph import dijkstra
 from scipy.stats import kstest
@@ -21,8 +23,6 @@ from eegloc.config.priors import make_prior
 from eegloc.inverse.learned.amortized.calibration import STATISTICS, ranks
 from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
-from eegloc.simulation.heads import TrueHeads
-from eegloc.simulation.sources import Patches, time_course
 
 SUITE = DATA / "truth" / "own_head"
 FIGURES = ["mean_mm", "mean_mm_k1", "coverage90", "mean_radius_mm", "right_count", "false_sources"]

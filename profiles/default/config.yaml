@@ -2,6 +2,7 @@
 cores: all
 keep-going: true # past a recording that fails
 rerun-incomplete: true
+force-use-threads: true # a rule only hands its job to a worker, and needs no process of its own
 rerun-triggers: [mtime] # eegloc keeps its own account of settings, code and files
 nolock: true # eegloc holds a lock of its own, which a killed run doesn't leave behind
 scheduler: greedy # the default starts a solver process for every decision

@@ -113,6 +113,17 @@ def test_bad_recordings_get_short_errors_and_the_others_finish(light):
     assert workspace.table("good/dspm/sources.tsv")
 
 
+def test_a_job_that_takes_its_process_down_stops_no_other(light):
+    workspace, keys = light
+    code = "import os, eegloc\nclass Crash(eegloc.Prior):\n    def fit(self, *_):\n        print('last words')\n"
+    (workspace.folder / "crashing.py").write_text(code + "        os._exit(9)\n")
+    workspace.configure(recordings={"a": keys}, priors=["crashing:Crash", "dspm"])
+    targets = [f"results/a/{prior}/sources.tsv" for prior in ("Crash", "dspm")]
+    printed = workspace.run(*targets, "--cores", 1, succeeds=False)
+    assert "The recording a failed. Crash: Its process was ended (status 9)" in printed
+    assert "Snakefile" not in printed and workspace.table("a/dspm/sources.tsv")
+
+
 def test_a_misspelt_key_gets_a_few_lines(tmp_path):
     workspace = Workspace(tmp_path)
     workspace.configure(recordings={"a": {"path": str(SAMPLE), "epochs": [0, 1]}})

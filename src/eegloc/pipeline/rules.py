@@ -15,10 +15,11 @@ from eegloc.config.yaml_traps import check_yaml
 from eegloc.pipeline import lock
 from eegloc.pipeline.clearing import clear
 from eegloc.pipeline.graph import STAGES, Job, Stage
-from eegloc.pipeline.jobs import packed
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.plan import Plan
-from eegloc.pipeline.progress import InWords
+from eegloc.pipeline.progress import InWords, JobFailed
+from eegloc.pipeline.records import Record, write_record
+from eegloc.pipeline.workers import WorkerDied, Workers
 
 # Every job has this file among its inputs, and it is newer than any result. For a job that is current it is marked
 # ancient(), so Snakemake runs just the others, whatever its own records in .snakemake/ have kept or lost.
@@ -44,6 +45,7 @@ class Rules:
             if is_main_process:
                 self.plan.checked_with_files()
         self.ledger, self.is_main_process = Ledger(self.plan), is_main_process
+        self.workers = Workers()
         self.stages = [stage for stage in STAGES.values() if stage.files]
         if is_main_process:
             Path(NOW).parent.mkdir(exist_ok=True)
@@ -58,8 +60,15 @@ class Rules:
     def inputs(self, job: Job) -> list[str]:
         return [self.path(made.job.files[made.output]) for made in self.plan.needs(job)]
 
-    def task(self, job: Job) -> str:
-        return packed(self.ledger.task(job))
+    def run(self, rule: str, wildcards: Any, log_file: str, threads: int) -> None:
+        job = self.job(STAGES[rule], wildcards)
+        try:
+            failure = self.workers.run(self.ledger.task(job), log_file, threads)
+        except WorkerDied as status:
+            failure = f"Its process was ended (status {status}). If memory ran out, run fewer at once: `--cores 1`."
+            write_record(self.ledger.output, job.key, Record(self.ledger.fingerprint(job), failure=failure))
+        if failure:
+            raise JobFailed(f"{job.stage.doing.format(**job.named)} failed. {failure}")
 
     def targets(self) -> list[str]:
         wanted = self.plan.wanted if self.is_main_process else []
@@ -90,4 +99,5 @@ class Rules:
         """With a new Ledger, as files may have been downloaded or changed during the run."""
         from eegloc.pipeline.closing import finish  # a dry run needn't wait for its imports
 
+        self.workers.close()
         return finish(Ledger(self.plan))

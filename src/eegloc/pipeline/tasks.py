@@ -1,4 +1,4 @@
-"""A job as it is handed to its own process: the function to call, and where its arguments are stored."""
+"""A job as it is handed to a worker: the function to call, and where its arguments are stored."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -4,6 +4,7 @@ jobs: 100
 cores: 4 # the most that one submitted job asks for
 keep-going: true
 rerun-incomplete: true
+force-use-threads: true # a rule only hands its job to a worker, and needs no process of its own
 rerun-triggers: [mtime] # eegloc keeps its own account of settings, code and files
 nolock: true # eegloc holds a lock of its own
 scheduler: greedy
