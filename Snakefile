@@ -2,12 +2,13 @@ import os
 import sys
 
 from eegloc.pipeline import scheduling
-from eegloc.pipeline.rules import NOW, Rules
+from eegloc.pipeline.rules import NOW, Rules, check_configs
 
 # `configfile:` would merge the default into the user's own file.
 if not workflow.overwrite_configfiles:
     if not os.path.exists("config/config.yaml"):
         sys.exit("There is no config/config.yaml here. `eegloc init .` writes one; or give --configfile.")
+    check_configs(["config/config.yaml"])
 
     configfile: "config/config.yaml"
 

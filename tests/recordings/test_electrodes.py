@@ -12,6 +12,7 @@ from eegloc.recordings.position_files import read_positions
 from eegloc.recordings.settings import RecordingSettings
 
 NAMES = list(montage_positions("fsaverage_1010"))
+UPRIGHT = np.eye(3)
 QUARTER, MIRROR = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), np.diag([-1, 1, 1])
 
 
@@ -161,3 +162,61 @@ def test_exchanged_ear_labels_never_mirror_a_cap(tmp_path, kind):
     names, points, landmarks = measured(kind)
     with pytest.raises(InputError, match="LPA and RPA"):
         cap_of(names, electrodes=write(tmp_path / "cap.tsv", names, points, landmarks[::-1]))
+
+
+@pytest.mark.parametrize("suffix", ["elc", "pos", "xyz", "DAT", "hpts", "elp"])
+def test_digitisers_layouts(tmp_path, suffix):
+    _, points, landmarks = measured("numbered")
+    names, marks = [str(i + 1) for i in range(len(points))], dict(zip(["LPA", "Nasion", "RPA"], landmarks))
+
+    def row(point, turn=UPRIGHT):
+        return "\t".join(f"{value:.5f}" for value in 100 * turn @ point)
+
+    named, als = list(zip(names, points)), QUARTER.T
+    lines = {
+        "elc": ["NumberPositions= 60", "Positions", *map(row, points), "Labels", "\t".join(names)],
+        "pos": [
+            "60",
+            *(f"{n}\t{n}\t{row(p, als)}" for n, p in named),
+            *(f"{n}\t{row(p, als)}" for n, p in marks.items()),
+        ],
+        "xyz": ["60\t95", *(f"{row(p)}\t{n}" for n, p in named)],
+        "DAT": [f"{n}\t{code}\t{row(p)}" for (n, p), code in zip([*marks.items(), *named], [76, 78, 82] + [69] * 60)],
+        "hpts": [
+            *(f"cardinal {i} {row(p)}" for i, p in enumerate(landmarks, 1)),
+            *(f"eeg {n} {row(p)}" for n, p in named),
+        ],
+        "elp": [
+            *(f"%F\t{row(marks[n], als)}" for n in ("Nasion", "LPA", "RPA")),
+            *(f"%N\t{n}\n{row(p, als)}" for n, p in named),
+        ],
+    }[suffix]
+    (tmp_path / f"cap.{suffix}").write_text("\n".join(lines))
+    cap = cap_of(names, electrodes=str(tmp_path / f"cap.{suffix}"))[0]
+    assert np.allclose(cap.positions, points, atol=1e-5)
+    assert cap.sides_assumed == (cap.landmarks is None) == (suffix in ("elc", "xyz"))
+
+
+def test_biosemi_s_sockets_take_the_montage_of_their_count():
+    sockets, labels = [f"{bank}{i}" for bank in "AB" for i in range(1, 33)], list(montage_positions("biosemi64"))
+    for keys in ({}, {"electrodes": "biosemi64"}):
+        assert np.array_equal(cap_of(sockets, **keys)[0].positions, cap_of(labels)[0].positions)
+    with pytest.raises(InputError, match="write `biosemi64`"):
+        cap_of(sockets, electrodes="biosemi128")
+    with pytest.raises(InputError, match="biosemi32"):
+        cap_of(sockets[:32])
+
+
+@pytest.mark.parametrize("turn", [[0, 0, 180], [0, 0, 90], [0, 0, 40], [45, 0, 0]])
+def test_a_trans_that_turns_the_cap_is_refused(turn):
+    from scipy.spatial.transform import Rotation
+
+    from eegloc.api import head_model
+    from eegloc.head.coregistration import fit_cap, place
+
+    cap, anatomy = cap_of(mne.io.read_info(SAMPLE))[0], head_model().anatomy
+    right, wrong = fit_cap(cap, anatomy)[1], np.eye(4)
+    wrong[:3, :3] = Rotation.from_rotvec(turn, degrees=True).as_matrix()
+    assert np.array_equal(place(cap, anatomy, right).to_mri, right)
+    with pytest.raises(InputError, match="turns the cap"):
+        place(cap, anatomy, wrong @ right)

@@ -39,6 +39,7 @@ COLUMNS = {
     "counts": [*KEY, "n_sources", "probability"],
     "time_courses": [*KEY, "rank", "time", "value", "lower90", "upper90", "unit"],
 }
+BETWEEN_PROBLEMS = " | "
 Z90 = 1.645
 LEAST_REGION = 0.01  # the probability of a region that is listed
 
@@ -148,18 +149,26 @@ def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> 
     }
 
 
+def _problems(analysis: Analysis, source_map: SourceMap) -> Row:
+    """Every check that the report calls a Problem, so that no one who reads the tables alone can miss it."""
+    checks = analysis.checks + (source_map.estimate.checks if source_map.estimate else [])
+    found = dict.fromkeys(f"{check.name}: {check.detail}" for check in checks if check.verdict == "bad")
+    return {"problems": BETWEEN_PROBLEMS.join(found)} if found else {}
+
+
 def tables_of(analysis: Analysis, solution: Solution) -> Tables:
     tables, topographies = Tables(), {}
     for source_map in source_maps(analysis, solution):
+        problems = _problems(analysis, source_map)
         for rank, peak in enumerate(peaks_of(source_map), 1):
-            tables.sources.append(source_row(source_map, rank, peak))
+            tables.sources.append(source_row(source_map, rank, peak) | problems)
             tables.time_courses.extend(_course_rows(source_map, rank, peak))
         tables.regions.extend(_region_rows(source_map))
         if (estimate := source_map.estimate) is None:
             continue
         if id(estimate.spatial) not in topographies:  # a linear prior's conditions share theirs
             topographies = {id(estimate.spatial): estimate.topographies(source_map.problem.lead_field)}
-        tables.fit.append(_fit_row(analysis, source_map, topographies[id(estimate.spatial)]))
+        tables.fit.append(_fit_row(analysis, source_map, topographies[id(estimate.spatial)]) | problems)
         for count, probability in enumerate([] if estimate.count_probability is None else estimate.count_probability):
             tables.counts.append({**source_map.key, "n_sources": count, "probability": probability})
     return tables

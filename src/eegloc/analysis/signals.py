@@ -163,7 +163,9 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
     if isinstance(dataset, Continuous) and dataset.kind == "continuous":
         for name, kept in recording.kept.items():
             chunks, flaws = dataset.chunks(name, readout.channels), dataset.flaws(name, kept)
-            _write_continuous(folder / f"{safe(name)}-raw.fif", chunks, flaws, operator @ readout.matrix, info)
+            _write_continuous(
+                folder / f"{safe(name, recording.kept)}-raw.fif", chunks, flaws, operator @ readout.matrix, info
+            )
         return
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         stores = {name: Path(scratch, str(number)) for number, name in enumerate(recording.kept)}
@@ -171,4 +173,6 @@ def write_signals(folder: Path, analysis: Analysis, prior: Prior, dataset: Datas
             with stores[condition].open("ab") as file:
                 (operator @ offset_removed(data, recording.baseline)).T.astype(np.float32).tofile(file)
         for name, store in stores.items():
-            _write_epochs(folder / f"{safe(name)}-epo.fif", store, recording.kept[name], recording.times[0], info)
+            _write_epochs(
+                folder / f"{safe(name, recording.kept)}-epo.fif", store, recording.kept[name], recording.times[0], info
+            )

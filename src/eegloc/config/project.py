@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 
@@ -130,7 +131,7 @@ def _check_name(name: str, what: str) -> None:
 def _check_names(names: list[str], what: str) -> None:
     for name in names:
         _check_name(name, what)
-    if len({name.lower() for name in names}) < len(names):
+    if len({normalize("NFKC", name).casefold() for name in names}) < len(names):
         raise InputError(f"{what}: two names differ only in case, and some disks would mix them up. Rename one.")
 
 

@@ -1,5 +1,6 @@
 """The key `recordings_table`: a row per recording, as a spreadsheet saves it."""
 
+import difflib
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -28,6 +29,18 @@ FILE_LISTS = ("path", "events_file")
 FILES = ("electrodes", "noise", "atlas")
 NUMBERS = ("notch", "event_shift", "segment", "skull_ratio")
 TIMES = ("event_shift", "segment", "epoch", "window", "baseline", "crop")
+# Any other column is a fact about the recording, so one of these, misnamed, would be ignored in silence.
+OTHER_NAMES = {
+    "bads": r"bad(_?(chan(nel)?|ch|electrode|elec)s?)?|(excluded?|drop(ped)?|noisy|rejected)_chan(nel)?s?",
+    "electrodes": r"montage|(electrode|elec)s?_(file|positions?|locations?)|(chan(nel)?)_?loc(ation)?s|positions",
+    "events_file": r"(event|marker|trigger)s?_?(file|table|path)",
+    "event_shift": r"(trigger|event)_(delay|shift|offset)",
+    "notch": r"(line|mains|notch)_?(freq(uency)?|filter)|mains",
+    "window": r"(time_)?windows?",
+    "noise": r"noise_(file|cov\w*)",
+    **dict.fromkeys(("baseline", "filter", "skull_ratio", *HEAD_COLUMNS), ""),
+}
+UNITS = {"notch": ("hz",), "filter": ("hz",)} | dict.fromkeys(TIMES, ("s", "sec", "secs", "seconds"))
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ def read_facts(path: Path) -> Table:
         {new: "" if row.get(old, "").lower() in MISSING else row[old] for old, new in keys.items()}
         for row in table.rows
     ]
-    return Table(path, {new: table.titles[old] for old, new in keys.items()}, rows, table.lines)
+    return Table(path, {new: table.titles[old] for old, new in keys.items()}, rows, table.lines, table.delimiter)
 
 
 def _files(cell: str) -> list[str]:
@@ -84,10 +97,6 @@ def _keys(table: Table, row: Facts, line: int) -> dict[str, Any]:
             if row.get("path"):
                 raise InputError(f"{table.path}, line {line} has both a path and {table.titles[column]}. Empty one.")
             keys.setdefault("path", {})[table.titles[column].partition(".")[2].strip()] = _files(cell)
-        elif cell and column in TIMES and re.search(r"(?i)\b(ms|msec|millisec\w*)\b", table.titles[column]):
-            raise InputError(
-                f"{table.path}: give '{table.titles[column]}' in seconds, and take the unit off its title."
-            )
         elif cell and column in (*RecordingSettings.model_fields, "priors"):
             try:
                 keys[column] = _value(column, cell)
@@ -128,12 +137,29 @@ def _check_spelling(table: Table) -> None:
             )
 
 
+def _check_titles(table: Table) -> None:
+    for column, title in table.titles.items():
+        if not any(table.texts(column)):
+            continue
+        key = re.sub(r"_(ms|msec|s|sec|hz)$", "", column)
+        if key in UNITS and table.unit(column) not in ("", *UNITS[key]):
+            unit = "seconds" if key in TIMES else "Hz"
+            raise InputError(f"{table.path}: give '{title}' in {unit}, and take the unit off its title.")
+        if column in (*RecordingSettings.model_fields, *HEAD_COLUMNS) or column.startswith("n_"):
+            continue
+        meant = [name for name, pattern in OTHER_NAMES.items() if re.fullmatch(pattern, key)]
+        if meant := meant or [key] * (key in UNITS) or difflib.get_close_matches(key, OTHER_NAMES, 1, 0.85):
+            raise InputError(
+                f"{table.path}: the column '{title}' would set nothing. Did you mean '{meant[0]}'? "
+                "Rename it so, or to something that is unlike a key."
+            )
+
+
 def table_rows(path: Path) -> list[TableRow]:
     if not path.is_file():
         raise InputError(f"recordings_table: {path} doesn't exist. Paths start from {Path.cwd()}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"recordings_table: save {path} as CSV UTF-8, and give that file.")
     table = read_facts(path)
+    _check_titles(table)
     names = _names(table)
     counts = Counter(names)
     for name, row, line in zip(names, table.rows, table.lines):

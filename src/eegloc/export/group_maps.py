@@ -41,7 +41,7 @@ def write_maps(folder: Path, result: GroupResult, template: Template, prior: str
     painter, several = Painter(template.space, template.cortex), len({each.key[1] for each in result.maps}) > 1
     for count, each in enumerate(sorted(result.maps, key=lambda each: each.is_response)):
         stem, title = (
-            str(folder / map_name(*each.key, several)),
+            str(folder / map_name(*each.key, several, [part for other in result.maps for part in other.key])),
             f"{described(each.key)}: {subject_of(result)}, {prior}",
         )
         maps, per_si = on_vertices(each, template), PER_SI_UNIT.get(each.unit.partition(" per ")[0], 1)

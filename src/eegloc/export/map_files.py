@@ -1,5 +1,6 @@
 """The folder maps/: source estimates, figures and exports."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from eegloc.analysis.maps import PER_SI_UNIT, SourceMap, source_maps
@@ -13,13 +14,16 @@ from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
 from eegloc.export.pictured import pictures_of
 from eegloc.export.scans import backdrop_of
 from eegloc.export.slices import Slicer
+from eegloc.model.space import public_subject
 
 MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
 
 
 def stem_of(analysis: Analysis, source_map: SourceMap) -> str:
-    problem = source_map.problem
-    return map_name(source_map.condition, problem.window, problem.band, len(analysis.recording.windows) > 1)
+    problem, recording = source_map.problem, analysis.recording
+    names = [*recording.kept, *recording.contrasts, *recording.windows, *recording.bands]
+    names += [f"{name}/{source_map.condition.rpartition('/')[2]}" for name in recording.kept]  # under `trials: each`
+    return map_name(source_map.condition, problem.window, problem.band, len(recording.windows) > 1, names)
 
 
 def _draw(
@@ -50,6 +54,7 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
     slicer = None if (backdrop := backdrop_of(space, analysis.lead_field.scan)) is None else Slicer(space, backdrop)
     if "gifti" in formats:
         save_gifti_surfaces(folder, space, cortex)
+    space = replace(space, subject=public_subject(space.subject))
     # MNE's .stc holds two hemispheres or one volume.
     ftype = "stc" if space.kind == "surface" or space.part.max() == 0 else "h5"
     waiting = [each for each in source_maps(analysis, solution) if not each.declined]
@@ -59,6 +64,7 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
         source_map = waiting.pop(0)  # a map keeps its values, so let go of each
         stem = folder / stem_of(analysis, source_map)
         stc = map_stc(source_map, analysis.recording.sfreq)
+        stc.subject = space.subject
         (stc if "all_samples" in formats else thinned(stc)).save(stem, ftype)
         static = {stem: source_map.summary}
         for name, (values, unit) in other_maps(source_map).items():

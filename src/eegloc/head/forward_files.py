@@ -15,7 +15,7 @@ from eegloc.head.settings import Atlas
 from eegloc.head.surface import Surface
 from eegloc.model.checks import Check
 from eegloc.model.head_error import BARE_FORWARD
-from eegloc.model.space import SourceSpace, frames_around
+from eegloc.model.space import SourceSpace, frames_around, public_subject
 from eegloc.recordings.names import canonical
 
 MOST_SOURCES = 100_000
@@ -131,6 +131,19 @@ def restricted(forward: mne.Forward, channels: list[str]) -> mne.Forward:
             "Give this recording's forward, or list those channels under `bads`."
         )
     return mne.pick_channels_forward(forward, [known[canonical(name)] for name in channels], ordered=True)
+
+
+def anonymised(forward: mne.Forward) -> mne.Forward:
+    """Without the file names, command line and FreeSurfer subject that MNE records. Any may be a person's name."""
+    info = mne.Info({**forward["info"], "mri_file": "", "meas_file": "", "mri_id": None, "meas_id": None})
+    for key in ("working_dir", "command_line"):
+        info.pop(key, None)
+    parts = [
+        {key: value for key, value in part.items() if key not in ("mri_file", "mri_volume_name")}
+        | {"subject_his_id": public_subject(part.get("subject_his_id"))}
+        for part in forward["src"]
+    ]
+    return mne.Forward({**forward, "info": info, "src": mne.SourceSpaces(parts)})
 
 
 def _mesh(source_spaces: mne.SourceSpaces) -> Array | None:

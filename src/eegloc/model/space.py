@@ -85,3 +85,8 @@ def per_space(make: Callable[..., Made]) -> Callable[..., Made]:
         return last[2]
 
     return remembered
+
+
+def public_subject(subject: str | None) -> str | None:
+    """What a written file may say. Any FreeSurfer subject but the template's may be named after its person."""
+    return subject if subject == "fsaverage" else None

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from eegloc.analysis.peaks import NO_INCREASE
+from eegloc.analysis.results import BETWEEN_PROBLEMS
 from eegloc.analysis.wording import worded_source
 from eegloc.base import storage
 from eegloc.base.tables import read_results
@@ -108,6 +109,14 @@ def _recording_lines(ledger: Ledger, recording: str) -> list[str]:
     return lines
 
 
+def _problem_lines(ledger: Ledger, recording: str) -> list[str]:
+    done = [job for prior in ledger.plan.priors(recording) if ledger.is_done(job := invert(recording, prior))]
+    rows = [row for job in done for row in read_results((ledger.output / job.files["sources"]).with_name("fit.tsv"))]
+    cells = [row["problems"] for row in rows if row.get("problems", "n/a") != "n/a"]
+    by_check = {problem.partition(":")[0]: problem for cell in cells[::-1] for problem in cell.split(BETWEEN_PROBLEMS)}
+    return [f"PROBLEM in the recording {recording}. {problem}" for problem in by_check.values()]
+
+
 def finish(ledger: Ledger) -> str:
     """Called when a run ends, whether or not all went well. Returns the closing message."""
     problems, of_groups = _failures(ledger)
@@ -117,6 +126,7 @@ def finish(ledger: Ledger) -> str:
         lines.insert(0, "Main sources. Places are in mm, and a centre is within its distance 9 times in 10:")
         if len(sound) > MOST_RECORDINGS:
             lines.append(f"  The other recordings are in {ledger.output}/ too.")
+    lines += [line for recording in problems for line in _problem_lines(ledger, recording)]
     lines += group_lines(ledger, problems)
     lines += [f"The recording {name} failed. {why}" for name, whys in problems.items() for why in whys]
     lines += [f"A group failed. {why}" for why in of_groups]

@@ -24,6 +24,7 @@ from eegloc.pipeline.workers import WorkerDied, Workers
 # Every job has this file among its inputs, and it is newer than any result. For a job that is current it is marked
 # ancient(), so Snakemake runs just the others, whatever its own records in .snakemake/ have kept or lost.
 NOW = ".snakemake/eegloc.now"
+BAD_CONFIG = "The config can't be used.\n"
 
 
 @contextmanager
@@ -35,12 +36,17 @@ def refusals(heading: str = "") -> Iterator[None]:
         sys.exit(f"{heading}{error}")
 
 
+def check_configs(paths: Iterable[str | Path]) -> None:
+    with refusals(BAD_CONFIG):
+        for path in paths:
+            check_yaml(Path(path))
+
+
 class Rules:
     def __init__(self, config: dict[str, Any], config_files: Iterable[str | Path], is_main_process: bool) -> None:
         """On a cluster each job parses the workflow again, in a process that isn't the main one."""
-        with refusals("The config can't be used.\n"):
-            for path in config_files:
-                check_yaml(Path(path))
+        check_configs(config_files)
+        with refusals(BAD_CONFIG):
             self.plan = Plan(load_project(config))
             if is_main_process:
                 self.plan.checked_with_files()
@@ -55,7 +61,11 @@ class Rules:
         return f"{self.plan.project.output.as_posix()}/{file.rstrip('/')}".removeprefix("./")
 
     def job(self, stage: Stage, wildcards: Any) -> Job:
-        return stage(*(wildcards[name] for name in stage.placeholders))
+        """A target that the user names may be of a recording or prior that has no such job."""
+        job = stage(*(wildcards[name] for name in stage.placeholders))
+        with refusals("A file that you asked for can't be made. "):
+            self.plan.needs(job)
+        return job
 
     def inputs(self, job: Job) -> list[str]:
         return [self.path(made.job.files[made.output]) for made in self.plan.needs(job)]

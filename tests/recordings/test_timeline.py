@@ -1,0 +1,155 @@
+import edfio
+import mne
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import cleaned
+from synthetic_eeg import CHANNELS, SFREQ, simulated_rest
+
+from eegloc.base.errors import InputError
+from eegloc.recordings.triggers import decode
+
+KEYS = {"epoch": [-0.2, 0.5], "clean": False}
+
+
+@settings(max_examples=200)
+@given(
+    codes=st.lists(st.integers(1, 15), min_size=6, max_size=20).filter(lambda codes: all(np.diff(codes))),
+    width=st.sampled_from([1, 2, 10, 40, "held"]),
+    rest=st.sampled_from(["zero", "stuck bits", "all on"]),
+    settling=st.integers(0, 3),
+)
+def test_a_port_gives_its_codes_however_it_holds_rests_and_settles(codes, width, rest, settling):
+    idle = 0 if width == "held" else {"zero": 0, "stuck bits": 0xFF00, "all on": 255}[rest]
+    port, starts = np.full(300 * len(codes) + 300, idle), 150 + 300 * np.arange(len(codes))
+    for at, code in zip(starts, codes):
+        value = code | (idle if rest == "stuck bits" else 0)
+        if width not in (1, 2):  # the lowest bit changes early
+            port[at - settling : at] = port[at - 10] & ~1 | value & 1
+        port[at : None if width == "held" else at + width] = value
+    if width == "held" and len(set(codes)) < 4:
+        return  # a port that keeps coming back to one code can't be told from one that rests there
+    found = decode(port, 500)
+    assert [label for _, label, _ in found] == list(map(str, codes))
+    assert np.abs([at for at, _, _ in found] - starts).max() <= settling
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([0, 5, 3, 0, 3, 1, 0], ["5", "3", "3", "1"]),
+        ([0, 3, 0, 256, 259, 256, 0, 3, 259, 256, 0], ["3", "256", "3", "3", "256"]),
+    ],
+)
+def test_codes_that_follow_or_overlap_one_another(values, expected):
+    assert [label for _, label, _ in decode(np.repeat(values, 50), 500)] == expected
+
+
+def with_port(raw, port):
+    return raw.add_channels([mne.io.RawArray(port[None], mne.create_info(["STI 014"], SFREQ, "stim"))])
+
+
+def marked(marks):
+    onsets, durations, labels = zip(*marks)
+    return simulated_rest(seconds=20).set_annotations(mne.Annotations(onsets, durations, labels))
+
+
+def test_a_channel_of_noise_is_no_trigger():
+    raw = with_port(simulated_rest(seconds=20), np.random.default_rng(0).integers(0, 4, 20 * SFREQ))
+    recording = cleaned(raw, clean=False)[0]
+    assert (recording.kind, recording.changes[0].action) == ("continuous", "ignored")
+
+
+def test_a_code_that_is_annotated_and_on_the_port_counts_once():
+    port = np.zeros(20 * SFREQ)
+    port[SFREQ * np.arange(2, 18, 2)] = 3
+    raw = with_port(marked([(at + 0.02, 0, "Stimulus/S  3") for at in range(2, 18, 2)]), port)
+    assert [len(kept) for kept in cleaned(raw, **KEYS)[0].kept.values()] == [8]
+
+
+@pytest.mark.parametrize("keys", [{}, KEYS])
+def test_housekeeping_and_notes_are_no_conditions_and_reach_nothing(keys):
+    others = ["impedance", "Recording starts", "Comment/John Smith", "pt. turns to Mrs Jones", "Eyes Closed", "Miller"]
+    raw = marked([(at + i / 10, 0, label) for at in range(2, 18, 2) for i, label in enumerate(["go", "B7", *others])])
+    raw.annotations.append([5.5, 6.5], 0, ["Garcia", "drowsy"])
+    raw.info["subject_info"] = {"last_name": "Miller"}
+    recording = cleaned(raw, **keys)[0]
+    assert list(recording.kept) == ["B7", "go"]
+    assert not any(word in str(recording.changes) for word in ("Smith", "Jones", "Miller", "Garcia"))
+    assert list(cleaned(raw, events=["impedance"], **KEYS)[0].kept) == ["impedance"]
+
+
+def test_bad_news_is_a_condition_and_a_bad_span_is_not():
+    labels = ["good_news", "bad_news", "badge", "edges"]
+    raw = marked([(1 + 3 * k + 0.7 * i, 0.3, label) for k in range(6) for i, label in enumerate(labels)])
+    raw.annotations.append([1, 4.7], 0.1, ["bad_muscle", "BADblink"])
+    kept = cleaned(raw, epoch=[-0.1, 0.3], clean=False)[0].kept
+    assert {name: len(each) for name, each in kept.items()} == {"bad_news": 5, "badge": 6, "edges": 6, "good_news": 5}
+
+
+@pytest.mark.parametrize(("title", "scale"), [("onset", 1), ("Onset (ms)", 1000), ("onset_ms", 1000), ("time [s]", 1)])
+def test_an_events_table_with_units_bad_spans_and_gaps(tmp_path, title, scale):
+    rows = [(2, 0, "a"), (4, 0, "n/a"), (6, 0, "a"), (7, 2, "BAD_move"), (8, 0, "a"), (12, 0, "a"), (14, 0, "a")]
+    lines = [f"{title},duration,label", *(f"{scale * at},{scale * length},{label}" for at, length, label in rows)]
+    (tmp_path / "events.csv").write_text("\n".join(lines))
+    raw = marked([(12.2, 0, "boundary"), (3, 0, "a")])
+    assert cleaned(raw, events_file=tmp_path / "events.csv", **KEYS)[0].kept == {"a": [1, 2, 5]}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("onset (min),label\n0.1,a", "unit of 'onset"),
+        ("onset (samples),label\n10,a", "unit of 'onset"),
+        ('onset (ms),label\n950,a\n"1,005",a', "may be 1005"),
+        ("onset (ms);label\n950;a\n1.005;a", "may be 1005"),
+    ],
+)
+def test_onsets_that_could_be_misread_are_refused(tmp_path, table, message):
+    (tmp_path / "events.csv").write_text(table)
+    with pytest.raises(InputError, match=message):
+        cleaned(simulated_rest(seconds=20), events_file=tmp_path / "events.csv")
+
+
+def write_edf(path, data, onsets, extra=()):
+    signals = [
+        edfio.EdfSignal(1e6 * row, SFREQ, label=name, physical_dimension="uV") for name, row in zip(CHANNELS, data)
+    ]
+    edfio.Edf([*signals, *extra], annotations=[edfio.EdfAnnotation(at, None, "a") for at in onsets]).write(path)
+    return path
+
+
+def average(source, **keys):
+    return cleaned(source, filter=None, **KEYS | keys)[0].averages["a"]
+
+
+@pytest.mark.parametrize("events", ["own", "table"])
+def test_pauses_in_an_edf_leave_each_event_on_its_samples(tmp_path, events):
+    onsets = [2.5, 5.9, 7.5, 11.25, 17.5, 19.2]  # the second runs into the pause, and the third lies in it
+    raw, path = marked([(at, 0, "a") for at in onsets]), tmp_path / "a.edf"
+    content = write_edf(path, raw.get_data(), onsets).read_bytes()
+    start = int(content[184:192])
+    size = (len(content) - start) // 20
+    records = [content[start + size * i :][:size] for i in range(20) if i not in (6, 7, 8, 14)]
+    path.write_bytes(b"".join([content[:192], b"EDF+D".ljust(44), b"16".ljust(8), content[244:start], *records]))
+    (tmp_path / "events.tsv").write_text("\n".join(["onset\tlabel", *(f"{at}\ta" for at in onsets)]))
+    found = average(path, **{"events_file": tmp_path / "events.tsv"} if events == "table" else {})
+    raw.annotations.delete([1, 2])
+    assert found.n_trials == 4
+    assert np.abs(found.data - average(raw).data).max() < 2e-8
+
+
+@pytest.mark.parametrize(("label", "rate"), [("ECG", 2 * SFREQ), ("Mic", 5 * SFREQ), ("SpO2", 1)])
+def test_a_channel_at_another_rate_does_not_disturb_the_eeg(tmp_path, label, rate):
+    raw = marked([(at, 0, "a") for at in (2.5, 7.5, 11.25)])
+    other = edfio.EdfSignal(np.sin(np.arange(20 * rate)), rate, label=label)
+    path = write_edf(tmp_path / "a.edf", raw.get_data(), raw.annotations.onset, [other])
+    assert np.abs(average(path, crop=[1.3, None]).data - average(raw).data).max() < 2e-8
+
+
+def test_a_trial_in_two_conditions_is_known_as_one_even_where_trials_are_alike():
+    raw = marked([(at, 0, "ab"[at % 2]) for at in range(2, 10)])
+    identities = cleaned(raw, events={"a": "a", "both": ["a", "b"]}, **KEYS)[1].identities
+    assert len(set(identities["both"])) == 8
+    assert identities["a"] == identities["both"][::2]
