@@ -38,6 +38,9 @@ def _settled(values: Array, lengths: Array, rest: int, brief: int) -> Array:
         longest = max(lengths[i] if values[i] != rest else 0 for i in anchors)
         outlasted = (2 * lengths[group] <= longest) | (lengths[group] == 1)
         keep[group] = ~((mixed | between) & outlasted) | np.isin(group, anchors)
+    # From one held code to the next, a port may pass through rest.
+    outlasted = np.minimum(lengths[:-2], lengths[2:]) > brief
+    keep[1:-1] &= ~((values[1:-1] == rest) & (lengths[1:-1] <= brief) & outlasted & (values[:-2] != values[2:]))
     return keep
 
 
