@@ -20,7 +20,7 @@ SETUPS = {
     "the same, 32 channels": Setup(True, True, 32),
     "the same, 256 channels": Setup(True, True, 256),
     "the same, blinks left in": Setup(True, True, blinks=True),
-    "the same, two synchronous sources": Setup(True, True, synchronous=True),
+    "the same, two synchronous sources": Setup(True, True, kind="synchronous"),
     "Template, digitised": Setup(False, True),
     "Template, by name": Setup(False, False),
 }

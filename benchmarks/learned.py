@@ -14,13 +14,15 @@ from accuracy import prepared_suite, scored
 from eegloc.simulation.heads import TrueHeads
 from eegloc.simulation.sources import Patches, time_course
 from priors import ROOT, each_alone, overlaps, sample, table
-from scipy.sparse.csgraph import dijkstra
 from scipy.stats import kstest
 from setups import DATA
 
 from eegloc.base import storage
 from eegloc.config.priors import make_prior
+from eegloc.head.true_heads import sheet_of, true_fields
 from eegloc.inverse.learned.amortized.calibration import STATISTICS, ranks
+from eegloc.model import activity
+from eegloc.model.activity import time_course
 from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
 
@@ -95,27 +97,14 @@ def calibration(n_cases=1000):
         table(f"{count} ranks of the truth against the uniform", ["statistic", "Kolmogorov distance", "p"], rows)
 
 
-def _strip(patches, random, length=0.05, half_width=0.007):
-    """The cortex along the shortest path between two places, where the training patches are discs."""
-    reach, before = dijkstra(patches.graph, False, patches.centres(1, random)[0], True, limit=length)
-    path = [random.choice(np.flatnonzero(np.isfinite(reach) & (reach > 0.9 * length)))]
-    while before[path[-1]] >= 0:
-        path.append(before[path[-1]])
-    near = np.isfinite(dijkstra(patches.graph, False, path, limit=half_width, min_only=True))
-    return np.flatnonzero(near & patches.space.cortical)
-
-
 def strips(n_cases=20, snr=3, seed=22):
     prepared, random, error = sample(), np.random.default_rng(seed), head_error(True, True, True)
     analysis, problem = prepared.analysis, prepared.analysis.problems[0]
-    space, noise, patches = problem.space, NoiseSource(analysis, prepared.trials, problem), Patches(problem.space)
-    heads, truths = (
-        TrueHeads(analysis.lead_field, None, (1, 1), error),
-        [_strip(patches, random) for _ in range(n_cases)],
-    )
+    noise, problem = NoiseSource(analysis, prepared.trials, problem), replace(problem, head_error=error)
+    truths = [activity.strips(sheet_of(problem), 1, 8, random).patches[0].points for _ in range(n_cases)]
     size, observations = snr * np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance), []
     for number, inside in enumerate(truths):
-        field = heads.draw(random)(inside, space.frames[inside, 0] * space.areas[inside, None])
+        field = true_fields(problem, random)[:, inside].sum(axis=1)
         signal = size * np.outer(problem.whitener @ field / field.std(), time_course(len(problem.times), random))
         observations.append(replace(noise.like, name=f"case{number}", data=signal + noise.draw(random)))
     problem, rows = replace(problem, observations=observations, head_error=error), []

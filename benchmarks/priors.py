@@ -9,10 +9,7 @@ from tempfile import TemporaryDirectory
 
 import mne
 import numpy as np
-from eegloc.simulation.heads import TrueHeads
-from eegloc.simulation.sources import Patches, time_course
 from PIL import Image
-from scipy.sparse.csgraph import dijkstra
 from setups import Setup, simulated
 
 import eegloc
@@ -22,8 +19,10 @@ from eegloc.analysis.peaks import peaks_of
 from eegloc.base.arrays import distances
 from eegloc.config.priors import make_prior
 from eegloc.export.figures import Painter
+from eegloc.head.true_heads import sheet_of, true_fields
 from eegloc.inverse.priors import KINDS
 from eegloc.inverse.solvers.mixed_norm import Penalty, minimise, violations
+from eegloc.model.activity import time_course
 from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
 from eegloc.simulation.scoring import outcome
@@ -53,13 +52,13 @@ def planted(n_cases, radii, snr, seed):
     """A problem with one patch a case, through a misplaced cap, and each one's sources and time course."""
     prepared, random, error = sample(), np.random.default_rng(seed), head_error(True, True, True)
     analysis, problem = prepared.analysis, prepared.analysis.problems[0]
-    space, noise, patches = problem.space, NoiseSource(analysis, prepared.trials, problem), Patches(problem.space)
-    heads, observations, truths = TrueHeads(analysis.lead_field, None, (1, 1), error), [], []
+    space, noise, patches = problem.space, NoiseSource(analysis, prepared.trials, problem), sheet_of(problem)
+    problem, observations, truths = replace(problem, head_error=error), [], []
     size = snr * np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance)
     for number in range(n_cases):
-        reach = dijkstra(patches.graph, False, patches.centres(1, random)[0], limit=random.uniform(*radii) / 1000)
+        reach = patches.away(patches.centres(1, random)[0], random.uniform(*radii) / 1000)
         inside, course = np.flatnonzero(np.isfinite(reach) & space.cortical), time_course(len(problem.times), random)
-        field = heads.draw(random)(inside, space.frames[inside, 0] * space.areas[inside, None])
+        field = true_fields(problem, random)[:, inside].sum(axis=1)
         data = size * np.outer(problem.whitener @ field / field.std(), course) + noise.draw(random)
         observations.append(replace(noise.like, name=f"case{number}", data=data))
         truths.append((inside, course))
@@ -216,7 +215,7 @@ def pictures():
     truth, data = np.zeros(len(space)), quiet.data
     for place, radius, course in [((-48, -50, 38), 0.02, np.sin(times)), ((45, 20, 30), 0.005, np.sin(2 * times))]:
         centre = np.linalg.norm(space.mni - place, axis=1).argmin()
-        inside = np.isfinite(dijkstra(Patches(space).graph, False, centre, limit=radius))
+        inside = np.isfinite(sheet_of(problem).away(centre, radius))
         field = problem.lead_field[:, inside, 0] @ space.areas[inside]
         truth[inside], data = 1, data + 2 * np.sqrt(quiet.variance) * np.outer(field / field.std(), course)
     problem = replace(problem, observations=[replace(quiet, data=data)])

@@ -1,4 +1,4 @@
-"""Simulated set-ups with varied heads, caps and noise. The constants of `dipoles` are set on these.
+"""Simulated set-ups with varied heads, caps and noise.
 
 Signals come from stretched copies of two real heads. The solver gets that head or the template, and estimates
 its noise from other stretches of the real EEG than those that are added to the signals.
@@ -12,7 +12,6 @@ from pathlib import Path
 import mne
 import nibabel
 import numpy as np
-from eegloc.simulation.heads import HeadModel, TrueHeads
 
 import eegloc
 from eegloc.api import Prepared
@@ -23,7 +22,7 @@ from eegloc.head.deep import own_deep, template_deep
 from eegloc.head.model import BemHead
 from eegloc.head.surface import Surface, project
 from eegloc.model.cap import Cap
-from eegloc.model.head_error import HeadError, head_error
+from eegloc.model.head_error import head_error
 from eegloc.model.recording import Trials
 from eegloc.recordings.names import canonical, standard_positions
 from eegloc.simulation.cases import simulate_cases
@@ -33,8 +32,7 @@ SUBJECTS = ["S001", "S002", "S003", "S004", "S038", "S040"]
 CAP_19 = ["FP1", "FP2", "F7", "F3", "FZ", "F4", "F8", "T7", "C3", "CZ", "C4", "T8", "P7", "P3", "PZ", "P4", "P8"]
 CAP_19 += ["O1", "O2"]
 CAP_32 = [*CAP_19, "AF3", "AF4", "FC5", "FC1", "FC2", "FC6", "CP5", "CP1", "CP2", "CP6", "PO3", "PO4", "OZ"]
-RATIOS, TRIALS, EPOCH, WINDOW = (15.0, 80.0), 30, (-0.15, 0.3), [0.05, 0.25]
-MEASURED, BY_NAME = HeadError(0.002, 1.5, 0.002, 0, 0, 0), HeadError(0.004, 4, 0.004, 0, 0, 0)
+TRIALS, EPOCH, WINDOW = 30, (-0.15, 0.3), [0.05, 0.25]
 LANDMARK_ERROR = np.array([[3, 6, 10], [2, 2, 4], [3, 6, 10]]) / 1000
 
 
@@ -44,7 +42,7 @@ class Setup:
     digitised: bool
     channels: int = 64
     blinks: bool = False  # left in the noise
-    synchronous: bool = False  # two sources with one time course
+    kind: str = "small"  # of activity
 
 
 def _second_head() -> Anatomy:
@@ -71,11 +69,11 @@ def _second_head() -> Anatomy:
 
 
 @lru_cache(maxsize=1)
-def true_head(number: int) -> HeadModel:
+def true_head(number: int) -> BemHead:
     head = _second_head() if number % 2 else build_anatomy(DATA / "subjects" / "sample_ecog")
     stretch = np.exp(0.04 * np.random.default_rng(number).standard_normal(3))
     layers = [Surface(each.points * stretch, each.triangles) for each in [*head.layers, head.skin]]
-    return HeadModel(
+    return BemHead.solved(
         replace(
             head,
             layers=layers[:3],
@@ -83,7 +81,8 @@ def true_head(number: int) -> HeadModel:
             landmarks=head.landmarks * stretch,
             to_mni=head.to_mni @ np.diag([*1 / stretch, 1]),
             space=replace(head.space, positions=head.space.positions * stretch),
-        )
+        ),
+        34.6,
     )
 
 
@@ -127,12 +126,11 @@ def simulated(setup: Setup, number: int, n_cases: int):
     names, half = epochs.ch_names, len(epochs) // 2
     usual = standard_positions(names)
     named = Cap(names, usual[1], np.ones(len(names), bool), None, np.empty((0, 3)), "names", usual)
-    model = BemHead(head.anatomy, 34.6, head.geometry, head.skull(34.6))
-    places = model.lead_field(named).electrodes
+    places = head.lead_field(named).electrodes
     landmarks = head.anatomy.landmarks + LANDMARK_ERROR * random.standard_normal((3, 3))[[0, 1, 0]]
     prepared = _prepared(setup, epochs[:half], places + 0.001 * random.standard_normal(places.shape), landmarks)
     analysis, good = prepared.analysis, prepared.analysis.recording.cap.good
-    actual = model.lead_field(replace(named, good=good))
+    actual = head.lead_field(replace(named, good=good))
     if setup.own_mri:
         actual = replace(actual, error=head_error(True, setup.digitised, anchored=True))
         analysis = replace(analysis, lead_field=actual)
@@ -142,9 +140,10 @@ def simulated(setup: Setup, number: int, n_cases: int):
     rest = epochs[half:].apply_baseline((None, 0)).get_data()[:, good]
     swings = np.ptp(analysis.recording.basis.T @ analysis.recording.basis @ rest, axis=2).max(axis=1)
     rest = rest if setup.blinks else rest[swings < 4 * np.median(swings)]
-    heads = TrueHeads(actual, head, RATIOS, MEASURED if setup.digitised else BY_NAME)
-    problem, cases = simulate_cases(
-        analysis, Trials({"noise": rest}), heads, n_cases, (0.5, 5), random, setup.synchronous
+    error = replace(head_error(True, setup.digitised, anchored=True), position=0)
+    true = replace(
+        analysis.problems[0], space=actual.space, gain=actual.gain, electrodes=actual.electrodes, head_error=error
     )
+    problem, cases = simulate_cases(analysis, Trials({"noise": rest}), n_cases, (0.5, 5), random, [setup.kind], true)
     to_solver = np.eye(4) if setup.own_mri else head.anatomy.to_mni
     return problem, [transformed(to_solver, case.places) for case in cases]

@@ -34,9 +34,9 @@ def toy_target(seed, columns, log_empty=0.0):
     return chain.Target(
         data=data.astype("f4"),
         parts=random.uniform(0.1, 0.6, (columns, 3, MODES)).astype("f4"),
-        owner=np.zeros((columns, 3), int),
-        level_means=np.array([0.2]),
-        level_sds=np.array([0.6]),
+        owner=np.tile([0, 0, 0, 1], (columns, 1)),
+        level_means=np.array([0.2, 0]),
+        level_sds=np.array([0.6, 1e-6]),
         factors=factors.astype("f4"),
         row=np.arange(states),
         prior=prior,
@@ -67,14 +67,14 @@ def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
     target, random = toy_target(seed, columns), np.random.default_rng(seed)
     state = chain.empty_states(1, target)
     state.states[:], state.amplitudes[:] = random.integers(7, size=2), 5 * random.standard_normal((2, columns))
-    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels[0])[0]
+    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels[:, 0])[0]
     expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
     assert chain.fitted(target, state, 0, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("log_empty", [-2.0, 5.0])
 def test_the_sampler_matches_the_enumerated_posterior(log_empty):
-    target, random, n = toy_target(3, 2, log_empty), np.random.default_rng(0), 3000
+    target, random, n = toy_target(3, 2, log_empty), np.random.default_rng(0), 20000
     amplitudes = random.standard_normal((n, 2, 2)) * target.scales
     amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
     levels, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
@@ -92,7 +92,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     exact = np.bincount(np.ravel([*logs]) + 1, np.repeat(weights.sum(axis=1), 2)) / 2
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
-    assert draws.levels.mean() == pytest.approx(weights.sum(axis=0) @ levels, abs=0.03)
+    assert draws.levels[:, 0].mean() == pytest.approx(weights.sum(axis=0) @ levels, abs=0.03)
 
 
 def test_a_gaussian_s_radius_is_its_chi_quantile():

@@ -17,9 +17,9 @@ EMPTY = -1
 
 class Target(NamedTuple):
     data: Array  # (columns, modes)
-    # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c].
+    # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c]; the last has two levels.
     parts: Array  # (columns, 3, modes)
-    owner: Array  # (columns, 3)
+    owner: Array  # (columns, 4)
     level_means: Array  # (levels,) of their normal priors
     level_sds: Array  # (levels,)
     factors: Array  # (rows, modes, rank)
@@ -54,7 +54,8 @@ def empty_states(n: int, target: Target) -> States:
 @compiled
 def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, weights: Array) -> float:
     """Of one column's residual. Its precisions go into `weights`."""
-    first, second, third = math.exp(levels[owner[0]]), math.exp(levels[owner[1]]), math.exp(levels[owner[2]])
+    first, second = math.exp(levels[owner[0]]), math.exp(levels[owner[1]])
+    third = math.exp(levels[owner[2]] + levels[owner[3]])
     misfit, volume, logs = 0.0, 1.0, 0.0
     for i in range(len(weights)):
         weights[i] = 1 / (first * parts[0, i] + second * parts[1, i] + third * parts[2, i])
@@ -217,7 +218,7 @@ def _move_levels(target: Target, noise: Array, coldness: float, levels: Array, s
             levels[k] = random.gauss(before, 0.7 * sds[k]) if move else before
             new = -((levels[k] - means[k]) ** 2) / (2 * sds[k] ** 2)
             for j in range(len(noise)):
-                if owner[j, 0] == k or owner[j, 1] == k or owner[j, 2] == k:
+                if owner[j, 0] == k or owner[j, 1] == k or owner[j, 2] == k or owner[j, 3] == k:
                     new += coldness * _noise_density(parts[j], owner[j], levels, noise[j], scratch[j])
             if not move or _accepted(new - now):
                 now, before = new, levels[k]

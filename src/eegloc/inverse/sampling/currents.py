@@ -76,7 +76,7 @@ class Currents:
         powers = draws.amplitudes[rows, drawn.slot[rows, slots]] ** 2 / (1 + (drawn.twin[rows, slots, None] >= 0))
         totals = np.zeros((len(patches), len(target.data)))
         np.add.at(totals, which, powers / len(used))
-        levels = np.exp(draws.levels).mean(axis=0)[target.owner]
+        levels = sample.levels.mean(axis=0)
         energies = np.exp(2 * target.log_size) * target.scales**2
         density = (patches**2).T @ (totals / (patches**2 @ self.energy)[:, None])
         density += DIFFUSE_SHOWN * levels[:, 2] * energies.sum() / self.energy.sum()

@@ -86,6 +86,11 @@ class Sample:
         return cls(target, turn, draws, maps.astype(float), 1 / (1 / weights).mean(axis=1))
 
     @cached_property
+    def levels(self) -> Array:
+        """(draws, columns, 3): what Target.parts are multiplied by."""
+        return np.exp(np.add.reduceat(self.draws.levels[:, self.target.owner], [0, 1, 2], axis=2))
+
+    @cached_property
     def unmixing(self) -> Array:
         """(draws, slots, modes): from data at any time to each topography's weight."""
         weighted = self.maps * self.weights[:, None]

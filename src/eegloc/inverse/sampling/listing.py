@@ -16,7 +16,8 @@ from eegloc.model.problem import Observation, Problem
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = (0.45, 0.8)  # of Courses.loudest: where trials show the noise at each frequency, and where there are none
-WEAK = 0.15  # of the response's amplitude
+CLUMP, A, B = 0.7, 4, 2
+WEAK = 0.05  # of the response's amplitude
 
 
 def strengths(
@@ -33,6 +34,9 @@ def strengths(
     )
     in_space = (whitened @ (problem.unwhitener.T @ problem.unwhitener) * whitened).sum(axis=2)
     power = in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2)
-    share = power / (power.sum(axis=1, keepdims=True) + 1e-300)
     burst = BURST[problem.mode_excess is None] * courses.loudest
-    return energy**4 / (energy**4 + burst**4 + 1e-300) * share**4 / (share**4 + WEAK**8), np.sqrt(np.abs(power))
+    to_volts = problem.unwhitener @ np.linalg.pinv(shapes.basis)
+    everywhere = np.trace(to_volts @ shapes.diffuse @ to_volts.T) * (courses.columns**2).sum()
+    clump = CLUMP**2 * everywhere * sample.levels[..., 2] @ (temporal**2).sum(axis=1) + WEAK**2 * power.sum(axis=1)
+    power = np.abs(power)
+    return energy**A / (energy**A + burst**A + 1e-300) / (1 + (clump[:, None] / (power + 1e-60)) ** B), np.sqrt(power)

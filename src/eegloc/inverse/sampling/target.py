@@ -26,7 +26,8 @@ VISIBILITY = 0.5
 SIZE = (0.6, 0.6)  # a source's amplitude, over the whole response's
 NOISE = (1.0, 0.15)  # a course's noise, over what was measured
 ROUGH = (0.04, 0.6)  # each electrode's own error, over the RMS of the course's map
-DIFFUSE = (0.08, 1.0)  # activity everywhere in each course, over the whole response
+DIFFUSE = (0.06, 0.9)  # activity everywhere, in a course, over the whole response
+UNEVEN = (1.0, 0.35)  # and in one course over that
 NEIGHBOURS = 120
 
 
@@ -70,12 +71,12 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     diffuse, turn = linalg.eigh(shapes.diffuse, usual.mean(axis=0))
     parts = [((each @ turn) * turn).sum(axis=1) for each in (noise, rough)]
     parts.append(np.tile(energies.sum() * np.maximum(diffuse, 0), (n, 1)))
-    medians, sds = np.array([NOISE] * n + [ROUGH] + [DIFFUSE] * n).T
+    medians, sds = np.array([NOISE] * n + [ROUGH, DIFFUSE] + [UNEVEN] * n).T
     slots, basis = min(SLOTS + max(0, most - 8), most + 2), turn.T @ shapes.basis
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),
-        owner=np.column_stack([np.arange(n), np.full(n, n), n + 1 + np.arange(n)]),
+        owner=np.column_stack([np.arange(n), np.full(n, n), np.full(n, n + 1), n + 2 + np.arange(n)]),
         level_means=2 * np.log(medians),
         level_sds=2 * sds,
         factors=turn.T.astype("f4") @ shapes.factors,
