@@ -50,6 +50,7 @@ def toy_target(seed, columns, log_empty=0.0):
         scales=np.array([0.9, 0.4, 0.2])[:columns],
         log_size=1.0,
         size_sd=0.5,
+        energy=1.0,
     )
 
 

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from eegloc.base.arrays import Array
 from eegloc.model.space import SourceSpace
 
+MEMBERS = 12
 MIRROR_GAP = 0.012  # m. A place with no cortex this near its mirror image has no twin
 
 
@@ -35,11 +36,14 @@ class Cells:
         used = np.flatnonzero(self.of >= 0)
         return sparse.csr_array((np.ones(len(used), "f4"), (self.of[used], used)), shape=(len(self), len(self.of)))
 
-    def members(self, weights: Array, most: int = 12) -> tuple[Array, Array]:
-        """(cells, most) twice: points that stand for each cell, and their shares of its total weight."""
+    def second_moments(self, gain: Array, weights: Array) -> Array:
+        """(cells, modes, modes): the sum of weight G G' over each cell, from (points, components, modes) gains.
+        MEMBERS of its points stand for them all."""
         counts = np.diff(self.sums.indptr)[:, None]
-        points = self.sums.indices[self.sums.indptr[:-1, None] + np.arange(most) * counts // most]
-        return points, weights[points] * ((self.sums @ weights) / weights[points].sum(axis=1))[:, None]
+        points = self.sums.indices[self.sums.indptr[:-1, None] + np.arange(MEMBERS) * counts // MEMBERS]
+        shares = weights[points] * ((self.sums @ weights) / weights[points].sum(axis=1))[:, None]
+        rows = (gain[points] * np.sqrt(shares, dtype="f4")[..., None, None]).reshape(len(self), -1, gain.shape[2])
+        return rows.transpose(0, 2, 1) @ rows
 
     def pooled(self, size: float) -> "Cells":
         return _pooled(self.places, self.areas, self.part, size)

@@ -35,6 +35,7 @@ class Target(NamedTuple):
     scales: Array  # (columns,): amplitudes point along these times a standard normal
     log_size: float  # and their length is log-normal
     size_sd: float
+    energy: float  # of all the columns, whitened
 
 
 class States(NamedTuple):

@@ -7,12 +7,13 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, distances, unit
-from eegloc.inverse.sampling.draws import Drawn, Sample, drawn_sources
+from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import EXTENTS, FREE_NORMAL, Shapes, membership
 from eegloc.model.problem import Problem
 
 UNMODELLED = 0.03  # of a course's energy, which the modelled head's currents need not explain
-DIFFUSE_SHOWN = 1.0
+FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of the map
+STEPS = 2
 
 
 @dataclass(frozen=True)
@@ -31,24 +32,16 @@ class Currents:
         across = 1 if orientation == "free" else min(1, problem.head_error.normal / FREE_NORMAL)
         sds = np.where(space.on_surface[:, None], [1, across, across], 1).astype("f4")
         self.sds = sds[:, : 1 if orientation == "fixed" else 3]
-        self.gain = np.tensordot(problem.gain, (shapes.basis @ problem.whitener).astype("f4"), (0, 1))
-        self.gain = self.gain[:, : self.sds.shape[1]] * self.sds[..., None]
-        whitened = self.gain @ np.linalg.pinv(shapes.basis).T.astype("f4")
-        self.energy = cells.sums @ (space.areas * (whitened**2).sum(axis=(1, 2)))
+        gain = np.tensordot(problem.gain, (shapes.basis @ problem.whitener).astype("f4"), (0, 1))
+        self.gain = gain[:, : self.sds.shape[1]] * self.sds[..., None]
+        self.moments = cells.second_moments(self.gain, space.areas).reshape(len(cells), -1)
+        self.visibility = self.moments @ (shapes.to_volts.T @ shapes.to_volts).ravel()
         apart, near = KDTree(cells.places).query(space.positions, np.arange(1, min(6, len(cells)) + 1))
         weights = np.exp(-2 * (apart**2 - apart[:, :1] ** 2) / np.median(apart[:, -1] + 1e-6) ** 2)
         weights *= (cells.part[near] == space.part[:, None]) * space.cortical[:, None]
         weights /= weights.sum(axis=1, keepdims=True) + 1e-30
         rows = np.repeat(np.arange(len(space)), near.shape[1])
         self.to_sources = sparse.csr_array((weights.ravel(), (rows, near.ravel())), shape=(len(space), len(cells)))
-        self.dipoles = self._dipoles(problem)
-
-    def _dipoles(self, problem: Problem) -> Array:
-        """(cells, modes, 3): the mean gain along the MRI's axes."""
-        sums, components = self.shapes.cells.sums, problem.gain.shape[2]
-        gain = np.tensordot(problem.gain, (self.shapes.basis @ problem.whitener).astype("f4"), (0, 1))
-        along_axes = gain.transpose(0, 2, 1) @ self.space.frames[:, :components].astype("f4")
-        return (sums @ along_axes.reshape(len(gain), -1) / sums.sum(axis=1)[:, None]).reshape(sums.shape[0], -1, 3)
 
     def _patches(self, cell: Array, size: Array, used: Array) -> tuple[Array, Array]:
         """(patches, cells): the amplitude of each different patch among those `used`, and which each of them is."""
@@ -66,41 +59,45 @@ class Currents:
         )
         return (self.to_sources @ (holds @ (patches > 0.5).astype("f4") > 0).mean(axis=0)).astype("f4")
 
-    def mean(self, sample: Sample) -> Array:
-        """(sources, components, columns) A m: each course's mean currents, given the variance that the draws give
-        each place."""
-        target, turn, draws = sample.target, sample.turn, sample.draws
-        drawn = drawn_sources(draws.states, np.ones(draws.states.shape, bool), self.shapes)
-        used = np.arange(drawn.cell.shape[1]) < drawn.counts[:, None]
-        (patches, which), (rows, slots) = self._patches(drawn.cell, drawn.size, used), np.nonzero(used)
-        powers = draws.amplitudes[rows, drawn.slot[rows, slots]] ** 2 / (1 + (drawn.twin[rows, slots, None] >= 0))
-        totals = np.zeros((len(patches), len(target.data)))
-        np.add.at(totals, which, powers / len(used))
-        levels = sample.levels.mean(axis=0)
-        energies = np.exp(2 * target.log_size) * target.scales**2
-        density = (patches**2).T @ (totals / (patches**2 @ self.energy)[:, None])
-        density += DIFFUSE_SHOWN * levels[:, 2] * energies.sum() / self.energy.sum()
-        variances = (self.to_sources @ density * self.space.areas[:, None]).astype("f4")
-        gain, columns = self.gain.reshape(-1, len(turn)), []
-        for j, variance in enumerate(np.repeat(variances, self.gain.shape[1], axis=0).T):
-            spread = gain * variance[:, None]
-            noise = levels[j, :2] @ target.parts[j, :2] + UNMODELLED * target.scales[j] ** 2 * target.parts[j, 2]
-            covariance = turn @ (gain.T @ spread) @ turn.T + np.diag(noise)
-            columns.append(spread @ (turn.T @ np.linalg.solve(covariance, target.data[j])).astype("f4"))
-        return np.stack(columns, axis=1).reshape(*self.sds.shape, -1) * self.sds[..., None]
+    def _densities(self, sample: Sample, drawn: Drawn) -> Array:
+        """(columns, cells): the posterior mean of the squared current density."""
+        (patches, which), to_volts = self._patches(drawn.cell, drawn.size, drawn.real), self.shapes.to_volts
+        rows, slots = np.nonzero(drawn.real)[0], drawn.slot[drawn.real]
+        powers = ((sample.maps[rows, slots] @ np.linalg.inv(sample.turn).T @ to_volts.T) ** 2).sum(axis=1)
+        powers *= drawn.shares[drawn.real] / len(drawn.real)
+        totals = np.zeros((len(patches), len(sample.target.data)))
+        np.add.at(totals, which, powers[:, None] * sample.draws.amplitudes[rows, slots] ** 2)
+        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0)[:, None] / self.visibility.sum()
+        return (totals / (patches**2 @ self.visibility)[:, None]).T @ patches**2 + everywhere
 
-    def dipole(self, sample: Sample, drawn: Drawn, source: Array) -> Dipole:
-        """`source` is its place in each draw, or -1."""
-        mine = np.flatnonzero(source >= 0)
-        mine = mine[:: 1 + len(mine) // 90]
-        slot, cell, twin = (each[mine, source[mine]] for each in (drawn.slot, drawn.cell, drawn.twin))
-        root = np.sqrt(sample.weights[mine, :, None])
-        both = np.concatenate([self.dipoles[cell], self.dipoles[twin] * (twin >= 0)[:, None, None]], axis=2)
-        fields = root * (sample.turn @ both)
-        moments = (np.linalg.pinv(fields, 0.03) @ (root * sample.maps[mine, slot, :, None]))[:, :3, 0]
+    def typical(self, sample: Sample, drawn: Drawn) -> Array:
+        """(sources, components, columns) A m: currents that explain each course, and whose magnitudes follow the
+        posterior's root mean square. The plain mean would cancel wherever the place of a fold is unsure."""
+        target, turn, levels = sample.target, sample.turn, sample.levels.mean(axis=0)
+        densities, areas, (columns, modes) = self._densities(sample, drawn), self.shapes.cells.areas, target.data.shape
+        noise = np.einsum("jc,jci->ji", levels[:, :2], target.parts[:, :2])
+        noise += UNMODELLED * target.scales[:, None] ** 2 * target.parts[:, 2]
+        variances = densities
+        for step in range(STEPS + 1):
+            covariances = turn @ (variances.astype("f4") @ self.moments).reshape(columns, modes, modes) @ turn.T
+            pulls = (
+                np.linalg.solve(covariances + noise[..., None] * np.eye(modes), target.data[..., None])[..., 0] @ turn
+            )
+            if step < STEPS:
+                seen = (pulls[:, :, None] * pulls[:, None]).reshape(columns, -1).astype("f4") @ self.moments.T / areas
+                seen = np.maximum(seen, 0) + 0.02 * np.average(seen, 1, densities * areas)[:, None] + 1e-300
+                variances = np.sqrt(densities / seen)
+                variances *= (densities @ self.visibility / (variances @ self.visibility))[:, None]
+        weights = (self.to_sources @ variances.T * self.space.areas[:, None]).astype("f4")
+        return self.gain @ pulls.T.astype("f4") * weights[:, None] * self.sds[..., None]
+
+    def dipole(self, sample: Sample, drawn: Drawn, label: Array) -> Dipole:
+        """`label` is where each draw holds the source, or -1."""
+        rows = np.flatnonzero(label >= 0)
+        mine = rows[:: 1 + len(rows) // 120], label[rows[:: 1 + len(rows) // 120]]
+        cell, moments = drawn.cell[mine], drawn.moments[mine]
         axis = np.linalg.svd(unit(moments), full_matrices=False)[2][0]
         axis *= -1 if axis @ self.normals[cell].sum(axis=0) < 0 else 1
-        filters = (moments @ axis)[:, None] * sample.unmixing[mine, slot] @ sample.turn @ self.shapes.basis
-        return Dipole(
-            self.shapes.cells.places[cell], unit(moments) * (drawn.size[mine, source[mine], None] == 0), filters
-        )
+        filters = (moments @ axis)[:, None] * sample.unmixing[mine[0], drawn.slot[mine]]
+        directions = unit(moments) * (drawn.size[mine] == 0)[:, None]
+        return Dipole(self.shapes.cells.places[cell], directions, filters @ sample.turn @ self.shapes.basis)

@@ -10,7 +10,8 @@ from eegloc.inverse.sampling.chain import EMPTY, States, Target, empty_states, f
 from eegloc.inverse.sampling.evidence import Fit, empty_fit
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 
-COLDNESS = np.geomspace(1, 0.2, 4)
+COLDNESS = np.array([1, 0.5])
+RIDGE = 3e-4
 
 
 def fit_for(target: Target) -> Fit:
@@ -38,24 +39,36 @@ class Ladder:
 
 @dataclass(frozen=True)
 class Drawn:
-    """Each draw's sources, a twin as two. Arrays are (draws, most sources), with those in use first."""
+    """Each draw's sources, a twin as two. Arrays are (draws, slots x 2): every slot's source, then its twin."""
 
-    counts: Array  # (draws,)
-    slot: Array
+    real: Array  # whether there is one
     cell: Array
     size: Array  # index into EXTENTS
-    twin: Array  # the cell of the other half, or -1
+    moments: Array  # (draws, slots x 2, 3): its equivalent dipole, for an amplitude of 1
+    shares: Array  # of its slot's power
+
+    @property
+    def slot(self) -> Array:
+        return np.tile(np.arange(self.real.shape[1] // 2), (len(self.real), 2))
 
 
-def drawn_sources(states: Array, listed: Array, shapes: Shapes) -> Drawn:
-    """Of the slots that are `listed`."""
-    kind, cell = np.divmod(states, len(shapes.cells))
-    real = listed & (states != EMPTY) & (kind < len(shapes.row))
-    paired = real & (kind >= len(EXTENTS))
-    used, opposite = np.hstack([real, paired]), np.where(paired, shapes.mirror[cell], -1)
-    order = np.argsort(~used, axis=1, kind="stable")[:, : max(1, used.sum(axis=1).max())]
-    columns = np.hstack([cell, opposite]), np.tile(kind % len(EXTENTS), 2), np.hstack([opposite, cell])
-    return Drawn(used.sum(axis=1), order % states.shape[1], *(np.take_along_axis(x, order, 1) for x in columns))
+def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
+    kind, cell = np.divmod(sample.draws.states, len(shapes.cells))
+    real = (sample.draws.states != EMPTY) & (kind < len(shapes.row))
+    reals, cells = np.stack([real, real & (kind >= len(EXTENTS))], 1), np.stack([cell, shapes.mirror[cell]], 1)
+    draws, slots = np.nonzero(real)
+    root = np.sqrt(sample.weights[draws, :, None])
+    sides = root[:, None] * (sample.turn @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
+    fields = np.concatenate([sides[:, 0], sides[:, 1]], axis=2)
+    gram = fields.transpose(0, 2, 1) @ fields
+    gram += RIDGE * np.trace(gram, axis1=1, axis2=2)[:, None, None] * np.eye(6)
+    fitted = np.linalg.solve(gram, fields.transpose(0, 2, 1) @ (root * sample.maps[draws, slots, :, None]))
+    powers = ((sides @ fitted.reshape(-1, 2, 3, 1)) ** 2).sum(axis=(2, 3))
+    moments, shares, flat = np.zeros((*reals.shape, 3)), np.zeros(reals.shape), (len(real), -1)
+    moments[draws, :, slots] = fitted.reshape(-1, 2, 3)
+    shares[draws, :, slots] = powers / (powers.sum(axis=1, keepdims=True) + 1e-300)
+    sizes = np.tile(kind % len(EXTENTS), 2)
+    return Drawn(reals.reshape(flat), cells.reshape(flat), sizes, moments.reshape(*flat, 3), shares.reshape(flat))
 
 
 def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
@@ -89,6 +102,10 @@ class Sample:
     def levels(self) -> Array:
         """(draws, columns, 3): what Target.parts are multiplied by."""
         return np.exp(np.add.reduceat(self.draws.levels[:, self.target.owner], [0, 1, 2], axis=2))
+
+    def diffuse_power(self, shapes: Shapes) -> Array:
+        """(draws, columns) V², summed over electrodes."""
+        return self.levels[..., 2] * self.target.energy * np.trace(shapes.to_volts @ shapes.diffuse @ shapes.to_volts.T)
 
     @cached_property
     def unmixing(self) -> Array:

@@ -24,6 +24,7 @@ def labelled(places: Array, counts: Array) -> Array:
     n = int(counts.max())
     if n == 0:
         return np.empty((len(counts), 0), int)
+    places = places[:, :n]
     usual = int(np.bincount(counts[counts > 0]).argmax())
     like = places[counts == usual][:, :usual]
     like = like[:: 1 + len(like) // 60]

@@ -3,40 +3,36 @@
 Background EEG comes in bursts, and a diffuse response in clumps. Both look like weak sources, and the sampler fits
 them as such. So a slot's prior is a mixture of three, and given its strength it is a source with the probability
 
-    1 / (1 + (burst / energy)^4)  x  1 / (1 + (WEAK / share)^8).
+    1 / (1 + (burst / energy)^4)  x  1 / (1 + (clump / power)^2).
 """
 
 import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
-from eegloc.inverse.sampling.draws import Sample
+from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import Shapes
-from eegloc.model.problem import Observation, Problem
+from eegloc.model.problem import Problem
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
-BURST = (0.45, 0.8)  # of Courses.loudest: where trials show the noise at each frequency, and where there are none
-CLUMP, A, B = 0.7, 4, 2
-WEAK = 0.05  # of the response's amplitude
+BURST = (0.5, 1.0)  # of Courses.loudest: where trials show the noise at each frequency, and where there are none
+CLUMP, WEAK = 0.9, 0.11  # a clump's amplitude, over the diffuse response's and over all sources'
 
 
 def strengths(
-    problem: Problem, shapes: Shapes, sample: Sample, observation: Observation, courses: Courses
+    problem: Problem, shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array
 ) -> tuple[Array, Array]:
-    """(draws, slots) twice: the probability that each is a source, and its amplitude at the electrodes."""
-    amplitudes, temporal = sample.draws.amplitudes, courses.over_time(observation)
+    """Twice, like `drawn`: the probability that each is a source, and its amplitude at the electrodes. `temporal`
+    is the courses over time."""
+    amplitudes, energy = sample.draws.amplitudes, np.zeros(sample.draws.states.shape)
     whitened = sample.maps @ np.linalg.pinv(sample.turn @ shapes.basis).T
-    energy = sum(
-        amplitudes[..., j] ** 2
-        * (whitened @ np.linalg.inv(noise) * whitened).sum(axis=2)
-        * np.linalg.eigvalsh(noise)[0]
-        for j, noise in enumerate(courses.noise)
-    )
+    for amplitude, noise in zip(amplitudes.transpose(2, 0, 1), courses.noise):
+        relative = np.linalg.inv(noise) * np.linalg.eigvalsh(noise)[0]
+        energy += amplitude**2 * (whitened @ relative * whitened).sum(axis=2)
     in_space = (whitened @ (problem.unwhitener.T @ problem.unwhitener) * whitened).sum(axis=2)
-    power = in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2)
+    power = np.abs(in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2))
     burst = BURST[problem.mode_excess is None] * courses.loudest
-    to_volts = problem.unwhitener @ np.linalg.pinv(shapes.basis)
-    everywhere = np.trace(to_volts @ shapes.diffuse @ to_volts.T) * (courses.columns**2).sum()
-    clump = CLUMP**2 * everywhere * sample.levels[..., 2] @ (temporal**2).sum(axis=1) + WEAK**2 * power.sum(axis=1)
-    power = np.abs(power)
-    return energy**A / (energy**A + burst**A + 1e-300) / (1 + (clump[:, None] / (power + 1e-60)) ** B), np.sqrt(power)
+    clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + WEAK**2 * power.sum(axis=1)
+    heard, power = np.tile(energy**4 / (energy**4 + burst**4 + 1e-300), 2), np.tile(power, 2) * drawn.shares
+    together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
+    return drawn.real * heard / (1 + (clump[:, None] / (together + 1e-60)) ** 2), np.sqrt(power)

@@ -18,8 +18,8 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-LADDERS, SWEEPS, MOST_RUNS = 3, 120, 2
-PROBABILITY_GAP = 0.6  # ladders agree if no source's probability differs by more than this between them
+LADDERS, SWEEPS, MOST_RUNS = 6, 100, 2
+PROBABILITY_GAP = 0.45  # ladders agree if no source's probability differs by more than this between them
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
 
@@ -30,12 +30,13 @@ class Found:
 
     sample: Sample
     drawn: Drawn
+    counts: Array  # (draws,)
     labels: Array  # (draws, sources): where each draw holds each, or -1. Best supported first
 
     @property
     def gap(self) -> float:
-        """The most that a source's probability differs between ladders."""
-        held = np.array([part.mean(axis=0) for part in np.split(self.labels >= 0, LADDERS)])
+        """The most that a source's probability differs between the two halves of the ladders."""
+        held = np.array([part.mean(axis=0) for part in np.split(self.labels >= 0, 2)])
         return float(np.ptp(held, axis=0).max(initial=0))
 
 
@@ -48,18 +49,21 @@ class Posterior:
         self.placement = Placement(problem, self.places.centres, orientation == "loose", self.shapes.cells.rounding)
 
     def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
-        chances, sizes = strengths(self.problem, self.shapes, sample, observation, courses)
-        drawn = drawn_sources(sample.draws.states, random.random(chances.shape) < chances, self.shapes)
-        labels = labelled(self.shapes.cells.places[drawn.cell], drawn.counts)
+        drawn = drawn_sources(sample, self.shapes)
+        chances, sizes = strengths(self.problem, self.shapes, sample, drawn, courses, courses.over_time(observation))
+        listed = random.random(chances.shape) < chances
+        first, counts = np.argsort(~listed, axis=1, kind="stable"), listed.sum(axis=1)
+        labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
         labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
-        held = np.take_along_axis(sizes, np.take_along_axis(drawn.slot, labels, 1), 1) * (labels >= 0)
+        labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
+        held = np.take_along_axis(sizes, labels, 1) * (labels >= 0)
         order = np.lexsort((-held.sum(axis=0), -np.round(10 * (labels >= 0).mean(axis=0))))
-        return Found(sample, drawn, labels[:, order])
+        return Found(sample, drawn, counts, labels[:, order])
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
         target, turn = target_of(self.problem, self.shapes, self.places, courses, self.most_sources)
-        ladders = [Ladder(target, random, sweeps // 3) for _ in range(LADDERS)]
+        ladders = [Ladder(target, random, sweeps // 2) for _ in range(LADDERS)]
         for _ in range(most_runs):
             for ladder in ladders:
                 ladder.extend(sweeps)
@@ -120,12 +124,12 @@ class Posterior:
             sources = self._with_halves(sources, observation)
         centres, sizes = self._configurations(found, densities, self.problem.random(observation))
         estimate = Estimate(
-            self.currents.mean(found.sample),
+            self.currents.typical(found.sample, found.drawn),
             courses.over_time(observation),
             sources=[each for each, share in zip(sources, shares) if each.probability is not None or share >= LIKELY],
             probability=(shares @ np.reshape(densities, (-1, len(self.problem.space)))).astype("f4"),
             activity=None if self.small_only else self.currents.activity(centres, sizes),
-            count_probability=np.bincount(found.drawn.counts, minlength=self.most_sources + 1) / len(found.labels),
+            count_probability=np.bincount(found.counts, minlength=self.most_sources + 1) / len(found.labels),
             configurations=centres if centres.size else np.full((CONFIGURATIONS, 1), -1, np.int32),
             details={"draws": len(found.labels), "converged": "true" if found.gap <= PROBABILITY_GAP else "false"},
         )

@@ -23,6 +23,7 @@ CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
 # For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
 EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
 WITHIN_CUBE = 0.4  # the SD of a centre about its cube's, over the cube's side
+SMOOTH_ERROR = 3  # the power of a map's error that is alike at near electrodes, over that of each alone
 ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as the electrodes see them
 RADIUS = 1.33  # of a patch, over its extent
 FOLD_AREA = 50e-6  # m² of cortex whose normals err together
@@ -36,7 +37,9 @@ class Shapes:
 
     basis: Array  # (modes, rank): from whitened data to the directions that sources fill
     diffuse: Array  # (modes, modes): the covariance of activity everywhere, with a whitened energy of 1
-    rough: Array  # (modes, modes): that of 1 V at each electrode alone
+    rough: Array  # (modes, modes): that of a map's errors, with 1 V at each electrode alone
+    to_volts: Array  # (channels, modes)
+    dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
     factors: Array  # (rows, modes, RANK): each F, with a whitened energy of 1. The last rows are single electrodes
     row: Array  # (kinds, cells)
     cells: Cells
@@ -62,12 +65,12 @@ class _Moments:
         self.first, self.second = np.tril_indices(len(basis))
         to_modes = basis @ problem.whitener
         gain = np.tensordot(problem.gain, to_modes.astype("f4"), (0, 1))
+        along_axes = (gain.transpose(0, 2, 1) @ space.frames[:, : gain.shape[1]].astype("f4")).reshape(len(gain), -1)
+        self.dipoles = (cells.sums @ along_axes / cells.sums.sum(axis=1)[:, None]).reshape(len(cells), -1, 3)
         gain /= np.abs(gain).max()
         oriented, gain = space.on_surface & (orientation != "free"), gain[:, : 1 if orientation == "fixed" else 3]
         self.coherent = cells.sums @ (gain[:, 0] * (oriented * space.areas / FOLD_AREA)[:, None]).astype("f4")
-        members, weights = cells.members(space.areas / FOLD_AREA)
-        gathered = (gain[members] * np.sqrt(weights, dtype="f4")[..., None, None]).reshape(len(cells), -1, len(basis))
-        self.random = (gathered.transpose(0, 2, 1) @ gathered)[:, self.first, self.second]
+        self.random = cells.second_moments(gain, space.areas / FOLD_AREA)[:, self.first, self.second]
         in_place = replace(problem.head_error, cap_turn=0, cap_shift=0)
         heads = population.drawn_heads(problem.electrodes, space, in_place, HEADS, np.random.default_rng(0))
         heads = (to_modes @ heads @ lift).reshape(HEADS, -1).astype("f4")
@@ -124,7 +127,10 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     some = problem.gain[:, np.flatnonzero(space.cortical)[:: 1 + len(space) // 3000]].astype(float)
     some = (some - some.mean(axis=0)).reshape(len(some), -1)
     volts = some @ some.T / ((whitener @ some) ** 2).sum()
-    signal, rough = whitener @ volts @ whitener.T, whitener @ whitener.T
+    sizes, maps = np.linalg.eigh(volts)
+    smooth = maps * np.sqrt(np.abs(sizes)) @ maps.T
+    rough = whitener @ (np.eye(len(volts)) + SMOOTH_ERROR * smooth / smooth.diagonal().mean()) @ whitener.T
+    signal = whitener @ volts @ whitener.T
     basis = _basis(signal, rough * volts.diagonal().mean())
     diffuse = basis @ signal @ basis.T
     lift = volts @ whitener.T @ basis.T @ np.linalg.pinv(diffuse, 1e-9, hermitian=True)
@@ -149,4 +155,5 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
     electrodes[..., 0] = unit(whitener.T) @ basis.T
     factors = np.concatenate([*blocks, electrodes])
-    return Shapes(basis, diffuse, basis @ rough @ basis.T, factors, np.array(rows) + starts[:-1, None], cells, mirror)
+    to_volts, row = problem.unwhitener @ np.linalg.pinv(basis), np.array(rows) + starts[:-1, None]
+    return Shapes(basis, diffuse, basis @ rough @ basis.T, to_volts, moments.dipoles, factors, row, cells, mirror)

@@ -68,7 +68,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     rough = ((courses.columns @ problem.unwhitener.T) ** 2).mean(axis=1)[:, None, None] * shapes.rough
     noise = shapes.basis @ courses.noise @ shapes.basis.T
     usual = noise + ROUGH[0] ** 2 * rough
-    diffuse, turn = linalg.eigh(shapes.diffuse, usual.mean(axis=0))
+    diffuse, turn = linalg.eigh(shapes.diffuse, (usual / np.trace(usual, axis1=1, axis2=2)[:, None, None]).mean(axis=0))
     parts = [((each @ turn) * turn).sum(axis=1) for each in (noise, rough)]
     parts.append(np.tile(energies.sum() * np.maximum(diffuse, 0), (n, 1)))
     medians, sds = np.array([NOISE] * n + [ROUGH, DIFFUSE] + [UNEVEN] * n).T
@@ -92,5 +92,6 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         scales=np.sqrt(energies / energies.sum()),
         log_size=float(np.log(SIZE[0] * np.sqrt(energies.sum()))),
         size_sd=SIZE[1],
+        energy=float(energies.sum()),
     )
     return target, turn.T
