@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, unit
 from eegloc.model.problem import Observation, Problem
 
 MOST_COURSES = 6
 # Noise modes weaker than this share of the mean aren't amplified: there EEG is least like the separable model.
 TEMPORAL_RIDGE = 0.05
 NEAR_NOISE = 0.8  # a course is kept if it has this share of the energy of the strongest course of pure noise
-CLEAR_OF_NOISE = 1.4  # the same for the sampler, once the noise's level is fitted. Real noise has heavy tails
+# Real noise is not separable in space and time, so its strongest course is usually this many times the edge: where
+# trials show how it varies with frequency, and where there are none. Measured by benchmarks/noise.py.
+USUAL_LOUDEST = (0.85, 1.5)
+LEAST_LOUDNESS = 1.1
 LEVEL_WORTH = 30
 
 
@@ -19,7 +22,7 @@ LEVEL_WORTH = 30
 class Courses:
     columns: Array  # (courses, rank): each one's whitened map
     noise: Array  # (courses, rank, rank): the covariance of its noise
-    loudest: float = 0  # the energy of the strongest course of pure noise
+    loudness: Array | None = None  # (courses,) its energy over that of noise's usual strongest; None if no burst can be it
 
     def over_time(self, observation: Observation) -> Array:
         """(courses, times): each map's weight in the data."""
@@ -74,9 +77,11 @@ def _level(sizes: Array, noise: Array, rank: int) -> float:
 def courses_of(problem: Problem, observation: Observation) -> Courses:
     """A course is picked for being strong, so the weaker it is the more noise it has picked up."""
     (columns, shares), noise = principal_courses(problem, observation), mode_noise(problem)
-    rank, energies = columns.shape[1], (columns**2).sum(axis=1)
-    level = _level(np.linalg.svd(_in_modes(problem, observation), compute_uv=False), noise, rank)
-    loudest = level * edge(noise, rank)
-    kept = slice(max(1, (energies > CLEAR_OF_NOISE * loudest).sum()))
-    picked = level + (loudest / rank - level) * np.minimum(1, loudest / (energies[kept] + 1e-30))
-    return Courses(columns[kept], picked[:, None, None] * (np.eye(rank) + excess_noise(problem, shares[kept])), loudest)
+    rank, sizes = columns.shape[1], np.linalg.svd(_in_modes(problem, observation), compute_uv=False)
+    level, shapes = _level(sizes, noise, rank), np.eye(rank) + excess_noise(problem, shares)
+    usual = level * edge(noise, rank) * USUAL_LOUDEST[problem.mode_excess is None]
+    beyond = (unit(columns) * np.linalg.solve(shapes, unit(columns)[..., None])[..., 0]).sum(axis=1)
+    loudness = sizes[: len(columns)] ** 2 * beyond / usual
+    kept = (loudness > LEAST_LOUDNESS) | (np.arange(len(columns)) == 0)
+    picked = level + max(usual / rank - level, 0) / np.maximum(loudness, 1)
+    return Courses(columns[kept], (picked[:, None, None] * shapes)[kept], loudness[kept])

@@ -20,12 +20,15 @@ class Target(NamedTuple):
     # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c]; the last has two levels.
     parts: Array  # (columns, 3, modes)
     owner: Array  # (columns, 4)
-    level_means: Array  # (levels,) of their normal priors
-    level_sds: Array  # (levels,)
+    level_modes: Array  # (levels,) of their priors, which are normal on each side
+    level_sds: Array  # (levels, 2) below and above
     factors: Array  # (rows, modes, rank)
     row: Array  # (states,)
     prior: Array  # (states,) sums to 1
     cumulative: Array  # (states,)
+    # The second level is of the electrodes' errors. Its prior moves with the log of the response's power:
+    volts: Array  # (states,) a source's, for an amplitude of 1
+    diffuse_volts: float  # a course's diffuse response's, at a level of 0
     sources: Array  # (states,) how many each stands for: 2 with a twin, 0 for an electrode
     neighbours: Array  # (cells, most) nearest first
     kinds: int
@@ -48,7 +51,7 @@ class States(NamedTuple):
 
 def empty_states(n: int, target: Target) -> States:
     shape = (n, len(target.log_odds))
-    amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_means, (n, 1))
+    amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_modes, (n, 1))
     return States(np.full(shape, EMPTY), amplitudes, levels)
 
 
@@ -142,7 +145,25 @@ def _nearby(state: int, neighbours: Array, kinds: int) -> int:
 
 
 @compiled
-def _move_slot(target: Target, fit: Fit, states: Array, mine: Array, slot: int, tried: Array) -> None:
+def _split_normal(offset: float, sds: Array) -> float:
+    return -((offset / sds[int(offset > 0)]) ** 2) / 2
+
+
+@compiled
+def _power(target: Target, states: Array, amplitudes: Array, levels: Array) -> float:
+    total = 0.0
+    for j in range(len(target.owner)):
+        total += target.diffuse_volts * math.exp(levels[target.owner[j, 2]] + levels[target.owner[j, 3]])
+    for slot in range(len(states)):
+        if states[slot] != EMPTY:
+            total += target.volts[states[slot]] * math.exp(2 * _log_length(amplitudes[slot]))
+    return total
+
+
+@compiled
+def _move_slot(
+    target: Target, fit: Fit, states: Array, amplitudes: Array, levels: Array, slot: int, tried: Array
+) -> None:
     """`fit` holds the other slots. A newborn is drawn from the prior."""
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
@@ -150,13 +171,26 @@ def _move_slot(target: Target, fit: Fit, states: Array, mine: Array, slot: int, 
         if other != EMPTY:
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
-    now = 0.0 if state == EMPTY else gain(fit, held, factors[row[state]], mine) - silent * (sources[state] > 0)
+    mine, rest, volts, rough = (
+        amplitudes[slot],
+        _power(target, states, amplitudes, levels),
+        target.volts,
+        target.owner[0, 1],
+    )
+    error, sds = levels[rough] - target.level_modes[rough], target.level_sds[rough]
+    without = _split_normal(error - math.log(rest), sds)
+
+    def worth(state: int, values: Array) -> float:
+        errors = _split_normal(error - math.log(rest + volts[state] * math.exp(2 * _log_length(values))), sds)
+        return gain(fit, held, factors[row[state]], values) + errors - without - silent * (sources[state] > 0)
+
+    now = 0.0 if state == EMPTY else worth(state, mine)
     for _ in range(MOVES):
-        new_state, odds, choice, amplitudes = state, 0.0, random.random(), mine
+        new_state, odds, choice, values = state, 0.0, random.random(), mine
         if state == EMPTY:
             if choice > BIRTH:
                 continue
-            new_state, odds, amplitudes = _any_state(target.cumulative), in_use, tried
+            new_state, odds, values = _any_state(target.cumulative), in_use, tried
             _turn(mine, scales, 1e6, random.gauss(target.log_size, target.size_sd), tried)
         elif choice < DEATH:
             if _accepted(-now - in_use):
@@ -170,16 +204,16 @@ def _move_slot(target: Target, fit: Fit, states: Array, mine: Array, slot: int, 
                 continue
             odds = math.log(prior[new_state] / prior[state])
         else:
-            before, amplitudes = _log_length(mine), tried
+            before, values = _log_length(mine), tried
             after = random.gauss(before, 0.25)
             _turn(mine, scales, 0.03 * 15 ** random.random(), after, tried)
             odds = ((before - target.log_size) ** 2 - (after - target.log_size) ** 2) / (2 * target.size_sd**2)
         if others + sources[new_state] <= target.most_sources:
-            new = gain(fit, held, factors[row[new_state]], amplitudes) - silent * (sources[new_state] > 0)
+            new = worth(new_state, values)
             if _accepted(new - now + odds):
                 state, now = new_state, new
                 for j in range(len(mine)):
-                    mine[j] = amplitudes[j]
+                    mine[j] = values[j]
     states[slot] = state
 
 
@@ -211,13 +245,22 @@ def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, nois
 
 
 @compiled
-def _move_levels(target: Target, noise: Array, coldness: float, levels: Array, scratch: Array) -> None:
-    parts, owner, means, sds = target.parts, target.owner, target.level_means, target.level_sds
+def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldness: float, scratch: Array) -> None:
+    parts, owner, modes, sds, rough = (
+        target.parts,
+        target.owner,
+        target.level_modes,
+        target.level_sds,
+        target.owner[0, 1],
+    )
+    states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     for k in range(len(levels)):
         now, before = 0.0, levels[k]
         for move in range(3):
-            levels[k] = random.gauss(before, 0.7 * sds[k]) if move else before
-            new = -((levels[k] - means[k]) ** 2) / (2 * sds[k] ** 2)
+            levels[k] = random.gauss(before, 0.7 * sds[k, move - 1]) if move else before
+            power = _power(target, states, amplitudes, levels)
+            new = _split_normal(levels[rough] - modes[rough] - math.log(power), sds[rough])
+            new += (k != rough) * _split_normal(levels[k] - modes[k], sds[k])
             for j in range(len(noise)):
                 if owner[j, 0] == k or owner[j, 1] == k or owner[j, 2] == k or owner[j, 3] == k:
                     new += coldness * _noise_density(parts[j], owner[j], levels, noise[j], scratch[j])
@@ -236,12 +279,14 @@ def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fi
         states, amplitudes, holds_all = chains.states[chain], chains.amplitudes[chain], True
         fitted(target, chains, chain, coldness[rung], fit)
         _draw_noise(target, fit, states, amplitudes, scratch[0], scratch[1])
-        _move_levels(target, scratch[0], coldness[rung], chains.levels[chain], scratch[1])
+        _move_levels(target, chains, chain, scratch[0], coldness[rung], scratch[1])
         fitted(target, chains, chain, coldness[rung], fit)
         for slot in range(len(states)):
             if states[slot] != EMPTY or not holds_all:
                 _hold(target, states, amplitudes, slot, fit)
-            _move_slot(target, fit, states, amplitudes[slot], slot, scratch[2].reshape(-1)[: len(target.data)])
+            _move_slot(
+                target, fit, states, amplitudes, chains.levels[chain], slot, scratch[2].reshape(-1)[: len(target.data)]
+            )
             holds_all = states[slot] == EMPTY
     for rung in range(int(random.random() < 0.5), len(order) - 1, 2):
         cold, warm, change = order[rung], order[rung + 1], 0.0

@@ -105,7 +105,7 @@ class Sample:
 
     def diffuse_power(self, shapes: Shapes) -> Array:
         """(draws, columns) V², summed over electrodes."""
-        return self.levels[..., 2] * self.target.energy * np.trace(shapes.to_volts @ shapes.diffuse @ shapes.to_volts.T)
+        return self.levels[..., 2] * self.target.energy * shapes.diffuse_volts
 
     @cached_property
     def unmixing(self) -> Array:

@@ -45,6 +45,11 @@ class Shapes:
     cells: Cells
     mirror: Array  # (cells,) the cell opposite, or -1
 
+    @property
+    def diffuse_volts(self) -> float:
+        """V², summed over electrodes."""
+        return float(np.trace(self.to_volts @ self.diffuse @ self.to_volts.T))
+
 
 def membership(apart: Array, extent: float | Array) -> Array:
     """A patch's amplitude at that distance from its centre."""

@@ -22,12 +22,12 @@ ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its ow
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.4, 2  # the prior odds of each further slot's being in use; and of no source at all
 VISIBILITY = 0.5
-# Log-normal priors, as a median and the SD of the logarithm.
-SIZE = (0.6, 0.6)  # a source's amplitude, over the whole response's
-NOISE = (1.0, 0.15)  # a course's noise, over what was measured
-ROUGH = (0.04, 0.6)  # each electrode's own error, over the RMS of the course's map
-DIFFUSE = (0.06, 0.9)  # activity everywhere, in a course, over the whole response
-UNEVEN = (1.0, 0.35)  # and in one course over that
+SIZE = (0.6, 0.6)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
+# Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
+NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
+ROUGH = (0.05, 1.6, 0.45)  # each electrode's own error, over the RMS of the response
+DIFFUSE = (0.07, 1.0, 0.5)  # activity everywhere, in a course, over the whole response
+UNEVEN = (1.0, 0.35, 0.35)  # and in one course over that
 NEIGHBOURS = 120
 
 
@@ -37,6 +37,7 @@ class Places:
 
     row: Array
     prior: Array
+    volts: Array
     sources: Array
     neighbours: Array
     centres: Array  # (sources of the space,) the prior of each as a centre
@@ -52,9 +53,12 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired)])
     prior = np.append((1 - ELECTRODE_SHARE) * kinds / kinds.sum(), np.full(channels, ELECTRODE_SHARE / channels))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
+    row = np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors))
+    volts = ((shapes.to_volts.T @ shapes.to_volts).astype("f4") @ shapes.factors * shapes.factors).sum(axis=(1, 2))
     return Places(
-        np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors)),
+        row,
         prior,
+        volts[row].astype(float) * (np.arange(len(row)) < kinds.size),
         np.repeat([1, 2, 0], [kinds.size // 2, kinds.size // 2, channels]),
         nearest.astype(np.int32),
         centres,
@@ -65,24 +69,27 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     """And the (modes, modes) turn from Shapes.basis to its own. There the diffuse response is uncorrelated, and so
     is the sum of the noise and a typical error of the electrodes. What is left off the diagonal is neglected."""
     energies, n = (courses.columns**2).sum(axis=1), len(courses.columns)
-    rough = ((courses.columns @ problem.unwhitener.T) ** 2).mean(axis=1)[:, None, None] * shapes.rough
+    volts = ((courses.columns @ problem.unwhitener.T) ** 2).sum(axis=1) + 1e-300
+    rough = volts[:, None, None] / len(problem.electrodes) * shapes.rough
     noise = shapes.basis @ courses.noise @ shapes.basis.T
     usual = noise + ROUGH[0] ** 2 * rough
     diffuse, turn = linalg.eigh(shapes.diffuse, (usual / np.trace(usual, axis1=1, axis2=2)[:, None, None]).mean(axis=0))
     parts = [((each @ turn) * turn).sum(axis=1) for each in (noise, rough)]
     parts.append(np.tile(energies.sum() * np.maximum(diffuse, 0), (n, 1)))
-    medians, sds = np.array([NOISE] * n + [ROUGH, DIFFUSE] + [UNEVEN] * n).T
+    priors = np.array([NOISE] * n + [ROUGH, DIFFUSE] + [UNEVEN] * n)
     slots, basis = min(SLOTS + max(0, most - 8), most + 2), turn.T @ shapes.basis
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),
         owner=np.column_stack([np.arange(n), np.full(n, n), np.full(n, n + 1), n + 2 + np.arange(n)]),
-        level_means=2 * np.log(medians),
-        level_sds=2 * sds,
+        level_modes=2 * np.log(priors[:, 0]),
+        level_sds=2 * priors[:, 1:],
         factors=turn.T.astype("f4") @ shapes.factors,
         row=places.row,
         prior=places.prior,
         cumulative=np.cumsum(places.prior),
+        volts=places.volts / volts.sum(),
+        diffuse_volts=float(energies.sum() * shapes.diffuse_volts / volts.sum()),
         sources=places.sources,
         neighbours=places.neighbours,
         kinds=len(shapes.row),

@@ -13,7 +13,7 @@ from eegloc.model.estimate import LIKELY, Estimate, Source
 
 LEAST_P, PRIOR_DRAWS = 0.001, 4000
 NAME = "The model fits"
-CLEAR = 3  # times the energy of the strongest course of pure noise
+CLEAR = 2  # in Courses.loudness
 
 
 def _unexplained(target: Target, levels: Array) -> Array:
@@ -27,7 +27,9 @@ def predictive_p(sample: Sample) -> float:
     """How often the prior leaves as much unexplained as a posterior draw does. Under the model that is uniform for
     each draw, so their mean falls below p with a probability of 2 p at most (Meng 1994)."""
     target = sample.target
-    levels = np.random.default_rng(0).normal(target.level_means, target.level_sds, (PRIOR_DRAWS, len(target.level_sds)))
+    random, (below, above) = np.random.default_rng(0), target.level_sds.T
+    sds = np.where(random.random((PRIOR_DRAWS, len(above))) < above / (below + above), above, -below)
+    levels = target.level_modes + sds * np.abs(random.standard_normal(sds.shape))
     ranks = np.searchsorted(np.sort(_unexplained(target, levels)), _unexplained(target, sample.draws.levels))
     return float(1 - ranks.mean() / PRIOR_DRAWS)
 
@@ -60,7 +62,7 @@ def _cautions(estimate: Estimate, name: str, courses: Courses) -> list[Check]:
             f"{name}: a source is likelier to be a large patch than a dipole, and gets no probability. Use patches."
         )
         checks.append(Check("Small sources", "caution", detail))
-    elif not likely and (courses.columns[0] ** 2).sum() > CLEAR * courses.loudest:
+    elif not likely and courses.loudness is not None and courses.loudness[0] > CLEAR:
         detail = f"{name}: there is a clear response, but no one source of it is likely. Read the map of currents."
         checks.append(Check("A diffuse response", "caution", detail))
     return checks
