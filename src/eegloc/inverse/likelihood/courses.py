@@ -22,7 +22,9 @@ LEVEL_WORTH = 30
 class Courses:
     columns: Array  # (courses, rank): each one's whitened map
     noise: Array  # (courses, rank, rank): the covariance of its noise
-    loudness: Array | None = None  # (courses,) its energy over that of noise's usual strongest; None if no burst can be it
+    loudness: Array | None = (
+        None  # (courses,) its energy over that of noise's usual strongest; None if no burst can be it
+    )
 
     def over_time(self, observation: Observation) -> Array:
         """(courses, times): each map's weight in the data."""

@@ -26,7 +26,7 @@ SIZE = (0.6, 0.6)  # a source's amplitude over the whole response's: the median,
 # Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
 NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
 ROUGH = (0.05, 1.6, 0.45)  # each electrode's own error, over the RMS of the response
-DIFFUSE = (0.07, 1.0, 0.5)  # activity everywhere, in a course, over the whole response
+DIFFUSE = (0.07, 1.0, 0.42)  # activity everywhere, in a course, over the whole response
 UNEVEN = (1.0, 0.35, 0.35)  # and in one course over that
 NEIGHBOURS = 120
 
@@ -77,6 +77,9 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     parts = [((each @ turn) * turn).sum(axis=1) for each in (noise, rough)]
     parts.append(np.tile(energies.sum() * np.maximum(diffuse, 0), (n, 1)))
     priors = np.array([NOISE] * n + [ROUGH, DIFFUSE] + [UNEVEN] * n)
+    signal = (
+        energies if courses.loudness is None else energies * np.maximum(1 - 1 / (courses.loudness + 1e-9), 0.2) ** 2
+    )
     slots, basis = min(SLOTS + max(0, most - 8), most + 2), turn.T @ shapes.basis
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
@@ -96,7 +99,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         log_odds=np.log(FURTHER * np.arange(1, slots + 1) / np.arange(slots, 0, -1)),
         most_sources=most,
         log_empty=float(np.log(EMPTY_ODDS)),
-        scales=np.sqrt(energies / energies.sum()),
+        scales=np.sqrt(signal / signal.sum()),
         log_size=float(np.log(SIZE[0] * np.sqrt(energies.sum()))),
         size_sd=SIZE[1],
         energy=float(energies.sum()),
