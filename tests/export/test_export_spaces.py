@@ -100,7 +100,7 @@ def test_mni152_is_freesurfer_s_worked_example(template):
     assert [row[column] for column in MNI305 + MNI152] == [10, -20, 35, 10.7, -18.4, 36.1]
 
 
-@given(st.lists(st.integers(0, 20000), max_size=30))
+@given(st.lists(st.integers(0, 18000), max_size=30))
 def test_the_chance_of_a_source_nearby_is_the_share_of_draws_within_10_mm(template, draws):
     positions = template.space.positions
     expected = np.bincount(draws, minlength=len(positions)) / 30
@@ -114,5 +114,5 @@ def test_contrasts_are_first_in_line_for_a_figure(small_forward, tmp_path, monke
     monkeypatch.setattr(map_files, "MOST_FIGURES", 1)
     assert map_files.write_maps(tmp_path / "maps", result.analysis, result.solution, "sloreta", ["gifti"]) == 3
     assert [path.name for path in tmp_path.glob("maps/*.png")] == ["wave.png"]
-    saved = nibabel.load(tmp_path / "maps" / "auditory.rh.func.gii").agg_data()
-    assert np.allclose(saved, result.map("auditory").summary[642:])
+    saved, auditory = nibabel.load(tmp_path / "maps" / "auditory.rh.func.gii").agg_data(), result.map("auditory")
+    assert np.allclose(saved, auditory.summary[auditory.problem.space.part == 1])

@@ -72,7 +72,7 @@ def test_the_table_is_sources_tsv_and_a_row_goes_to_its_source(visit, report, de
     tab.choose("[name=window]", "whole")
     rows = [
         row
-        for row in default_run.table("sample/dipoles/sources.tsv")
+        for row in default_run.table("sample/patches/sources.tsv")
         if (row["condition"], row["window"], row["above_noise"]) == ("visual_left", "whole", "true")
     ]
     assert tab.page.locator(".sources").first.locator("tbody tr").count() == len(rows) > 0
@@ -95,7 +95,7 @@ def test_uncertainty_is_drawn(visit, report, default_run):
     tab.choose("[name=window]", "early")
     tab.choose(".prior", "smooth", pane=1)
     assert tab.pixels(0)["outline"] > 100 > tab.pixels(1)["outline"]
-    counts = [row for row in default_run.table("sample/dipoles/counts.tsv") if row["condition"] == "visual_left"]
+    counts = [row for row in default_run.table("sample/patches/counts.tsv") if row["condition"] == "visual_left"]
     one = next(float(row["probability"]) for row in counts if (row["window"], row["n_sources"]) == ("early", "1"))
     assert int(tab.text(".counts div:nth-of-type(2)").split("%")[0].strip("<>")) == pytest.approx(100 * one, abs=1)
     tab.choose(".layer", "Posterior SD", pane=1)

@@ -95,9 +95,9 @@ def test_bands_and_their_contrast_on_a_bare_forward(bare_forward, visit, tmp_pat
         "contrasts": {"ratio": ["auditory", "visual_left"]},
     }
     analysis = eegloc.prepare(SAMPLE, head=bare_forward, **keys).analysis
-    run = report_of(analysis, {name: name for name in ("eloreta", "dipoles")}, tmp_path / "report.html", **keys)
+    run = report_of(analysis, {name: name for name in ("eloreta", "dipole_fit")}, tmp_path / "report.html", **keys)
     tab = visit(tmp_path / "report.html")
-    assert "dipoles was skipped" in tab.text("#omissions") and "8 to 13 Hz (alpha)" in tab.text("#paragraph")
+    assert "dipole_fit was skipped" in tab.text("#omissions") and "8 to 13 Hz (alpha)" in tab.text("#paragraph")
     assert not tab.page.is_visible("#time") and not tab.page.is_visible("#surface")
     maps = {(each.condition, each.problem.band): each for each in source_maps(analysis, run.solutions["eloreta"])}
     tab.choose("[name=band]", "beta")

@@ -4,6 +4,7 @@ from eegloc.analysis.comparison import evidence_of, model_probabilities
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.inverse.beamformer import Beamformer
 from eegloc.inverse.prior import Prior
+from eegloc.inverse.priors.patches import Patches
 from eegloc.inverse.weighting import LOOSE, Oriented
 from eegloc.model.estimate import Estimate
 from eegloc.report.prose import joined, spanned
@@ -20,6 +21,7 @@ ORIENTATIONS = {
     "free": "free orientation",
     "max_power": "the orientation of most power",
 }
+UNCERTAIN_NORMAL = "currents near the cortical normal as far as that is known"
 OPTIONS = {
     "depth": "a depth exponent of {:g}",
     "length_mm": "a correlation length of {:g} mm",
@@ -37,7 +39,8 @@ SAMPLERS = {
 def _settings(analysis: Analysis, prior: Prior) -> list[str]:
     clauses = [wording.format(getattr(prior, option)) for option, wording in OPTIONS.items() if hasattr(prior, option)]
     if isinstance(prior, Oriented):
-        clauses.insert(0, ORIENTATIONS[prior.orientation_in(analysis.problems[0])])
+        wordings = (ORIENTATIONS | {"loose": UNCERTAIN_NORMAL}) if isinstance(prior, Patches) else ORIENTATIONS
+        clauses.insert(0, wordings[prior.orientation_in(analysis.problems[0])])
     elif isinstance(prior, Beamformer):
         clauses.insert(0, ORIENTATIONS[prior.orientation])
     given = {
