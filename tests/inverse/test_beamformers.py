@@ -184,3 +184,10 @@ def test_a_fist_lowers_the_opposite_hand_area_s_rhythm_from_its_baseline(data):
         for band in ("mu", "beta"):
             rows = [row for row in result.tables.sources if (row["condition"], row["band"]) == (name, band)]
             assert any(row["strength"] < 0 and np.linalg.norm(place(row) - area) < 30 for row in rows[:3])
+
+
+def test_a_forward_that_mne_restricted_has_no_mesh_and_is_used(small_forward, epochs):
+    vertices = [side["vertno"][::3] for side in small_forward["src"]]
+    kept = mne.SourceEstimate(np.zeros((sum(map(len, vertices)), 1)), vertices, 0, 1)
+    result = eegloc.localize(epochs, "lcmv", head=mne.forward.restrict_forward_to_stc(small_forward, kept))
+    assert result.analysis.lead_field.space.triangles is None and result.tables.sources

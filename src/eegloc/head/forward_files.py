@@ -156,7 +156,8 @@ def _mesh(source_spaces: mne.SourceSpaces) -> Array | None:
         triangles.append(index[part["use_tris"]])
         offset += part["nuse"]
     mesh = np.vstack(triangles)
-    return mesh[(np.diff(np.sort(mesh), prepend=-1) > 0).all(axis=1)]
+    whole = mesh[(np.diff(np.sort(mesh), prepend=-1) > 0).all(axis=1)]
+    return whole if whole.size else None  # a forward that MNE restricted keeps no triangle
 
 
 def _to_scanner(source_spaces: mne.SourceSpaces) -> Array:
