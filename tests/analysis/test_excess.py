@@ -72,7 +72,9 @@ def test_a_fall_and_a_rise_get_signed_powers_and_radii_and_nothing_gets_no_sourc
     assert {row["unit"] for row in result.tables.sources} == {"nAm²"}
 
 
-def test_rest_with_no_band_is_refused(small_forward):
+def test_rest_with_no_band_or_few_segments_is_refused(small_forward):
     raw = as_raw(background(np.random.default_rng(0), fields_of(small_forward), 20 * SFREQ), small_forward)
     with pytest.raises(InputError, match="needs named `bands`"):
         eegloc.localize(raw, "patches", head=small_forward)
+    with pytest.raises(InputError, match="needs 6 trials or segments, and 'all' has fewer"):
+        eegloc.localize(raw.crop(0, 10), "patches", head=small_forward, bands=KEYS["bands"])

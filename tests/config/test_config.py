@@ -34,7 +34,7 @@ from eegloc.pipeline.plan import Plan
         ("head: {subject: me}", "both `subjects_dir` and `subject`"),
         ("priors: [sloretta]", "Did you mean 'sloreta'?"),
         ("priors: {p: {kind: eloreta, depth: 1}}", "priors > p: unknown key 'depth'"),
-        ("priors: [dipoles], bands: {alpha: [8, 13]}", "needs time courses"),
+        ("priors: [sparse], bands: {alpha: [8, 13]}", "needs time courses"),
         ("priors: {../p: {kind: eloreta}}", "can't be the name of a folder"),
     ],
 )

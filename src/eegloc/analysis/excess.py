@@ -83,8 +83,6 @@ def excess_of(name: str, terms: list[_Term], either_way: bool, n_trials: float, 
     first, second = (sum(abs(t.weight) * t.mean for t in terms if sign * t.weight > 0) for sign in (1, -1))
     assert isinstance(first, np.ndarray) and isinstance(second, np.ndarray)
     rank = len(first)
-    if min(len(term.shares) for term in terms) < FEWEST_BLOCKS:
-        return Excess(name, np.zeros((rank, 1)), 1, n_trials, too_short=True)
     pooled = np.average([term.mean for term in terms], axis=0, weights=[term.n_samples for term in terms])
     sizes, filters = linalg.eigh(first - second, pooled + np.eye(rank))
     residuals, ranked = _residuals(terms), np.abs(sizes) if either_way else sizes
@@ -96,6 +94,15 @@ def excess_of(name: str, terms: list[_Term], either_way: bool, n_trials: float, 
     maps = filters.T @ (first - second)
     noise = [_map_noise(residuals @ v, second if sign > 0 else first, maps) for v, sign in zip(filters.T, signs)]
     return Excess(name, maps.T * np.sqrt(len(kept)), 1, n_trials, signs=signs, noise=np.array(noise))
+
+
+def excess_obstacle(recording: Recording) -> str | None:
+    for rhythm in (each for each in recording.rhythms if each.band is not None):
+        if rhythm.flanks is None:
+            return "it finds what a band has beyond its neighbours, which needs named `bands` and no `trials: each`"
+        if len(rhythm.sizes) < FEWEST_BLOCKS:
+            return f"for a band it needs {FEWEST_BLOCKS} trials or segments, and '{rhythm.condition}' has fewer"
+    return None
 
 
 def excesses(recording: Recording, problem: Problem) -> list[Excess]:

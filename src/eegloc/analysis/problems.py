@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from eegloc.analysis.excess import excesses
+from eegloc.analysis.excess import excess_obstacle, excesses
 from eegloc.base.errors import InputError, listing
 from eegloc.head.lead_field import LeadField
 from eegloc.inverse.knowledge import context_of_map
@@ -116,9 +116,7 @@ class Analysis:
         return matching[0]
 
     def obstacle(self, prior: Prior) -> str | None:
-        if prior.fits_excess and any(each.flanks is None for each in self.recording.rhythms if each.band is not None):
-            return "it finds what a band has beyond its neighbours, which needs named `bands` and no `trials: each`"
-        return prior.obstacle(self.problems[0])
+        return (excess_obstacle(self.recording) if prior.fits_excess else None) or prior.obstacle(self.problems[0])
 
     def require_fit_for(self, prior: Prior) -> None:
         if obstacle := self.obstacle(prior):

@@ -80,7 +80,6 @@ class Excess(Spectrum):
 
     signs: Array | None = None  # (m,) -1 for what the background has more of; None where nothing stands out
     noise: Array | None = None  # (m, rank, rank) the covariance of each map's error
-    too_short: bool = False  # to tell
 
     def projected(self, rows: Array) -> Self:
         return replace(self, data=rows @ self.data, noise=None if self.noise is None else rows @ self.noise @ rows.T)

@@ -36,6 +36,6 @@ class Patches(Oriented):
 
         posterior = Posterior(problem, self.orientation_in(problem), self.max_sources, self.small_only)
         return [
-            rhythm_estimate(problem, each, posterior.estimate) if isinstance(each, Excess) else posterior.estimate(each)
+            rhythm_estimate(posterior, each) if isinstance(each, Excess) else posterior.estimate(each)
             for each in with_progress(problem.observations)
         ]

@@ -1,24 +1,22 @@
 """A band's sources: the maps of an Excess stand in for the time courses of an average."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from eegloc.inverse.likelihood.courses import Courses
+from eegloc.inverse.sampling.posterior import Posterior
 from eegloc.model.estimate import LIKELY, Estimate
-from eegloc.model.problem import Excess, Observation, Problem
-
-TOO_SHORT = "there are too few trials or segments to tell a rhythm from its background"
+from eegloc.model.problem import Excess
 
 
-def rhythm_estimate(problem: Problem, excess: Excess, estimate: Callable[[Observation, Courses], Estimate]) -> Estimate:
+def rhythm_estimate(posterior: Posterior, excess: Excess) -> Estimate:
     """A source's one value is its power: the sum of its squared moments in the maps, each with the map's sign."""
     if excess.signs is None or excess.noise is None:
-        nowhere = np.zeros(len(problem.space), np.float32)
-        nothing = Estimate(nowhere[:, None, None], np.zeros((1, 1)), sources=[], probability=nowhere, activity=nowhere)
-        return replace(nothing, temporal=np.full((1, 1), np.nan), declined=TOO_SHORT) if excess.too_short else nothing
-    fitted = estimate(excess, Courses(excess.data.T / np.sqrt(len(excess.signs)), excess.noise))
+        nowhere = np.zeros(len(posterior.problem.space), np.float32)
+        activity = None if posterior.small_only else nowhere
+        return Estimate(nowhere[:, None, None], np.zeros((1, 1)), sources=[], probability=nowhere, activity=activity)
+    fitted = posterior.estimate(excess, Courses(excess.data.T / np.sqrt(len(excess.signs)), excess.noise))
     sources = [
         replace(source, course=(excess.signs * source.course**2).mean(keepdims=True), course_sd=None)
         for source in fitted.sources or []
