@@ -11,8 +11,6 @@ from functools import cache
 import mne
 import numpy as np
 from accuracy import prepared_suite, scored
-from eegloc.simulation.heads import TrueHeads
-from eegloc.simulation.sources import Patches, time_course
 from priors import ROOT, each_alone, overlaps, sample, table
 from scipy.stats import kstest
 from setups import DATA
