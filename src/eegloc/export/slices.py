@@ -74,10 +74,10 @@ class Slicer:
 
     def _row(self, sheet: Sheet, top: int, values: Array, scale: Scale, peak: Peak) -> None:
         centre, left = 1000 * peak.position, MARGIN
-        sheet.paste(left, top, np.zeros((self.height, WIDTH - 2 * MARGIN, 3), np.uint8))
         for across, up, letters in PLANES:
             image = self._plane(centre, across, up, values, scale)
             height, width = (int(self.zoom * size) for size in image.shape[:2])
+            sheet.paste(left, top, np.zeros((self.height, width, 3), np.uint8))
             above = top + (self.height - height) // 2
             sheet.paste(left, above, np.array(Image.fromarray(image).resize((width, height), Image.Resampling.BICUBIC)))
             x = left + self.zoom * (centre[across] - self.grid[across][0] + 0.5)

@@ -33,7 +33,7 @@ def _head(analysis: Analysis) -> Finding:
     lead_field, charts = analysis.lead_field, []
     if lead_field.scan is not None:
         image, caption = head_picture(lead_field)
-        return Finding("", [], caption=caption, image=image)
+        return Finding("", [], caption=caption, image=image, is_wide=True)
     for title, axes in (("From the right", [1, 2]), ("From behind", [0, 2])):
         shapes = [] if lead_field.scalp is None else [lead_field.scalp.points]
         series = [

@@ -39,6 +39,7 @@ class Finding:
     items: Sequence[str] = ()
     caption: str = ""
     image: str = ""  # a data: URL
+    is_wide: bool = False  # it takes a whole row of the cards
 
     @property
     def verdict(self) -> str:

@@ -76,6 +76,10 @@ def name_of(key: Key) -> str:
     return " · ".join(part for part in key.values() if part)
 
 
+def _whole(millimetres: object) -> int | None:
+    return round(millimetres) if isinstance(millimetres, float) else None
+
+
 def _frames(n_times: int) -> slice:
     return slice(None, None, -(-n_times // MOST_FRAMES))
 
@@ -200,18 +204,18 @@ class Viewer:
 
     def _source(self, peak: Peak, times: Array | None, frames: slice) -> Spec:
         timed = times is not None and len(peak.course) == len(times)
-        halves = peak.found_in_halves
+        halves, row = peak.found_in_halves, peak_columns(self.space, peak)  # rounded as its `words` are
         return {
             "index": int(peak.index),
             "position": rounded(1000 * peak.position),
-            "place": self._frame.at(peak.position).round(1).tolist(),
+            "place": [_whole(row[column]) for column in self._frame.columns],
             "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
-            "radius": None if peak.radius90 is None else 1000 * float(peak.radius90),
-            "extent": None if peak.extent is None else 1000 * float(peak.extent),
-            "regions": [[name, round(float(share), 3)] for name, share in peak.regions or [] if share >= LEAST_REGION],
+            "radius": _whole(row["radius90_mm"]),
+            "extent": _whole(row["extent_mm"]),
+            "regions": [[name, round(float(share), 2)] for name, share in peak.regions or [] if share >= LEAST_REGION],
             "halves": None if halves is None else {"count": int(halves), "words": HALVES[halves]},
-            "words": worded_source(peak_columns(self.space, peak)),
+            "words": worded_source(row),
             "course": rounded(peak.course[frames]) if timed and peak.is_whole else None,
             "courseSd": rounded(peak.course_sd[frames]) if timed and peak.course_sd is not None else None,
         }

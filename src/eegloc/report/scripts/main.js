@@ -19,6 +19,11 @@ async function brainFrom(spec) {
 // A report that was mailed has no index beside it, so only one that was reached from the index links back.
 byId("home").hidden = new URLSearchParams(location.search).get("from") !== "index";
 
+// The viewer fills what the header and any notice leave of the first screen.
+new ResizeObserver(() => byId("viewer")?.style.setProperty("--above", `${byId("viewer").offsetTop}px`)).observe(
+  document.querySelector(".top"),
+);
+
 const charts = new ResizeObserver((entries) =>
   entries.forEach(({ target }) => chart(target, JSON.parse(target.dataset.chart))),
 );

@@ -91,7 +91,7 @@ export class Pane {
       draws && `Draw ${draw + 1} of ${draws}.`,
       layer.note,
       layer.spiky && scene.widened && "Points are drawn larger.",
-      regions.length && "Blue: holds a source's centre, 9 times in 10.",
+      regions.length && "Blue: the centre's 90% region.",
       !scene.widened && regions.some(({ extent }) => extent) && "Dashed: its extent.",
     ];
     Object.assign(this.picture, { warning, note: notes.filter(Boolean).join(" ") });

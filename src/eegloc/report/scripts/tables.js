@@ -46,8 +46,9 @@ function row(brain, source, timed, go) {
 }
 
 function counts(probabilities) {
+  const last = probabilities.findLastIndex((p) => p >= 0.005);
   const bar = (p, n) => html("div", {}, percent(p), html("i", { style: `height: ${1 + 20 * p}px` }), html("b", {}, n));
-  return [html("span", {}, "How many sources are there?"), ...probabilities.map(bar)];
+  return [html("span", {}, "How many sources are there?"), ...probabilities.slice(0, last + 2).map(bar)];
 }
 
 export function sourceTable(brain, map, timed, go) {
