@@ -98,8 +98,7 @@ def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator
     for name, contrast in recording.contrasts.items():
         usual = np.mean([noises[each] for each in contrast.weights], axis=0)
         level = contrast.of({c: levelled(logs[c], powers[c], noises[c], usual) for c in contrast.weights})
-        plain = morph.scalar(contrast.of(logs), "log10 ratio")
-        ratio = replace(plain, stand_ins=[plain, morph.scalar(level, "log10 ratio")])
+        ratio = replace(morph.scalar(contrast.of(logs), "log10 ratio"), stand_ins=[morph.scalar(level, "log10 ratio")])
         yield (name, *where), Part(contrast.n_trials(counts), None, {"log power": ratio})
 
 

@@ -30,6 +30,10 @@ class PointTest:
         least = np.where(self.t * other.t > 0, np.minimum(self.sizes, other.sizes), 0)
         return PointTest(np.sign(self.t) * least, np.maximum(self.null, other.null))
 
+    def agreeing(self, effect: Array) -> "PointTest":
+        """Only where t has the sign of `effect`."""
+        return replace(self, t=np.where(self.t * effect > 0, self.t, 0))
+
 
 @dataclass(frozen=True)
 class ClusterTest:
@@ -46,6 +50,12 @@ class ClusterTest:
         label[shared] = np.unique(pairs[shared], return_inverse=True)[1]
         masses = np.minimum(*(np.bincount(label[shared], np.abs(each.t[shared])) for each in (self, other)))
         return replace(self, label=label, sizes=masses, null=np.maximum(self.null, other.null))
+
+    def agreeing(self, effect: Array) -> "ClusterTest":
+        """The parts of the clusters in which t has the sign of `effect`."""
+        kept, label = (self.label >= 0) & (self.t * np.sign(effect) > 0), np.full_like(self.label, -1)
+        label[kept] = np.unique(self.label[kept], return_inverse=True)[1]
+        return replace(self, label=label, sizes=np.bincount(label[kept], np.abs(self.t[kept])))
 
 
 @dataclass(frozen=True)

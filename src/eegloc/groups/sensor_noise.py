@@ -44,7 +44,6 @@ def levelled(log_power: Array, power: Array, noise: Array, usual: Array) -> Arra
     """log10 of the power that there would be with the `usual` sensor noise in place of its own, P - N + N̄. Taking
     the noise off altogether would leave nothing to take the log of where there is little else.
 
-    On real data the estimate of N errs in proportion to the brain's power, so this is tested beside the plain log,
-    and never shown."""
+    On real data the estimate of N errs in proportion to the brain's power, so this is tested and never shown."""
     share = 1 + np.divide(usual - noise, power, out=np.zeros(power.shape), where=power > 0)
     return log_power + np.log10((share + np.hypot(share, SOFTNESS)) / (1 + np.hypot(1, SOFTNESS)))

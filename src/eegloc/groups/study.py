@@ -68,16 +68,18 @@ class Study:
         return Values(self.sample, key, quantity_of(self.sample, key, self.options.compare))
 
     def tested(self, values: Values) -> Tested:
-        """Corrected over this map alone."""
+        """Corrected over this map alone. What a stand-in finds must have the sign of the effect that is shown."""
         tester, tested, adjacency = self.tester, values.tested, self.template.adjacency
         clusters = (tester.clusters(data.points, adjacency, self.options.cluster_threshold) for data in tested)
-        test = reduce(ClusterTest.and_also, clusters)
+        test = reduce(ClusterTest.and_also, clusters).agreeing(effect_of(tester.design, values.data.points).size)
         p = tester.p_values(test.sizes, test.null)
         shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
         by_region = reduce(PointTest.and_also, (tester.each(data.regions[:, shared]) for data in tested))
+        effect = effect_of(tester.design, values.data.regions[:, shared])
+        by_region = by_region.agreeing(effect.size)
         regions = RegionTest(
             [self.sample.regions[i] for i in shared],
-            effect_of(tester.design, values.data.regions[:, shared]),
+            effect,
             by_region,
             tester.p_values(by_region.sizes, by_region.null),
         )

@@ -122,8 +122,8 @@ class Values:
         """What a test takes. An effect must hold in each."""
         if count := max(len(part.measures[self.quantity].stand_ins) for part in self._parts(self.key).values()):
             return [self._data(number) for number in range(count)]
-        if self.part.sensor_noise:  # as it is, and with the electrodes' noise levelled between recordings
-            return [self.data, self._data(0)]
+        if self.part.sensor_noise:  # levelled between the recordings
+            return [self._data(0)]
         if self.quantity == "power" and self.sample.question.is_within:
             return [self._symmetric()]
         return [self.data]

@@ -22,8 +22,8 @@ QUANTITIES: dict[Quantity, str] = {
     "current": "Currents were analysed as vectors, and a map shows the length of the estimated vector.",
     "power": "The power of a response was the product of the currents of two averages of separate trials or, for "
     "averaged files, their square less the modelled noise.",
-    "log power": "Log power was jackknifed. A result was kept if it also held once each electrode's own noise, "
-    "estimated by least squares, had been levelled between what was compared.",
+    "log power": "Log power was jackknifed. It was tested after each electrode's own noise, estimated by least "
+    "squares, had been levelled between what was compared.",
     "strength": "The strengths of a non-linear prior were averaged without a test, those of responses after "
     "summing over a Gaussian of 10 mm.",
     "activity": "The probability that a place is active was averaged over subjects, without a test.",
