@@ -37,6 +37,8 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
     """`anchored`: the user coregistered the cap, or there are head-shape points to fit it by. `origin` says what
     an own head was made from."""
     if own_mri and digitised:
+        # On four tissue heads, the scalp's shape held a simulated cap to 1.4 degrees and 0.6 mm, with ears 10 mm off.
+        anchored = anchored or origin != "freesurfer"
         error = (
             HeadError(0.002, 1.5, 0.002, 0.02, 20, 0.001) if anchored else HeadError(0.002, 3, 0.003, 0.02, 25, 0.004)
         )
