@@ -38,7 +38,9 @@ class Project(Settings):
     recordings: dict[str, Recording] = Field(
         {}, description="Each recording by name. One whose `path` holds `{subject}` makes a recording per match."
     )
-    recordings_table: UserPath | None = Field(None, description="A CSV or TSV file with a row per recording.")
+    recordings_table: UserPath | None = Field(
+        None, description="A CSV or TSV file or a workbook, with a row per recording."
+    )
     bids: Bids | None = Field(None, description="Makes a recording of each subject and session.")
     priors: Priors | None = Field(
         None, description="A list of kinds, or named priors with options. Default: `eloreta` and `dipoles`."
