@@ -83,7 +83,7 @@ def read_text(path: Path) -> str:
     """UTF-8, UTF-16 or Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return io.StringIO(text, newline=None).read()
 
 

@@ -128,7 +128,7 @@ def clean_sensors(
     data = survey.joined(rows)
     amplitude = float(np.median((data - data.mean(axis=0)).std(axis=1)))
 
-    matrix, removed = basis.T @ basis, {}
+    matrix, removed = basis.T @ basis, dict[str, Array]()
     if settings.clean.blinks and not averaged and components is None:
         eog = _sound_eog(survey, len(eeg))
         if found_eyes := _without_eyes(survey, rows, eog, places, dataset.times, basis, changes):

@@ -45,7 +45,7 @@ class Continuous(Dataset):
         super().__init__([file for _, file in files])
         self.infos = [file.infos[0] for file in self.files]
         wanted = [name for names in (settings.events or {}).values() for name in names]
-        tables = settings.events_file or [None] * len(files)
+        tables = [settings.events_file[i] if settings.events_file else None for i in range(len(files))]
         self.timelines = [timeline_of(file, table, wanted) for file, table in zip(self.files, tables)]
         self.changes += [change for timeline in self.timelines for change in timeline.changes]
         self.runs = [Run(file.data, timeline, settings.crop) for file, timeline in zip(self.files, self.timelines)]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from unicodedata import normalize
 
 from eegloc.base.errors import InputError, choices
 
@@ -46,7 +47,7 @@ def bad_labels(labels: Collection[str], wanted: Collection[str]) -> set[str]:
 
 
 def plain(label: str) -> str:
-    return re.sub(r"^(\d+)\.0*$", r"\1", re.sub(r"\s", "", label).lower())
+    return re.sub(r"^(\d+)\.0*$", r"\1", re.sub(r"\s", "", normalize("NFKC", label)).lower())
 
 
 def _bins(label: str) -> list[str]:

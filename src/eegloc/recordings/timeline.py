@@ -9,7 +9,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
+import mne
 import numpy as np
 
 from eegloc.base.arrays import Array
@@ -74,7 +76,8 @@ class Timeline:
 
 def _trigger_marks(file: Opened, clock: Clock, changes: list[Change]) -> list[Mark]:
     annotated = {mark.label for mark in file.marks}
-    for raw in [file.data, *file.triggers]:
+    raws: list[mne.io.BaseRaw] = [file.data, *file.triggers]
+    for raw in raws:
         for name in triggers.trigger_channels(raw):
             if name in annotated:  # EGI has a channel for each label
                 return []
@@ -99,7 +102,9 @@ def _table_marks(path: Path, clock: Clock) -> list[Mark]:
     if durations.any():  # in the onsets' unit, unless it has its own
         durations *= table.scale("duration" if table.unit("duration") else "onset", SECONDS_PER_UNIT)
     marks, spellings = [], dict[str, str]()
-    for line, onset, duration, label in zip(table.lines, onsets, durations, table.texts("label")):
+    for line, onset, duration, label in zip(
+        table.lines, onsets, durations, [normalize("NFC", text) for text in table.texts("label")]
+    ):
         if label.lower() in MISSING[1:]:
             continue
         if not label or not 0 <= onset <= clock.end:
