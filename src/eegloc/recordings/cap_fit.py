@@ -65,8 +65,12 @@ def fit_of(covariance: Array, places: Array) -> Fit:
 def check_fit(fit: Fit, n_channels: int) -> list[Check]:
     if not fit.can_be_judged:
         return []
-    if fit.strangers < SCATTERED and (fit.spline_laplacian or (not fit.is_smooth and n_channels >= 16)):
-        raise laplacian_error(f"it lacks the broad patterns that voltage has on a scalp. {OVERRIDE[:-1]}")
+    if fit.strangers < SCATTERED and (fit.spline_laplacian or not fit.is_smooth):
+        evidence = "it lacks the broad patterns that voltage has on a scalp"
+        if n_channels >= FEWEST_TO_JUDGE:
+            raise laplacian_error(f"{evidence}. {OVERRIDE[:-1]}")
+        # Among few electrodes, a source or two close under them look the same.
+        return [Check("Cap against its data", "bad", f"The data may be a surface Laplacian: {evidence}.")]
     if fit.is_smooth:
         return []
     detail = (

@@ -23,7 +23,7 @@ class Channels:
     fit: Fit | None  # None where the channels weren't checked
 
 
-def _rewired(survey: Survey, cap: Cap, changes: list[Change]) -> tuple[Array, dict[int, str]]:
+def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) -> tuple[Array, dict[int, str]]:
     """The electrode that each surveyed channel really recorded, and the channels that belong nowhere."""
     sockets, places = np.flatnonzero(cap.good), scalp_model.directions(cap.positions)
     data = survey.joined(np.arange(len(sockets)))
@@ -37,7 +37,9 @@ def _rewired(survey: Survey, cap: Cap, changes: list[Change]) -> tuple[Array, di
         reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
         changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))
     electrodes = order[sockets]
-    moves, doubtful = wiring.exchanged_leads(survey.pattern(sound, of_changes=True), places[electrodes[sound]])
+    moves, doubtful = wiring.exchanged_leads(
+        survey.pattern(sound, of_changes=True), places[electrodes[sound]], averaged
+    )
     found, doubtful = electrodes[sound][moves], np.flatnonzero(sound)[doubtful]
     if not fit_of(survey.pattern(sound), places[found]).is_smooth:  # then no exchange can be trusted
         return electrodes, {}
@@ -59,7 +61,7 @@ def check_channels(surveys: list[Survey], cap: Cap, averaged: bool, clean: bool,
     everything = np.eye(len(names))
     rebuilt = rank.is_rebuilt(rank.filled(everything, surveys[0], np.arange(len(names))), everything)
     judged = clean and (averaged or not rebuilt)
-    electrodes, bad = _rewired(surveys[0], cap, changes) if judged else (np.flatnonzero(cap.good), {})
+    electrodes, bad = _rewired(surveys[0], cap, averaged, changes) if judged else (np.flatnonzero(cap.good), {})
     positions = cap.positions[electrodes]
     for survey in surveys:
         own = survey is surveys[0]

@@ -80,9 +80,9 @@ def _proposals(covariance: Array, precision: Array) -> Iterator[list[int]]:
     yield from (list(ring) for size in (2, 3, 4) for ring in permutations(worst, size) if ring[0] == min(ring))
 
 
-def exchanged_leads(covariance: Array, places: Array) -> tuple[Array, Array]:
+def exchanged_leads(covariance: Array, places: Array, averaged: bool) -> tuple[Array, Array]:
     """The place at which each signal was really recorded, and the signals that are out of place but fit no other
-    well enough to be put there."""
+    well enough to be put there. An average holds few independent maps, so in it an exchange must be plainer."""
     signal_at, precision = np.arange(len(places)), scalp_model.precision(places)
     for _ in range(len(places) // 4):
         current = covariance[np.ix_(signal_at, signal_at)]
@@ -92,8 +92,13 @@ def exchanged_leads(covariance: Array, places: Array) -> tuple[Array, Array]:
             trial[ring] = signal_at[np.roll(ring, -1)]
             gains = before[ring] / _errors(covariance[np.ix_(trial, trial)], precision, ring)
             near = np.linalg.norm(places[ring] - places[np.roll(ring, -1)], axis=1).max() < NEAR
-            settled = not near and (before[ring] / gains).max() < SETTLED * np.median(before)
-            clear = gains.min() > (SMALL_GAIN if settled else GAIN) and before[ring].min() > np.median(before)
+            settled = (before[ring] / gains).max() < SETTLED * np.median(before)
+            least = SMALL_GAIN if settled and not (near or averaged) else GAIN
+            clear = (
+                gains.min() > least
+                and before[ring].min() > np.median(before)
+                and (settled or not averaged or gains.min() > GAIN**2)
+            )
             # The shortest ring first: a wrong signal raises its neighbours' errors too, and they needn't move.
             if clear and (merit := (-len(ring), float((before[ring] - before[ring] / gains).sum()))) > most:
                 best, most = trial, merit
