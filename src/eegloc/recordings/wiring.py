@@ -12,7 +12,7 @@ from eegloc.recordings import scalp_model
 # Factors by which an exchange must lower the error variance of every channel in it. In the rightly wired recordings
 # of eegbci, EEGLAB and the MNE sample none reaches 1.2; with C3 and C4 exchanged, the noisiest reaches 1.9.
 # The small one is for distant electrodes that then fit as well as any: two noisy channels can gain as much.
-GAIN, SMALL_GAIN = 3.0, 1.6
+GAIN, SMALL_GAIN, PLAIN_GAIN = 3.0, 1.6, 5.0
 NEAR = 0.5  # head radii
 SETTLED, ORDINARY = 1.5, 3.0  # times the median channel's error variance
 CABLE_GAIN = 1.5  # at the geometric mean: the electrodes inside a cable's patch keep their neighbours
@@ -93,12 +93,11 @@ def exchanged_leads(covariance: Array, places: Array, averaged: bool) -> tuple[A
             gains = before[ring] / _errors(covariance[np.ix_(trial, trial)], precision, ring)
             near = np.linalg.norm(places[ring] - places[np.roll(ring, -1)], axis=1).max() < NEAR
             settled = (before[ring] / gains).max() < SETTLED * np.median(before)
-            least = SMALL_GAIN if settled and not (near or averaged) else GAIN
-            clear = (
-                gains.min() > least
-                and before[ring].min() > np.median(before)
-                and (settled or not averaged or gains.min() > GAIN**2)
-            )
+            if averaged:
+                least = GAIN if settled else PLAIN_GAIN
+            else:
+                least = SMALL_GAIN if settled and not near else GAIN
+            clear = gains.min() > least and before[ring].min() > np.median(before)
             # The shortest ring first: a wrong signal raises its neighbours' errors too, and they needn't move.
             if clear and (merit := (-len(ring), float((before[ring] - before[ring] / gains).sum()))) > most:
                 best, most = trial, merit
