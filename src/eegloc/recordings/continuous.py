@@ -91,7 +91,8 @@ class Continuous(Dataset):
             for run, sample, event in found
             if event in hits
         ]
-        self.marks = [(run, sample, label) for run, sample, (label, _) in found] if cuts else []
+        shift = round(settings.event_shift * self.sfreq)
+        self.marks = [(run, sample + shift, label) for run, sample, (label, _) in found] if cuts else []
         return cuts or None
 
     def _default_conditions(self, found: list[str], asked: bool) -> list[str]:

@@ -93,10 +93,9 @@ def exchanged_leads(covariance: Array, places: Array, averaged: bool) -> tuple[A
             gains = before[ring] / _errors(covariance[np.ix_(trial, trial)], precision, ring)
             near = np.linalg.norm(places[ring] - places[np.roll(ring, -1)], axis=1).max() < NEAR
             settled = (before[ring] / gains).max() < SETTLED * np.median(before)
-            if averaged:
-                least = GAIN if settled else PLAIN_GAIN
-            else:
-                least = SMALL_GAIN if settled and not near else GAIN
+            least = SMALL_GAIN if settled and not (near or averaged) else GAIN
+            if averaged and not settled:
+                least = PLAIN_GAIN
             clear = gains.min() > least and before[ring].min() > np.median(before)
             # The shortest ring first: a wrong signal raises its neighbours' errors too, and they needn't move.
             if clear and (merit := (-len(ring), float((before[ring] - before[ring] / gains).sum()))) > most:
