@@ -30,9 +30,9 @@ def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) ->
     size = (data - np.median(data, axis=0)).std(axis=1)
     sound = size < WILD * np.median(size)
     sound[list(dead_channels(survey))] = False
-    if sound.sum() < 12 or not fit_of(survey.pattern(sound), places[sockets[sound]]).can_be_judged:
+    if sound.sum() < 12 or not fit_of(pattern := survey.pattern(sound), places[sockets[sound]]).can_be_judged:
         return sockets, {}
-    order = wiring.exchanged_cables(survey.pattern(sound), places, sockets[sound])
+    order = wiring.exchanged_cables(pattern, places, sockets[sound])
     if moved := [name for i, name in enumerate(cap.names) if order[i] != i]:
         reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
         changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))
@@ -41,7 +41,7 @@ def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) ->
         survey.pattern(sound, of_changes=True), places[electrodes[sound]], averaged
     )
     found, doubtful = electrodes[sound][moves], np.flatnonzero(sound)[doubtful]
-    if not fit_of(survey.pattern(sound), places[found]).is_smooth:  # then no exchange can be trusted
+    if not fit_of(pattern, places[found]).is_smooth:  # then no exchange can be trusted
         return electrodes, {}
     for socket, before, after in zip(sockets[sound], electrodes[sound], found):
         if before != after and socket not in sockets[doubtful]:

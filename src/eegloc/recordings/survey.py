@@ -32,7 +32,7 @@ class Survey:
         """The covariance, with equal weight for every half second so that no artefact rules it. That of the changes
         from sample to sample has more independent samples."""
         data = np.hstack([np.diff(block.data[keep], n=int(of_changes)) for block in self.blocks])
-        parts = np.array_split(data - np.median(data, axis=0), max(1, int(2 * data.shape[1] / self.sfreq)), axis=1)
+        parts = np.array_split(data - data.mean(axis=0), max(1, int(2 * data.shape[1] / self.sfreq)), axis=1)
         scaled = np.hstack([part / max(float(np.linalg.norm(part)), 1e-30) for part in parts])
         return scaled @ scaled.T + 1e-14 * np.eye(len(scaled))
 
