@@ -72,7 +72,6 @@ def serve() -> None:
         pickle.dump(failure, answers)
         answers.flush()
         gc.collect()
-        gc.freeze()  # what is left is modules, which need no second search
 
 
 if __name__ == "__main__":

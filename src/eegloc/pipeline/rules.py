@@ -101,7 +101,7 @@ class Rules:
         to_run = [self.job(STAGES[job.name], job.wildcards) for job in snakemake_jobs if job.name in STAGES]
         with refusals():
             if removed := clear(self.ledger, to_run):
-                print(f"Earlier results that this run doesn't replace were moved to {removed}.", file=sys.stderr)
+                print(f"Results of an earlier config or release were moved to {removed}.", file=sys.stderr)
         if not logger.isEnabledFor(logging.DEBUG):
             logger.addFilter(InWords(len(to_run)))
 

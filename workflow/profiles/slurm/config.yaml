@@ -42,15 +42,18 @@ default-resources:
 
 # These grow with a recording's length, channels or conditions, or with the number of subjects.
 set-resources:
+  head: { mem_mb: 5000 * attempt, runtime: 20 * attempt }
   recording: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
   noise: { mem_mb: 3000 * attempt }
-  lead_field: { mem_mb: 2500 * attempt }
+  lead_field: { mem_mb: 4000 * attempt }
   invert: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
   held_out: { mem_mb: 3000 * attempt, runtime: 60 * attempt }
   train_for_recording: { mem_mb: 3000 * attempt, runtime: 30 * attempt }
   train_diffusion: { mem_mb: 2000 * attempt, runtime: 30 * attempt }
   contribution: { mem_mb: 3000 * attempt }
   signals: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
+  time_frequency: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
+  connectivity: { mem_mb: 4000 * attempt, runtime: 20 * attempt }
   group_tests:
     mem_mb: (1500 + 2 * input.size_mb) * attempt
     runtime: (20 + input.size_mb / 50) * attempt
