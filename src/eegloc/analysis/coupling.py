@@ -17,7 +17,7 @@ def corrected_p(blocks: Array, random: np.random.Generator) -> Array:
     """For (blocks, pairs) sums that are symmetric about 0 without coupling: how often random signs give any pair
     so large a |Σ x| / √(Σ x²)."""
     scaled = (blocks / np.maximum(np.linalg.norm(blocks, axis=0), 1e-300)).astype(np.float32)
-    signs = random.choice(np.float32([-1, 1]), (FLIPS - 1, len(blocks)))
+    signs = random.choice(np.array([-1, 1], np.float32), (FLIPS - 1, len(blocks)))
     largest = np.sort([np.abs(each @ scaled).max() for each in signs])
     return (FLIPS - np.searchsorted(largest, np.abs(scaled.sum(axis=0)) * (1 - 1e-5))) / FLIPS
 

@@ -115,7 +115,7 @@ def subject_anatomy(folder: Path) -> Anatomy:
         subject=folder.name,
     )
     space, source = clear_of_skull(everywhere, layers[-1])
-    dropped = np.count_nonzero(everywhere.cortical) - len(space)
+    dropped = int(everywhere.cortical.sum()) - len(space)
     if dropped > MOST_DROPPED * len(everywhere):
         raise InputError(
             f"{dropped} of {len(everywhere)} cortical sources of {folder} are outside the inner skull or touch "

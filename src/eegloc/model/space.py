@@ -57,7 +57,7 @@ class SourceSpace:
         region = np.array([*map(regions.index, volumes.region_names), -1])[volumes.region]
         volumes = replace(volumes, part=volumes.part + 2, region=region)
         names = [name for name in PER_SOURCE if getattr(self, name) is not None]
-        both = {name: np.concatenate([getattr(self, name), getattr(volumes, name)]) for name in names}
+        both: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(volumes, name)]) for name in names}
         return replace(self, kind="mixed", region_names=regions, **both)
 
     def region_means(self, values: Array) -> Array:
