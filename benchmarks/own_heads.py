@@ -51,7 +51,8 @@ def tissues(cases: int | None) -> None:
 
 
 def mri(cases: int | None) -> None:
-    score(OWN_HEAD, prepared(OWN_HEAD / "cases-ave.fif", cases, head=FROM_T1).localize("dipoles").tables.sources)
+    for head in (FROM_T1, FREESURFER):
+        score(OWN_HEAD, prepared(OWN_HEAD / "cases-ave.fif", cases, head=head).localize("dipoles").tables.sources)
 
 
 def deep(cases: int | None) -> None:
@@ -80,14 +81,13 @@ def deep(cases: int | None) -> None:
         first = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}
         results = []
         for observation, patch, centre in zip(problem.observations, patches, centres):
-            row, name = first[observation.name], true.space.region_names[true.space.part[centre]]
+            row, name = first.get(observation.name), true.space.region_names[true.space.part[centre]]
+            if not row or row["radius90_mm"] is None:
+                results.append([np.nan, np.nan, False, False])
+                continue
             error = np.linalg.norm([row[f"{axis}_native"] for axis in "xyz"] - places[patch].mean(axis=0))
             results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
-        print(f"deep: {is_deep}. Error, radius, coverage, named:", np.mean(results, axis=0).round(2), flush=True)
-    score(
-        OWN_HEAD,
-        prepared(OWN_HEAD / "cases-ave.fif", cases, head=FROM_T1, deep=True).localize("dipoles").tables.sources,
-    )
+        print(f"deep: {is_deep}. Error, radius, coverage, named:", np.nanmean(results, axis=0).round(2), flush=True)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def test_a_biased_and_noisy_t1_gives_freesurfer_s_head(data, tmp_path):
         assert np.median(np.abs(project(vault, ours.layers[layer]).height)) < 0.0025
     cortex = theirs.space.subset(np.flatnonzero(theirs.space.cortical))
     apart, nearest = KDTree(ours.space.native).query(cortex.native)
+    assert np.linalg.norm(ours.space.mni[nearest] - cortex.mni, axis=1).mean() < 3.5
     assert np.quantile(apart, 0.9) < 3
     assert np.median((ours.space.frames[nearest, 0] * cortex.frames[:, 0]).sum(axis=1)) > np.cos(np.radians(25))
     assert (ours.space.region[nearest] == cortex.region).mean() > 0.85

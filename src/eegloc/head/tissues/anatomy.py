@@ -44,10 +44,10 @@ def tissue_anatomy(
     checks = [check_registration(tissues, from_scanner, path), check_cover(tissues, from_scanner, path)]
     tissues = Volume(tissues.values, to_mri @ tissues.affine)
     warp = fit_warp(matter_of(tissues), from_scanner @ to_scanner)
-    to_mni = MM_TO_M @ warp.affine @ np.linalg.inv(MM_TO_M)
     region, region_names = desikan_killiany()
     hemispheres, normals, areas = _cortex(tissues, warp, region >= 0)
     white = joined(*hemispheres)
+    to_mni = _onto_fsaverage(white, region >= 0)
     everywhere = SourceSpace(
         kind="surface",
         positions=white.points,
@@ -91,6 +91,13 @@ def _cortex(tissues: Volume, warp: Warp, cortical: Array) -> tuple[list[Surface]
         fits.append(fit_hemisphere(start, is_cortex, points[side], normals[side]))
         hemispheres.append(Surface(fits[-1][0] / 1000, template.triangles))
     return hemispheres, np.vstack([fit[1] for fit in fits]), 1e-6 * np.concatenate([fit[2] for fit in fits])
+
+
+def _onto_fsaverage(white: Surface, cortical: Array) -> Array:
+    """The affine that best lays each vertex on fsaverage's. The fit of volumes leaves a brain 2% larger than that."""
+    points = np.column_stack([white.points, np.ones(len(white.points))])
+    fitted = np.linalg.lstsq(points[cortical], joined(*template_surfaces("white")).points[cortical])[0]
+    return np.vstack([fitted.T, [0, 0, 0, 1]])
 
 
 def _layers(tissues: Volume, rays: Rays) -> list[Surface]:
