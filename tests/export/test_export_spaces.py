@@ -18,6 +18,7 @@ from eegloc.analysis.results import peak_columns
 from eegloc.export import map_files
 from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
 from eegloc.export.pictured import chance_nearby
+from eegloc.export.raster import with_deep_sources
 from eegloc.head.forward_files import from_forward
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.head.template import template_anatomy
@@ -116,3 +117,12 @@ def test_contrasts_are_first_in_line_for_a_figure(small_forward, tmp_path, monke
     assert [path.name for path in tmp_path.glob("maps/*.png")] == ["wave.png"]
     saved, auditory = nibabel.load(tmp_path / "maps" / "auditory.rh.func.gii").agg_data(), result.map("auditory")
     assert np.allclose(saved, auditory.summary[auditory.problem.space.part == 1])
+
+
+def test_the_medial_wall_shows_deep_sources_and_the_cortex_keeps_its_own(sample):
+    head = sample.analysis.lead_field.with_deep()
+    drawn, names = with_deep_sources(head.space, head.cortex).source, np.array(head.space.region_names)
+    changed = drawn != head.cortex.source
+    assert (head.cortex.source[changed] == -1).all()
+    for side, half in zip(("lh", "rh"), np.split(np.where(changed, drawn, -1), [head.cortex.n_left])):
+        assert set(names[head.space.region[half[half >= 0]]]) == {f"hippocampus-{side}", f"amygdala-{side}"}
