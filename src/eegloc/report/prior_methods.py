@@ -88,6 +88,7 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
     sentences = [f"The results named {name} are from {cited}{settings and f', with {settings}'}."]
     if sampler := getattr(prior, "sampler", None):
         sentences.append(SAMPLERS[sampler])
+    sentences += _regularisation(estimates)
     if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:
         sentences.append("The power that the electrodes' own noise adds was taken off each condition's map.")
     if solution.excesses:
@@ -96,7 +97,7 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
             "for a condition the frequencies beside the band (Nikulin et al. 2011). These were found by a generalised "
             "eigendecomposition, and kept if a wild bootstrap over parts of the data gave p < 0.05."
         )
-    return sentences + _regularisation(estimates)
+    return sentences
 
 
 def average_sentences(analysis: Analysis, priors: dict[str, Prior], solutions: dict[str, Solution]) -> list[str]:
