@@ -45,3 +45,12 @@ def test_a_written_forward_names_no_file_command_or_subject(tmp_path, small_forw
     mne.write_forward_solution(tmp_path / "a-fwd.fif", anonymised(forward))
     assert b"Smith" not in (tmp_path / "a-fwd.fif").read_bytes()
     assert mne.read_forward_solution(tmp_path / "a-fwd.fif")["nsource"] == forward["nsource"]
+
+
+def test_a_failure_s_paths_and_labels_reach_the_terminal_and_the_logs_alone(tmp_path):
+    (tmp_path / "Smith.edf").write_text("not a recording")
+    workspace = Workspace(tmp_path)
+    workspace.configure(recordings={"a": {"path": "Smith.edf"}}, priors=["eloreta"])
+    assert "The recording a failed. Smith.edf" in workspace.run("results/a/cleaning.tsv", "-c1", succeeds=False)
+    telling = [file for file in workspace.results.rglob("*") if file.is_file() and b"Smith" in file.read_bytes()]
+    assert {file.relative_to(workspace.results).parts[0] for file in telling} == {"_logs"}

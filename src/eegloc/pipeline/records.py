@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from eegloc.base import storage
 from eegloc.pipeline.graph import WORKING_SUFFIXES
 
 RECORDS = "_made"
+FAILURES = "_logs/_failures"  # a message quotes paths and labels, which may be names, and only _logs/ may hold those
 KNOWN_CONTENTS = f"{RECORDS}/_contents"
 LITTER = (".snakemake_timestamp", ".DS_Store", "Thumbs.db")  # what programs leave in a folder, and nobody misses
 
@@ -38,10 +39,19 @@ def files_in(path: Path) -> list[Path]:
 
 def read_record(output: Path, key: str) -> Record | None:
     path = output / RECORDS / f"{key}.json"
-    return Record(**json.loads(path.read_text(encoding="utf-8"))) if path.exists() else None
+    if not path.exists():
+        return None
+    record, message = Record(**json.loads(path.read_text(encoding="utf-8"))), output / FAILURES / f"{key}.txt"
+    return (
+        replace(record, failure=message.read_text(encoding="utf-8")) if record.failure and message.exists() else record
+    )
 
 
 def write_record(output: Path, key: str, record: Record) -> None:
+    if record.failure:
+        with storage.whole(output / FAILURES / f"{key}.txt") as scratch:
+            scratch.write_text(record.failure, encoding="utf-8")
+        record = replace(record, failure="Its log is gone. Run it again to see why.")
     with storage.whole(output / RECORDS / f"{key}.json") as scratch:
         scratch.write_text(json.dumps(asdict(record), indent=0), encoding="utf-8")
 
