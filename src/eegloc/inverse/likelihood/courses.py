@@ -26,6 +26,12 @@ class Courses:
         None  # (courses,) its energy over that of noise's usual strongest; None if no burst can be it
     )
 
+    def in_proportion(self, observation: Observation) -> "Courses":
+        """Each map as strong as it is in the data. Whitening in time lifts a fast course over a slow one."""
+        sizes = np.linalg.norm(self.over_time(observation), axis=1)
+        sizes = (sizes + 1e-30) / (sizes.max() + 1e-30)
+        return Courses(self.columns * sizes[:, None], self.noise * sizes[:, None, None] ** 2, self.loudness)
+
     def over_time(self, observation: Observation) -> Array:
         """(courses, times): each map's weight in the data."""
         return np.linalg.pinv(self.columns.T) @ observation.data
@@ -86,4 +92,4 @@ def courses_of(problem: Problem, observation: Observation) -> Courses:
     loudness = sizes[: len(columns)] ** 2 * beyond / usual
     kept = (loudness > LEAST_LOUDNESS) | (np.arange(len(columns)) == 0)
     picked = level + max(usual / rank - level, 0) / np.maximum(loudness, 1)
-    return Courses(columns[kept], (picked[:, None, None] * shapes)[kept], loudness[kept])
+    return Courses(columns[kept], (picked[:, None, None] * shapes)[kept], loudness[kept]).in_proportion(observation)

@@ -18,6 +18,7 @@ EMPTY = -1
 class Target(NamedTuple):
     data: Array  # (columns, modes)
     # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c]; the last has two levels.
+    # The second part is the electrodes' errors, and the prior of its level moves with the log of the response's power.
     parts: Array  # (columns, 3, modes)
     owner: Array  # (columns, 4)
     level_modes: Array  # (levels,) of their priors, which are normal on each side
@@ -26,9 +27,6 @@ class Target(NamedTuple):
     row: Array  # (states,)
     prior: Array  # (states,) sums to 1
     cumulative: Array  # (states,)
-    # The second level is of the electrodes' errors. Its prior moves with the log of the response's power:
-    volts: Array  # (states,) a source's, for an amplitude of 1
-    diffuse_volts: float  # a course's diffuse response's, at a level of 0
     sources: Array  # (states,) how many each stands for: 2 with a twin, 0 for an electrode
     neighbours: Array  # (cells, most) nearest first
     kinds: int
@@ -38,7 +36,7 @@ class Target(NamedTuple):
     scales: Array  # (columns,): amplitudes point along these times a standard normal
     log_size: float  # and their length is log-normal
     size_sd: float
-    energy: float  # of all the columns, whitened
+    energy: float  # of all the columns together, in units of a source's at an amplitude of 1
 
 
 class States(NamedTuple):
@@ -151,12 +149,13 @@ def _split_normal(offset: float, sds: Array) -> float:
 
 @compiled
 def _power(target: Target, states: Array, amplitudes: Array, levels: Array) -> float:
+    """Of the modelled response, over the data's."""
     total = 0.0
     for j in range(len(target.owner)):
-        total += target.diffuse_volts * math.exp(levels[target.owner[j, 2]] + levels[target.owner[j, 3]])
+        total += math.exp(levels[target.owner[j, 2]] + levels[target.owner[j, 3]])
     for slot in range(len(states)):
-        if states[slot] != EMPTY:
-            total += target.volts[states[slot]] * math.exp(2 * _log_length(amplitudes[slot]))
+        if states[slot] != EMPTY and target.sources[states[slot]]:
+            total += math.exp(2 * _log_length(amplitudes[slot])) / target.energy
     return total
 
 
@@ -171,17 +170,19 @@ def _move_slot(
         if other != EMPTY:
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
-    mine, rest, volts, rough = (
+    mine, rest, energy, rough = (
         amplitudes[slot],
         _power(target, states, amplitudes, levels),
-        target.volts,
+        target.energy,
         target.owner[0, 1],
     )
     error, sds = levels[rough] - target.level_modes[rough], target.level_sds[rough]
     without = _split_normal(error - math.log(rest), sds)
 
     def worth(state: int, values: Array) -> float:
-        errors = _split_normal(error - math.log(rest + volts[state] * math.exp(2 * _log_length(values))), sds)
+        errors = _split_normal(
+            error - math.log(rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy), sds
+        )
         return gain(fit, held, factors[row[state]], values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)

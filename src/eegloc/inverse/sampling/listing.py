@@ -15,8 +15,8 @@ from eegloc.inverse.sampling.shapes import Shapes
 from eegloc.model.problem import Problem
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
-BURST = 1.45  # in Courses.loudness
-CLUMP, WEAK = 0.9, 0.11  # a clump's amplitude, over the diffuse response's and over all sources'
+BURST = 1.35  # in Courses.loudness
+CLUMP, WEAK = 0.7, 0.09  # a clump's amplitude, over the diffuse response's and over all sources'
 
 
 def strengths(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, sparse
 
-from eegloc.base.arrays import Array, unit
+from eegloc.base.arrays import Array
 from eegloc.base.parallel import in_threads
 from eegloc.head import population
 from eegloc.inverse.sampling.cells import Cells, cells_of, mirror_images, within
@@ -40,7 +40,7 @@ class Shapes:
     rough: Array  # (modes, modes): that of a map's errors, with 1 V at each electrode alone
     to_volts: Array  # (channels, modes)
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
-    factors: Array  # (rows, modes, RANK): each F, with a whitened energy of 1. The last rows are single electrodes
+    factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. The last rows are single electrodes
     row: Array  # (kinds, cells)
     cells: Cells
     mirror: Array  # (cells,) the cell opposite, or -1
@@ -65,7 +65,9 @@ def _basis(signal: Array, rough: Array) -> Array:
 class _Moments:
     """Second moments of topographies, each packed as its lower triangle."""
 
-    def __init__(self, problem: Problem, cells: Cells, orientation: str, basis: Array, lift: Array) -> None:
+    def __init__(
+        self, problem: Problem, cells: Cells, orientation: str, basis: Array, lift: Array, metric: Array
+    ) -> None:
         space, self.cells, self.size = problem.space, cells, len(basis)
         self.first, self.second = np.tril_indices(len(basis))
         to_modes = basis @ problem.whitener
@@ -83,7 +85,7 @@ class _Moments:
         self.twice = np.where(self.first == self.second, 1, 2).astype("f4")
         self.through_heads = (pairs[:, self.first, self.second] + pairs[:, self.second, self.first]).T
         self.through_heads *= self.twice[:, None] / 2
-        self.energy = (np.linalg.inv(basis @ basis.T)[self.first, self.second] * self.twice).astype("f4")
+        self.energy = (metric[self.first, self.second] * self.twice).astype("f4")
 
     def outer(self, one: Array, other: Array) -> Array:
         return one[:, self.first] * other[:, self.second]
@@ -140,7 +142,10 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     diffuse = basis @ signal @ basis.T
     lift = volts @ whitener.T @ basis.T @ np.linalg.pinv(diffuse, 1e-9, hermitian=True)
     cells = cells_of(space, CELLS[problem.head_error.normal >= FREE_NORMAL])
-    moments, mirror = _Moments(problem, cells, orientation, basis, lift), mirror_images(space, cells)
+    to_volts = problem.unwhitener @ np.linalg.pinv(basis)
+    unit_volts = float(np.trace(to_volts @ diffuse @ to_volts.T))
+    moments = _Moments(problem, cells, orientation, basis, lift, to_volts.T @ to_volts / unit_volts)
+    mirror = mirror_images(space, cells)
     on_left = np.where((mirror >= 0) & (cells.places[:, 0] > cells.places[mirror, 0]), mirror, np.arange(len(cells)))
     alone, twins = [], []
     for extent, size in zip(EXTENTS, CUBES):
@@ -158,7 +163,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     starts = np.cumsum([0, *map(len, tables)])
     blocks = in_threads(moments.factors, np.split(np.vstack(tables), range(512, starts[-1], 512)))
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
-    electrodes[..., 0] = unit(whitener.T) @ basis.T
+    electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
     factors = np.concatenate([*blocks, electrodes])
-    to_volts, row = problem.unwhitener @ np.linalg.pinv(basis), np.array(rows) + starts[:-1, None]
+    row = np.array(rows) + starts[:-1, None]
     return Shapes(basis, diffuse, basis @ rough @ basis.T, to_volts, moments.dipoles, factors, row, cells, mirror)

@@ -22,12 +22,12 @@ ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its ow
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.4, 2  # the prior odds of each further slot's being in use; and of no source at all
 VISIBILITY = 0.5
-SIZE = (0.6, 0.6)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
+SIZE = (0.55, 0.65)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
 # Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
 NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
 ROUGH = (0.05, 1.6, 0.45)  # each electrode's own error, over the RMS of the response
-DIFFUSE = (0.07, 1.0, 0.42)  # activity everywhere, in a course, over the whole response
-UNEVEN = (1.0, 0.35, 0.35)  # and in one course over that
+DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the whole response
+UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 NEIGHBOURS = 120
 
 
@@ -37,7 +37,6 @@ class Places:
 
     row: Array
     prior: Array
-    volts: Array
     sources: Array
     neighbours: Array
     centres: Array  # (sources of the space,) the prior of each as a centre
@@ -54,11 +53,9 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     prior = np.append((1 - ELECTRODE_SHARE) * kinds / kinds.sum(), np.full(channels, ELECTRODE_SHARE / channels))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
     row = np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors))
-    volts = ((shapes.to_volts.T @ shapes.to_volts).astype("f4") @ shapes.factors * shapes.factors).sum(axis=(1, 2))
     return Places(
         row,
         prior,
-        volts[row].astype(float) * (np.arange(len(row)) < kinds.size),
         np.repeat([1, 2, 0], [kinds.size // 2, kinds.size // 2, channels]),
         nearest.astype(np.int32),
         centres,
@@ -68,8 +65,8 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
 def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses, most: int) -> tuple[Target, Array]:
     """And the (modes, modes) turn from Shapes.basis to its own. There the diffuse response is uncorrelated, and so
     is the sum of the noise and a typical error of the electrodes. What is left off the diagonal is neglected."""
-    energies, n = (courses.columns**2).sum(axis=1), len(courses.columns)
     volts = ((courses.columns @ problem.unwhitener.T) ** 2).sum(axis=1) + 1e-300
+    energies, n = volts / shapes.diffuse_volts, len(volts)
     rough = volts[:, None, None] / len(problem.electrodes) * shapes.rough
     noise = shapes.basis @ courses.noise @ shapes.basis.T
     usual = noise + ROUGH[0] ** 2 * rough
@@ -91,8 +88,6 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         row=places.row,
         prior=places.prior,
         cumulative=np.cumsum(places.prior),
-        volts=places.volts / volts.sum(),
-        diffuse_volts=float(energies.sum() * shapes.diffuse_volts / volts.sum()),
         sources=places.sources,
         neighbours=places.neighbours,
         kinds=len(shapes.row),
