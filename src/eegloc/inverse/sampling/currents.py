@@ -61,10 +61,9 @@ class Currents:
 
     def _densities(self, sample: Sample, drawn: Drawn) -> Array:
         """(columns, cells): the posterior mean of the squared current density."""
-        (patches, which), to_volts = self._patches(drawn.cell, drawn.size, drawn.real), self.shapes.to_volts
+        patches, which = self._patches(drawn.cell, drawn.size, drawn.real)
         rows, slots = np.nonzero(drawn.real)[0], drawn.slot[drawn.real]
-        powers = ((sample.maps[rows, slots] @ np.linalg.inv(sample.turn).T @ to_volts.T) ** 2).sum(axis=1)
-        powers *= drawn.shares[drawn.real] / len(drawn.real)
+        powers = sample.volts(self.shapes)[rows, slots] * drawn.shares[drawn.real] / len(drawn.real)
         totals = np.zeros((len(patches), len(sample.target.data)))
         np.add.at(totals, which, powers[:, None] * sample.draws.amplitudes[rows, slots] ** 2)
         everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0)[:, None] / self.visibility.sum()

@@ -103,6 +103,10 @@ class Sample:
         """(draws, columns, 3): what Target.parts are multiplied by."""
         return np.exp(np.add.reduceat(self.draws.levels[:, self.target.owner], [0, 1, 2], axis=2))
 
+    def volts(self, shapes: Shapes) -> Array:
+        """(draws, slots) V² in each map, summed over electrodes."""
+        return ((self.maps @ (shapes.to_volts @ np.linalg.inv(self.turn)).T) ** 2).sum(axis=2)
+
     def diffuse_power(self, shapes: Shapes) -> Array:
         """(draws, columns) V², summed over electrodes."""
         return self.levels[..., 2] * self.target.energy * shapes.diffuse_volts

@@ -12,20 +12,16 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import Shapes
-from eegloc.model.problem import Problem
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
 CLUMP, WEAK = 0.7, 0.09  # a clump's amplitude, over the diffuse response's and over all sources'
 
 
-def strengths(
-    problem: Problem, shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array
-) -> tuple[Array, Array]:
+def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array) -> tuple[Array, Array]:
     """Twice, like `drawn`: the probability that each is a source, and its amplitude at the electrodes. `temporal`
     is the courses over time."""
-    amplitudes, whitened = sample.draws.amplitudes, sample.maps @ np.linalg.pinv(sample.turn @ shapes.basis).T
-    in_space = (whitened @ (problem.unwhitener.T @ problem.unwhitener) * whitened).sum(axis=2)
+    amplitudes, in_space = sample.draws.amplitudes, sample.volts(shapes)
     power = np.abs(in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2))
     loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
     responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)

@@ -50,7 +50,7 @@ class Posterior:
 
     def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
         drawn = drawn_sources(sample, self.shapes)
-        chances, sizes = strengths(self.problem, self.shapes, sample, drawn, courses, courses.over_time(observation))
+        chances, sizes = strengths(self.shapes, sample, drawn, courses, courses.over_time(observation))
         listed = random.random(chances.shape) < chances
         first, counts = np.argsort(~listed, axis=1, kind="stable"), listed.sum(axis=1)
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)

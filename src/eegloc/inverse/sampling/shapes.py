@@ -142,7 +142,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     diffuse = basis @ signal @ basis.T
     lift = volts @ whitener.T @ basis.T @ np.linalg.pinv(diffuse, 1e-9, hermitian=True)
     cells = cells_of(space, CELLS[problem.head_error.normal >= FREE_NORMAL])
-    to_volts = problem.unwhitener @ np.linalg.pinv(basis)
+    to_volts = problem.unwhitener @ whitener @ lift
     unit_volts = float(np.trace(to_volts @ diffuse @ to_volts.T))
     moments = _Moments(problem, cells, orientation, basis, lift, to_volts.T @ to_volts / unit_volts)
     mirror = mirror_images(space, cells)
