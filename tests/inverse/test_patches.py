@@ -34,9 +34,9 @@ def toy_target(seed, columns, log_empty=0.0):
     return chain.Target(
         data=data.astype("f4"),
         parts=random.uniform(0.1, 0.6, (columns, 3, MODES)).astype("f4"),
-        owner=np.tile([0, 0, 0, 1], (columns, 1)),
-        level_means=np.array([0.2, 0]),
-        level_sds=np.array([0.6, 1e-6]),
+        owner=np.tile([0, 1, 0, 2], (columns, 1)),
+        level_modes=np.array([0.2, 0, 0]),
+        level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1e-6, 1e-6]]),
         factors=factors.astype("f4"),
         row=np.arange(states),
         prior=prior,
@@ -50,13 +50,14 @@ def toy_target(seed, columns, log_empty=0.0):
         scales=np.array([0.9, 0.4, 0.2])[:columns],
         log_size=1.0,
         size_sd=0.5,
-        energy=1.0,
+        energy=9.0,
     )
 
 
 def dense_covariance(target, states, amplitudes, levels):
-    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes and (n,) levels."""
-    covariance = np.exp(levels)[:, None, None] * np.diag(target.parts.sum(axis=1).ravel())
+    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes and (n, levels) levels."""
+    variances = np.einsum("nc,jci->nji", np.exp(levels[:, [0, 1, 0]]), target.parts).reshape(len(levels), -1)
+    covariance = variances[..., None] * np.eye(variances.shape[1])
     for state, each in zip(states, amplitudes.transpose(1, 0, 2)):
         stacked = (each[:, :, None, None] * target.factors[state]).reshape(len(each), -1, RANK)
         covariance = covariance + stacked @ stacked.transpose(0, 2, 1)
@@ -68,7 +69,7 @@ def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
     target, random = toy_target(seed, columns), np.random.default_rng(seed)
     state = chain.empty_states(1, target)
     state.states[:], state.amplitudes[:] = random.integers(7, size=2), 5 * random.standard_normal((2, columns))
-    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels[:, 0])[0]
+    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels)[0]
     expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
     assert chain.fitted(target, state, 0, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
 
@@ -78,22 +79,24 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     target, random, n = toy_target(3, 2, log_empty), np.random.default_rng(0), 20000
     amplitudes = random.standard_normal((n, 2, 2)) * target.scales
     amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
-    levels, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
+    noise, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
+    rough = np.where(random.random(n) < 0.75, -3, 1) * np.abs(random.standard_normal(n))
     for pair in itertools.product(range(-1, 7), repeat=2):
         used = [state for state in pair if state >= 0]
         if (count := target.sources[used].sum()) <= target.most_sources:
-            covariance = dense_covariance(target, used, amplitudes, levels)
+            power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + 2 * np.exp(noise)
+            covariance = dense_covariance(target, used, amplitudes, np.column_stack([noise, rough + np.log(power)]))
             likelihood = -(np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y) / 2
             prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
             logs[pair] = likelihood + prior
     weights = np.exp(np.array([*logs.values()]) - logsumexp([*logs.values()]))
     ladder = Ladder(target, random, 50)
-    ladder.extend(12000)
+    ladder.extend(30000)
     draws = Sample.of(target, np.eye(MODES), [ladder]).draws
     exact = np.bincount(np.ravel([*logs]) + 1, np.repeat(weights.sum(axis=1), 2)) / 2
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
-    assert draws.levels[:, 0].mean() == pytest.approx(weights.sum(axis=0) @ levels, abs=0.03)
+    assert draws.levels[:, 0].mean() == pytest.approx(weights.sum(axis=0) @ noise, abs=0.03)
 
 
 def test_a_gaussian_s_radius_is_its_chi_quantile():
@@ -127,7 +130,7 @@ def test_time_courses_come_with_bands_that_cover_the_truth(small_problem):
 
 def test_a_worse_known_head_widens_the_radius(sample):
     problem, radii = planted(sample.analysis.problems[0], [5000], snr=3), []
-    for error in (head_error(True, True, True), head_error(True, False, False), head_error(False, False, False)):
+    for error in (head_error(True, True, True), head_error(True, False, False), head_error(False, True, False)):
         radii.append(make_prior("dipoles").fit_all(replace(problem, head_error=error))[0].sources[0].radius90)
     assert radii == sorted(radii)
 
@@ -135,6 +138,7 @@ def test_a_worse_known_head_widens_the_radius(sample):
 def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
     problem = planted(sample.analysis.problems[0], [5000, 9000, 15000], snr=2)
     monkeypatch.setattr(posterior, "SWEEPS", 4)
+    monkeypatch.setattr(posterior, "LADDERS", 2)
     hasty = make_prior("patches").fit_all(problem)[0]
     assert hasty.details["converged"] == "false"
     assert hasty.details["draws"] == 4 * posterior.LADDERS * posterior.MOST_RUNS

@@ -24,7 +24,7 @@ FILE = Path(__file__).parents[1] / "data" / "population.npz"
 HEAD_RADIUS = 0.095  # m
 GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between these
 WILD, WILD_ERROR = 0.002, 0.7  # the share of electrodes whose gain is far off, and its SD
-UNSEEN = 1.15  # SD of new heads about the mean, over that of the ten that it is the mean of
+UNSEEN = 1.4  # SD of new heads about the mean, over that of the ten, which one program segmented alike
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-LADDERS, SWEEPS, MOST_RUNS = 6, 100, 2
+LADDERS, SWEEPS, MOST_RUNS = 6, 90, 2
 PROBABILITY_GAP = 0.45  # ladders agree if no source's probability differs by more than this between them
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
@@ -56,7 +56,8 @@ class Posterior:
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
         labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
         labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
-        held = np.take_along_axis(sizes, labels, 1) * (labels >= 0)
+        # Of equally likely sources the stronger come first, but a twin adds little to the other half.
+        held = np.take_along_axis(sizes * np.where(drawn.shares < 0.5, 0.3, 1), labels, 1) * (labels >= 0)
         order = np.lexsort((-held.sum(axis=0), -np.round(10 * (labels >= 0).mean(axis=0))))
         return Found(sample, drawn, counts, labels[:, order])
 

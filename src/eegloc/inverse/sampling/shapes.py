@@ -23,7 +23,7 @@ CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
 # For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
 EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
 WITHIN_CUBE = 0.4  # the SD of a centre about its cube's, over the cube's side
-SMOOTH_ERROR = 3  # the power of a map's error that is alike at near electrodes, over that of each alone
+SMOOTH_ERROR = 10  # the power of a map's error that is alike at near electrodes, over that of each alone
 ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as the electrodes see them
 RADIUS = 1.33  # of a patch, over its extent
 FOLD_AREA = 50e-6  # m² of cortex whose normals err together

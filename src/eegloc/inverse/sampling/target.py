@@ -20,12 +20,12 @@ SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by s
 IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
 ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its own
 SLOTS = 6
-FURTHER, EMPTY_ODDS = 0.4, 2  # the prior odds of each further slot's being in use; and of no source at all
+FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
 VISIBILITY = 0.5
 SIZE = (0.55, 0.65)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
 # Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
 NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
-ROUGH = (0.05, 1.6, 0.45)  # each electrode's own error, over the RMS of the response
+ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the response
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the whole response
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 NEIGHBOURS = 120
