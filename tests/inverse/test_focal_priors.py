@@ -134,8 +134,8 @@ def test_total_variation_reaches_the_optimum_of_a_general_solver(positive):
 
 @pytest.mark.parametrize("kind", ["total_variation", "hierarchical"])
 def test_a_large_patch_is_found_with_its_extent(sample, kind):
-    """Its place is found in every draw of the noise. Its extent is in most: in about one of four, a point within
-    the patch has the higher evidence, and `hierarchical` gives that."""
+    """Its place is found in every draw of the noise. Its extent is in most: in the rest, a smaller patch or a
+    point has the higher evidence, and `hierarchical` gives that."""
     problem = replace(sample.analysis.problems[0], head_error=EXACT)
     space, fit = problem.space, make_prior(kind).fitter(problem)
     centre = np.linalg.norm(space.mni - [-40, -25, 55], axis=1).argmin()

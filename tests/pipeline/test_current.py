@@ -129,7 +129,7 @@ def test_the_quick_search_for_imports_finds_all_that_python_s_parser_does():
         ("inverse/priors/dspm.py", ["a/dspm.invert"], [FIT]),
         ("inverse/gaussian.py", [FIT], ["a/recording"]),
         ("report/templates/report.html", ["a/report"], [FIT]),
-        ("recordings/blinks.py", ["a/recording"], []),
+        ("recordings/cleaning.py", ["a/recording"], []),
     ],
 )
 def test_an_edit_reruns_the_jobs_that_can_run_that_code(monkeypatch, file, reruns, spares):

@@ -70,7 +70,7 @@ class Rays:
         weights = np.exp(-0.5 * (apart / np.radians(2.5)) ** 2)
         tables = ((radii[:, near] * weights).sum(axis=-1) / weights.sum(axis=-1)).astype(np.float32)
         offsets = (grid.affine[:3, 3] - self.centre).tolist()
-        axes = np.indices(grid.values.shape, np.float32, sparse=True)
+        axes: tuple[Array, ...] = np.indices(grid.values.shape, np.float32, sparse=True)
         x, y, z = (steps + offset for steps, offset in zip(axes, offsets))
         rows, columns = np.degrees(np.arctan2(z, np.hypot(x, y))) + 90.5, np.degrees(np.arctan2(y, x)) + 180.5
         return np.sqrt(x**2 + y**2 + z**2) <= tables[:, rows.astype(int), columns.astype(int)]

@@ -6,6 +6,9 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.solvers.mesh import Mesh
 from eegloc.model.problem import Problem
 
+# m between the centres of patches of every size. Further apart, a large patch loses to a point by its place alone.
+PATCH_SPACING = 0.005
+
 
 class Atoms:
     """An atom's first component is normal to the cortex all over its patch. The others are parallel
@@ -36,7 +39,7 @@ class Atoms:
             if (blurs := self.mesh.blurs_for(size)) > done:
                 for _ in range(blurs - done):
                     flat = self.mesh.blur @ flat
-                centres, done = self.mesh.seeds(max(size, 0.005)), blurs
+                centres, done = self.mesh.seeds(PATCH_SPACING), blurs
                 blurred = flat.reshape(fields.shape)[centres]
                 if fields.shape[1] > 1:
                     blurred = np.concatenate([blurred[:, :1], frames[centres, 1:] @ blurred[:, 1:]], axis=1)
