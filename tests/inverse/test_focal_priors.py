@@ -153,7 +153,7 @@ def test_a_large_patch_is_found_with_its_extent(sample, kind):
 
 
 def test_atoms_are_the_fields_of_their_currents(small_problem):
-    atoms = Atoms(small_problem, np.array([1, 0.5, 0.5]), [0.02, 0.04])
+    atoms = Atoms(small_problem, np.tile([1, 0.5, 0.5], (len(small_problem.space), 1)), [0.02, 0.04])
     assert len(set(atoms.blurs)) == 3
     for atom in range(0, len(atoms.centres), 37):
         field = np.tensordot(small_problem.lead_field, atoms.currents(atom), 2)
