@@ -34,9 +34,9 @@ def toy_target(seed, columns, log_empty=0.0):
     return chain.Target(
         data=data.astype("f4"),
         parts=random.uniform(0.1, 0.6, (columns, 3, MODES)).astype("f4"),
-        owner=np.tile([0, 1, 0, 2], (columns, 1)),
-        level_modes=np.array([0.2, 0, 0]),
-        level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1e-6, 1e-6]]),
+        owner=np.tile([0, 1, 2, 3], (columns, 1)),
+        level_modes=np.array([0.2, 0, -1, 0]),
+        level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1.0, 1.0], [1e-6, 1e-6]]),
         factors=factors.astype("f4"),
         row=np.arange(states),
         prior=prior,
@@ -56,7 +56,7 @@ def toy_target(seed, columns, log_empty=0.0):
 
 def dense_covariance(target, states, amplitudes, levels):
     """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes and (n, levels) levels."""
-    variances = np.einsum("nc,jci->nji", np.exp(levels[:, [0, 1, 0]]), target.parts).reshape(len(levels), -1)
+    variances = np.einsum("nc,jci->nji", np.exp(levels[:, :3]), target.parts).reshape(len(levels), -1)
     covariance = variances[..., None] * np.eye(variances.shape[1])
     for state, each in zip(states, amplitudes.transpose(1, 0, 2)):
         stacked = (each[:, :, None, None] * target.factors[state]).reshape(len(each), -1, RANK)
@@ -80,12 +80,15 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     amplitudes = random.standard_normal((n, 2, 2)) * target.scales
     amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
     noise, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
+    diffuse = random.normal(-1, 1, n)
     rough = np.where(random.random(n) < 0.75, -3, 1) * np.abs(random.standard_normal(n))
     for pair in itertools.product(range(-1, 7), repeat=2):
         used = [state for state in pair if state >= 0]
         if (count := target.sources[used].sum()) <= target.most_sources:
-            power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + 2 * np.exp(noise)
-            covariance = dense_covariance(target, used, amplitudes, np.column_stack([noise, rough + np.log(power)]))
+            power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + chain.LEAST_POWER
+            covariance = dense_covariance(
+                target, used, amplitudes, np.column_stack([noise, rough + np.log(power), diffuse + np.log(power)])
+            )
             likelihood = -(np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y) / 2
             prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
             logs[pair] = likelihood + prior

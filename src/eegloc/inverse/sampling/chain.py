@@ -13,12 +13,13 @@ from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, res
 MOVES = 14  # of each slot in a sweep
 BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
 EMPTY = -1
+LEAST_POWER = 0.02  # what they grow from where there is no source, as a share of the data's power
 
 
 class Target(NamedTuple):
     data: Array  # (columns, modes)
     # Column j's noise has the variance sum_c exp(level[owner[j, c]]) * parts[j, c]; the last has two levels.
-    # The second part is the electrodes' errors, and the prior of its level moves with the log of the response's power.
+    # The parts are noise, the electrodes' errors and the diffuse response. The last two grow with the sources.
     parts: Array  # (columns, 3, modes)
     owner: Array  # (columns, 4)
     level_modes: Array  # (levels,) of their priors, which are normal on each side
@@ -148,14 +149,21 @@ def _split_normal(offset: float, sds: Array) -> float:
 
 
 @compiled
-def _power(target: Target, states: Array, amplitudes: Array, levels: Array) -> float:
-    """Of the modelled response, over the data's."""
-    total = 0.0
-    for j in range(len(target.owner)):
-        total += math.exp(levels[target.owner[j, 2]] + levels[target.owner[j, 3]])
+def _power(target: Target, states: Array, amplitudes: Array) -> float:
+    """Of the sources, over the data's."""
+    total = LEAST_POWER
     for slot in range(len(states)):
         if states[slot] != EMPTY and target.sources[states[slot]]:
             total += math.exp(2 * _log_length(amplitudes[slot])) / target.energy
+    return total
+
+
+@compiled
+def _relative_prior(owner: Array, modes: Array, sds: Array, levels: Array, power: float) -> float:
+    """Of the two levels that are in proportion to the sources' power."""
+    total = 0.0
+    for k in (owner[0, 1], owner[0, 2]):
+        total += _split_normal(levels[k] - modes[k] - math.log(power), sds[k])
     return total
 
 
@@ -170,19 +178,13 @@ def _move_slot(
         if other != EMPTY:
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
-    mine, rest, energy, rough = (
-        amplitudes[slot],
-        _power(target, states, amplitudes, levels),
-        target.energy,
-        target.owner[0, 1],
-    )
-    error, sds = levels[rough] - target.level_modes[rough], target.level_sds[rough]
-    without = _split_normal(error - math.log(rest), sds)
+    mine, rest, energy = amplitudes[slot], _power(target, states, amplitudes), target.energy
+    owner, modes, sds = target.owner, target.level_modes, target.level_sds
+    without = _relative_prior(owner, modes, sds, levels, rest)
 
     def worth(state: int, values: Array) -> float:
-        errors = _split_normal(
-            error - math.log(rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy), sds
-        )
+        power = rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy
+        errors = _relative_prior(owner, modes, sds, levels, power)
         return gain(fit, held, factors[row[state]], values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)
@@ -247,21 +249,14 @@ def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, nois
 
 @compiled
 def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldness: float, scratch: Array) -> None:
-    parts, owner, modes, sds, rough = (
-        target.parts,
-        target.owner,
-        target.level_modes,
-        target.level_sds,
-        target.owner[0, 1],
-    )
-    states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
+    parts, owner, modes, sds = target.parts, target.owner, target.level_modes, target.level_sds
+    levels, power = chains.levels[chain], _power(target, chains.states[chain], chains.amplitudes[chain])
     for k in range(len(levels)):
         now, before = 0.0, levels[k]
         for move in range(3):
             levels[k] = random.gauss(before, 0.7 * sds[k, move - 1]) if move else before
-            power = _power(target, states, amplitudes, levels)
-            new = _split_normal(levels[rough] - modes[rough] - math.log(power), sds[rough])
-            new += (k != rough) * _split_normal(levels[k] - modes[k], sds[k])
+            relative = k == owner[0, 1] or k == owner[0, 2]
+            new = _split_normal(levels[k] - modes[k] - relative * math.log(power), sds[k])
             for j in range(len(noise)):
                 if owner[j, 0] == k or owner[j, 1] == k or owner[j, 2] == k or owner[j, 3] == k:
                     new += coldness * _noise_density(parts[j], owner[j], levels, noise[j], scratch[j])

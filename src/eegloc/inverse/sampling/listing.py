@@ -1,9 +1,10 @@
 """Which of a draw's sources belong to the response.
 
-Background EEG comes in bursts, and a diffuse response in clumps. Both look like weak sources, and the sampler fits
-them as such. So a slot's prior is a mixture of three, and given its strength it is a source with the probability
+Background EEG comes in bursts, a diffuse response in clumps, and a wrong head leaves ghosts. All look like weak
+sources, and the sampler fits them as such. So a slot's prior is a mixture, and given its strength it is a source with
+the probability
 
-    1 / (1 + (BURST / loudness of its courses)^10)  x  1 / (1 + (clump / power)^2).
+    1 / (1 + (BURST / loudness of its courses)^10)  x  1 / (1 + (clumps' and ghosts' power / its own)^2).
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from eegloc.inverse.sampling.shapes import Shapes
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
-CLUMP, WEAK = 0.7, 0.09  # a clump's amplitude, over the diffuse response's and over all sources'
+CLUMP, GHOST = 0.7, 3.0  # their amplitudes, over the diffuse response's and over the electrodes' errors'
 
 
 def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array) -> tuple[Array, Array]:
@@ -26,7 +27,9 @@ def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, te
     loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
     responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)
     heard = amplitudes**2 @ responses / ((amplitudes**2).sum(axis=2) + 1e-30)
-    clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + WEAK**2 * power.sum(axis=1)
+    clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + GHOST**2 * sample.levels[
+        :, 0, 1
+    ] * power.sum(axis=1)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
     return drawn.real * heard / (1 + (clump[:, None] / (together + 1e-60)) ** 2), np.sqrt(power)
