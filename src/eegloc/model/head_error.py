@@ -28,7 +28,7 @@ SKULL = math.log(80 / 15) / math.sqrt(12)
 ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
 # How eegloc's head from a T1 differs from FreeSurfer's of the same image, MNE's sample_ecog: in its normals, in
 # degrees, and in where it puts a noise-free dipole, in m.
-SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.0035
+SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.004
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 
