@@ -27,9 +27,9 @@ def deep():
 
 
 @pytest.fixture(scope="module")
-def planted(small_problem):
+def planted(small_problem, sample):
     """A strong dipole in the left hippocampus, across the first axis of its frame."""
-    problem = with_deep(small_problem)
+    problem = with_deep(replace(small_problem, deep=sample.analysis.lead_field.deep))
     inside = np.flatnonzero(problem.space.region == problem.space.region_names.index("hippocampus-lh"))
     index = inside[problem.space.mni[inside, 1].argmin()]
     field, random = problem.lead_field[:, index, 2], np.random.default_rng(0)
