@@ -1,4 +1,4 @@
-"""`dipoles` over the varied heads, caps and noise of setups.py. Prints the table of docs/dipoles.md.
+"""`patches` over the varied heads, caps and noise of setups.py. Writes a table of docs/accuracy.md.
 
 python benchmarks/calibration.py [only the set-ups with this in their name]
 """
@@ -6,14 +6,16 @@ python benchmarks/calibration.py [only the set-ups with this in their name]
 import sys
 
 import mne
+from measuring import write_row
+from population import PAGE, cells_of
 from setups import Setup, simulated
 
 from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import peaks_of
 from eegloc.config.priors import make_prior
-from eegloc.simulation.scoring import outcome, summary
+from eegloc.simulation.scoring import outcome
 
-HEADS, CASES = range(6, 9), 15  # the constants were set on heads 0 to 5
+HEADS, CASES = range(6, 9), 10
 SETUPS = {
     "Own MRI, digitised, 64 channels": Setup(True, True),
     "the same, 19 channels": Setup(True, True, 19),
@@ -24,7 +26,6 @@ SETUPS = {
     "Template, digitised": Setup(False, True),
     "Template, by name": Setup(False, False),
 }
-COLUMNS = ["mean_mm", "mean_radius_mm", "coverage90", "right_count", "false_sources"]
 
 
 def main() -> None:
@@ -33,12 +34,11 @@ def main() -> None:
     for head in HEADS:
         for name in outcomes:
             problem, places = simulated(SETUPS[name], head, CASES)
-            for true, observation, estimate in zip(places, problem.observations, make_prior("dipoles").infer(problem)):
+            for true, observation, estimate in zip(places, problem.observations, make_prior("patches").infer(problem)):
                 outcomes[name].append(outcome(true, peaks_of(observation_map(problem, observation, estimate))))
-    print("| set-up |", " | ".join(COLUMNS), "|\n| --- |" + " --- |" * len(COLUMNS))
     for name, found in outcomes.items():
-        figures = summary(found)
-        print("|", name, "|", " | ".join(f"{figures[key]:.{1 if 'mm' in key else 2}f}" for key in COLUMNS), "|")
+        print(name, *(cells := cells_of(found)))
+        write_row(PAGE, "caps", [name, "`patches`"], cells)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,37 @@
 """Activity of every kind on real five-tissue heads that the template was not made from, in real EEG.
-The constants of `patches` are set on these cases, but for the kinds in UNTRAINED.
+The constants of `patches` are set on these cases, with seed 0 and the kinds small, large, bilateral and noise.
 
-python benchmarks/population.py CACHE_FOLDER [--priors patches dipoles] [--kinds small large] [--cases 60] [--seed 0]
+python benchmarks/population.py CACHE_FOLDER [--priors patches dipoles] [--kinds small large] [--cases 9]
 """
 
+import argparse
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import mne
 import numpy as np
+from measuring import write_row
 from scipy.spatial.transform import Rotation
 from setups import DATA, SUBJECTS, TRIALS, WINDOW, real_noise
 
 import eegloc
+from eegloc.analysis.maps import observation_map
+from eegloc.analysis.peaks import peaks_of
 from eegloc.base.arrays import unit
+from eegloc.config.priors import make_prior
 from eegloc.head import population
 from eegloc.head.scalp_grid import directions_of, interpolation
 from eegloc.model import activity
+from eegloc.simulation.scoring import outcome, summary
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))
 from build_population import build  # noqa: E402
 from solved_heads import solved  # noqa: E402
 
 HEADS, FOLDS = sorted((DATA / "heads").glob("*.nii.gz")), 5
-UNTRAINED = ("travelling", "strips")
+PAGE = Path(__file__).parents[1] / "docs" / "accuracy.md"
+FIGURES = ["mean_mm", "coverage90", "mean_radius_mm", "confident_right", "false_sources"]
 
 
 def leave_out(fold: int, cache: Path) -> list[Path]:
@@ -85,3 +93,33 @@ def simulated(fold: int, kinds: list[str], n_cases: int, cache: Path, seed: int 
             truths[name] = np.array(centres), np.array(extents), np.column_stack([head["places"], power])[power > 0]
         evokeds.append(mne.EvokedArray(data, epochs.info, epochs.tmin, name, TRIALS))
     return evokeds, covariance, truths
+
+
+def cells_of(outcomes: list) -> list[str]:
+    figures = summary(outcomes)
+    return ["" if figures[key] is None else f"{figures[key]:.{1 if 'mm' in key else 2}f}" for key in FIGURES]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cache", type=Path, help="for the solved heads")
+    parser.add_argument("--priors", nargs="+", default=["patches"])
+    parser.add_argument("--kinds", nargs="+", default=[*activity.KINDS])
+    parser.add_argument("--cases", type=int, default=9, help="of each kind, in each fold")
+    parser.add_argument("--seed", type=int, default=1, help="the constants were set with 0")
+    given, found = parser.parse_args(), defaultdict(list)
+    mne.set_log_level("ERROR")
+    for fold in range(FOLDS):
+        evokeds, covariance, truths = simulated(fold, given.kinds, given.cases, given.cache, given.seed)
+        problem = eegloc.prepare(evokeds, noise=covariance, window=WINDOW).analysis.problems[0]
+        for prior in given.priors:
+            for case, estimate in zip(problem.observations, make_prior(prior).infer(problem)):
+                peaks = peaks_of(observation_map(problem, case, estimate))
+                found[case.name.split()[0], prior].append(outcome(truths[case.name][0], peaks))
+    for (kind, prior), outcomes in found.items():
+        print(kind, prior, *(cells := cells_of(outcomes)))
+        write_row(PAGE, "kinds", [kind, f"`{prior}`"], cells)
+
+
+if __name__ == "__main__":
+    main()
