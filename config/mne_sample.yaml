@@ -19,4 +19,4 @@ recordings:
       early: [0.07, 0.13]
       whole: [0.07, 0.2]
 
-priors: [minimum_norm, sloreta, smooth, dipoles]
+priors: [minimum_norm, sloreta, smooth, patches]

@@ -42,18 +42,27 @@ def test_a_fist_lowers_the_rhythm_of_the_opposite_hand_area(data):
     assert np.linalg.norm(place(top(result, "right_fist")) - [-46, -10, 50]) < 30
 
 
-@pytest.mark.parametrize("prior", ["eloreta", "dipoles"])
+@pytest.mark.parametrize("prior", ["eloreta", "patches", "dipoles"])
 def test_the_n170_is_right_posterior(data, prior):
     found = eegloc.prepare(data / "n170" / "binary-avfaces.vhdr", window=[0.15, 0.18]).localize(prior).tables.sources[0]
     assert np.linalg.norm(place(found) - [34, -77, 18]) < 30 and found["above_noise"]
 
 
-def test_the_doubtful_sources_of_a_p300_say_so(data):
-    prepared = eegloc.prepare(data / "eeglab" / "eeglab_data.set", events=["square"], window=[0.3, 0.45])
-    dipole = prepared.localize("dipoles").tables.sources[0]
-    assert "poor fit" in dipole["caveat"] and dipole["radius90_mm"] is None
-    peaks = prepared.localize("eloreta").tables.sources
-    assert {(row["y"] > 50, "cleaning" in row.get("caveat", "")) for row in peaks} == {(True, True), (False, False)}
+@pytest.mark.parametrize("window", [[0.28, 0.48], [0.3, 0.45], [0.3, 0.5], [0.32, 0.52]])
+def test_a_p300_gets_an_answer_near_the_centro_parietal_midline(data, window):
+    result = eegloc.localize(data / "eeglab" / "eeglab_data.set", "patches", events=["square"], window=window)
+    first = result.tables.sources[0]
+    assert first["above_noise"] and first["radius90_mm"] > 20
+    assert abs(first["x"]) < 25 and first["y"] < 0 < first["z"]
+
+
+@pytest.mark.parametrize("prior", ["patches", "dipoles"])
+def test_the_median_nerve_s_response_is_in_the_hand_area_alone(data, prior):
+    windows = {"early": [0.022, 0.032], "middle": [0.024, 0.034], "late": [0.026, 0.036]}
+    result = eegloc.localize(data / "median_nerve" / "nerve-ave.fif", prior, baseline=[-0.05, -0.005], window=windows)
+    for row in result.tables.sources:
+        away = np.linalg.norm(place(row) - [-40, -25, 55])
+        assert away < min(20, row["radius90_mm"]) if row["rank"] == 1 else away < 40 or row["probability"] < 0.5
 
 
 def signals_of(folder, path, **keys):

@@ -1,4 +1,4 @@
-"""More and cleaner data never makes it worse: one strong dipole, on a dense cap whose map is a fifth unlike the model's."""
+"""More and cleaner data never makes it worse: one strong dipole, whose map is a fifth unlike a dense forward's."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from eegloc.analysis.peaks import peaks_of
 from eegloc.base.arrays import unit
 from eegloc.config.priors import make_prior
 from eegloc.head.population import drawn_heads
-from eegloc.model.head_error import EXACT
+from eegloc.model.head_error import BARE_FORWARD, EXACT
 from eegloc.model.problem import Average
 
 CASES, SNR, UNLIKE = 6, 100, 0.2
@@ -24,7 +24,8 @@ def dense():
     noise = 1e-5 * np.random.default_rng(0).standard_normal((40, 128, 40))
     epochs = mne.EpochsArray(noise, mne.create_info(montage.ch_names, 200, "eeg"), tmin=-0.1)
     clean = dict.fromkeys(["channels", "trials", "blinks"], False)
-    return eegloc.prepare(epochs, electrodes="biosemi128", window=[0.02, 0.08], clean=clean).analysis.problems[0]
+    problem = eegloc.prepare(epochs, electrodes="biosemi128", window=[0.02, 0.08], clean=clean).analysis.problems[0]
+    return replace(problem, head_error=BARE_FORWARD, deep=None)
 
 
 def mismatched(problem, gains, conductor):

@@ -43,7 +43,7 @@ class Project(Settings):
     )
     bids: Bids | None = Field(None, description="Makes a recording of each subject and session.")
     priors: Priors | None = Field(
-        None, description="A list of kinds, or named priors with options. Default: `eloreta` and `dipoles`."
+        None, description="A list of kinds, or named priors with options. Default: `eloreta` and `patches`."
     )
     exclude: Names = Field([], description="Recordings or subjects to leave out. Their groups list them as such.")
     groups: dict[str, Group] = Field(

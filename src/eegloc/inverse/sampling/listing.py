@@ -16,7 +16,7 @@ from eegloc.inverse.sampling.shapes import Shapes
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
-CLUMP, GHOST = 0.7, 3.0  # their amplitudes, over the diffuse response's and over the electrodes' errors'
+CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and over the electrodes' errors'
 
 
 def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array) -> tuple[Array, Array]:

@@ -13,10 +13,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, fit_sphere, unit
+from eegloc.head.population import HEAD_RADIUS
 from eegloc.model.problem import Problem
 
-PATCH = 0.006  # m, SD of the neighbourhood whose mean normal a source has
-ASTRAY = 0.15  # share of sources whose orientation has nothing to do with the modelled normal
+PATCH = 0.004  # m, SD of the neighbourhood whose mean normal a source has
+ASTRAY = 0.1  # share of sources whose orientation has nothing to do with the modelled normal
 WIDE_SHARE, WIDER = 0.15, 1.8  # heads and caps have outliers
 
 
@@ -28,26 +29,27 @@ def patch_normals(problem: Problem) -> Array:
 
 
 @numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
-def _blurred(
-    places: Array, directions: Array, sds: Array, positions: Array, prior: Array, normals: Array, sharpness: float
+def _true_places(
+    places: Array, directions: Array, metrics: Array, positions: Array, prior: Array, normals: Array, sharpness: float
 ) -> Array:
+    """Each draw's metric is its outward direction, then the shift's precision along the scalp and outwards."""
     total, one = np.zeros(len(positions)), np.zeros(len(positions))
     scale = sharpness / (1 - math.exp(-2 * sharpness)) if sharpness else 1.0
     for d in range(len(places)):
-        mass, (x, y, z) = 1e-300, places[d]
+        mass, (a, b, c), (out_x, out_y, out_z, along_scalp, outwards) = 1e-300, directions[d], metrics[d]
         for v in range(len(positions)):
-            squared = ((positions[v, 0] - x) ** 2 + (positions[v, 1] - y) ** 2 + (positions[v, 2] - z) ** 2) / sds[
-                d
-            ] ** 2
+            x, y, z = positions[v, 0] - places[d, 0], positions[v, 1] - places[d, 1], positions[v, 2] - places[d, 2]
+            squared = (x**2 + y**2 + z**2) * along_scalp + (x * out_x + y * out_y + z * out_z) ** 2 * (
+                outwards - along_scalp
+            )
             one[v] = 0
             if squared < 14 * WIDER**2:
                 wide = WIDE_SHARE / WIDER**3 * math.exp(-0.5 * squared / WIDER**2)
                 one[v] = prior[v] * ((1 - WIDE_SHARE) * math.exp(-0.5 * squared) + wide)
                 mass += one[v]
-                if sharpness and directions[d, 0] ** 2 + directions[d, 1] ** 2 + directions[d, 2] ** 2 > 0:
-                    along = normals[v, 0] * directions[d, 0] + normals[v, 1] * directions[d, 1]
-                    along += normals[v, 2] * directions[d, 2]
-                    one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (abs(along) - 1))
+                if sharpness and a**2 + b**2 + c**2 > 0:
+                    cosine = abs(normals[v, 0] * a + normals[v, 1] * b + normals[v, 2] * c)
+                    one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (cosine - 1))
         for v in range(len(positions)):
             total[v] += one[v] / mass
     return total
@@ -67,14 +69,9 @@ class Placement:
         stride = 1 + len(places) // 90
         places, error = places[::stride], self.error
         lever = np.linalg.norm(places - self.centre, axis=1)
-        variances = error.position**2 + error.cap_shift**2 + 2 / 3 * (np.radians(error.cap_turn) * lever) ** 2
-        arguments = (
-            places,
-            directions[::stride],
-            np.sqrt(variances + self.unresolved**2),
-            self.space.positions,
-            self.prior,
-            self.normals,
-        )
-        density = _blurred(*map(np.ascontiguousarray, arguments), self.sharpness)
+        outwards = np.full(len(places), error.position**2 + self.unresolved**2)  # a cap slides, but stays on the scalp
+        along_scalp = outwards + (error.cap_shift**2 / HEAD_RADIUS**2 + np.radians(error.cap_turn) ** 2) * lever**2
+        metrics = np.column_stack([unit(places - self.centre), 1 / along_scalp, 1 / outwards])
+        arguments = places, directions[::stride], metrics, self.space.positions, self.prior, self.normals
+        density = _true_places(*map(np.ascontiguousarray, arguments), self.sharpness)
         return density / density.sum()
