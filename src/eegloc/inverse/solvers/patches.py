@@ -16,7 +16,7 @@ from eegloc.model.problem import Observation, Problem
 # Set on simulated patches of 3 to 25 mm radius (`planted` in benchmarks/priors.py, seeds 1 and 3).
 PENALTY = 0.15
 EDGE = 0.2  # of the strongest parcel: weaker ones belong to no patch
-SOFTNESS = 0.3  # of the largest jump: reweighting halves the penalty on one of this size
+SOFTNESS = 2.5  # of the largest jump: reweighting halves the penalty on one of this size
 RHO, VALUE_ROWS = 30, 0.3  # these two only set how fast the solver converges
 FIRST_STEPS, LATER_STEPS = 150, 40
 
