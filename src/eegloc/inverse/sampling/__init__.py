@@ -1,1 +1,1 @@
-"""The posterior over a few dipoles. docs/dipoles.md has the model."""
+"""The posterior of `patches` and `dipoles`. docs/patches.md has the model."""

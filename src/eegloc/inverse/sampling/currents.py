@@ -14,6 +14,7 @@ from eegloc.model.problem import Problem
 UNMODELLED = 0.03  # of a course's energy, which the modelled head's currents need not explain
 FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of the map
 STEPS = 2
+WIDEST = 1.4  # cells. Smoothing hides their edges; between sources further apart it would spoil the fit to the data
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Currents:
         self.moments = cells.second_moments(self.gain, space.areas).reshape(len(cells), -1)
         self.visibility = self.moments @ (shapes.to_volts.T @ shapes.to_volts).ravel()
         apart, near = KDTree(cells.places).query(space.positions, np.arange(1, min(6, len(cells)) + 1))
-        weights = np.exp(-2 * (apart**2 - apart[:, :1] ** 2) / np.median(apart[:, -1] + 1e-6) ** 2)
+        width = min(np.median(apart[:, -1] + 1e-6), WIDEST * cells.size)
+        weights = np.exp(-2 * (apart**2 - apart[:, :1] ** 2) / width**2)
         weights *= (cells.part[near] == space.part[:, None]) * space.cortical[:, None]
         weights /= weights.sum(axis=1, keepdims=True) + 1e-30
         rows = np.repeat(np.arange(len(space)), near.shape[1])

@@ -28,6 +28,7 @@ ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as
 RADIUS = 1.33  # of a patch, over its extent
 FOLD_AREA = 50e-6  # m² of cortex whose normals err together
 FREE_NORMAL = 50  # degrees of error at which a normal says nothing
+LEAST_SPREAD = 0.05  # of a cell's fixed directions along an axis, over the most, for its gain there to be known
 TYPICAL_ENERGY, TYPICAL_ROUGH, TYPICAL_DIFFUSE = 2000, 0.05, 0.1
 
 
@@ -62,6 +63,20 @@ def _basis(signal: Array, rough: Array) -> Array:
     return linalg.eigh(signal, noise)[1][:, ::-1][:, :MOST_MODES].T
 
 
+def _along_axes(gain: Array, frames: Array, cells: Cells) -> Array:
+    """(cells, modes, 3): the G that best gives each of a cell's gains as g = G n, where n is its direction. That is
+    mean(g n') mean(n n')^-1, and with three components the second mean is the identity."""
+
+    def mean(values: Array) -> Array:
+        totals = cells.sums @ values.reshape(len(values), -1)
+        return (totals / cells.sums.sum(axis=1)[:, None]).reshape(len(cells), -1, 3)
+
+    along = mean(gain.mT @ frames)
+    if frames.shape[1] == 3:
+        return along
+    return along @ np.linalg.pinv(mean(frames.mT @ frames), LEAST_SPREAD, hermitian=True)
+
+
 class _Moments:
     """Second moments of topographies, each packed as its lower triangle."""
 
@@ -72,8 +87,7 @@ class _Moments:
         self.first, self.second = np.tril_indices(len(basis))
         to_modes = basis @ problem.whitener
         gain = np.tensordot(problem.gain, to_modes.astype("f4"), (0, 1))
-        along_axes = (gain.transpose(0, 2, 1) @ space.frames[:, : gain.shape[1]].astype("f4")).reshape(len(gain), -1)
-        self.dipoles = (cells.sums @ along_axes / cells.sums.sum(axis=1)[:, None]).reshape(len(cells), -1, 3)
+        self.dipoles = _along_axes(gain, space.frames[:, : gain.shape[1]].astype("f4"), cells)
         gain /= np.abs(gain).max()
         oriented, gain = space.on_surface & (orientation != "free"), gain[:, : 1 if orientation == "fixed" else 3]
         self.coherent = cells.sums @ (gain[:, 0] * (oriented * space.areas / FOLD_AREA)[:, None]).astype("f4")
@@ -120,8 +134,9 @@ _last: dict[bytes, Shapes] = {}
 
 def shapes_of(problem: Problem, orientation: str) -> Shapes:
     """The last are remembered, as a recording's windows all have the same."""
-    key = hashlib.sha256(repr((problem.head_error, orientation, population.FILE)).encode())
-    for values in (problem.gain, problem.whitener, problem.electrodes, problem.space.areas * problem.space.cortical):
+    space = problem.space
+    key = hashlib.sha256(repr((problem.head_error, orientation, space.kind, population.FILE)).encode())
+    for values in (problem.gain, problem.whitener, problem.electrodes, space.positions, space.areas * space.cortical):
         key.update(np.ascontiguousarray(values).data)
     if key.digest() not in _last:
         _last.clear()
@@ -147,6 +162,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     moments = _Moments(problem, cells, orientation, basis, lift, to_volts.T @ to_volts / unit_volts)
     mirror = mirror_images(space, cells)
     on_left = np.where((mirror >= 0) & (cells.places[:, 0] > cells.places[mirror, 0]), mirror, np.arange(len(cells)))
+    paired_first = np.argsort(mirror < 0, kind="stable")  # a cube's twin is that of its first cell that has one
     alone, twins = [], []
     for extent, size in zip(EXTENTS, CUBES):
         cubes = cells.pooled(size)
@@ -155,8 +171,9 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
         else:
             alone.append((moments.of_size(extent, cubes, WITHIN_CUBE * size)[0], cubes.of))
         second, first = moments.of_size(extent, cubes, ASYMMETRY)
-        _, one, pair = np.unique(cubes.of[on_left], return_index=True, return_inverse=True)
-        left, right = cubes.of[on_left[one]], cubes.of[mirror[on_left[one]]]
+        left, pair = np.unique(cubes.of[on_left], return_inverse=True)
+        one = paired_first[np.unique(pair[paired_first], return_index=True)[1]]
+        right = cubes.of[mirror[on_left[one]]]
         together = moments.outer(first[left], first[right]) + moments.outer(first[right], first[left])
         twins.append((second[left] + second[right] + together, pair))
     tables, rows = zip(*alone, *twins)

@@ -9,6 +9,7 @@ from eegloc.model.space import SourceSpace
 
 KEPT_DRAWS = 200
 LEAST_REGION = 0.05
+GRID_RADIUS = 0.66  # of a grid's spacing: 90% of all places are this near a grid point
 
 
 def place_and_radius(positions: Array, weights: Array) -> tuple[Array, float]:
@@ -26,10 +27,13 @@ def likely_regions(space: SourceSpace, density: Array) -> list[tuple[str, float]
 def summarised(
     space: SourceSpace, density: Array, probability: float, course: Array, course_sd: Array | None
 ) -> Source:
-    """`density` is the (sources,) posterior of the centre, given that the source exists."""
+    """`density` is the (sources,) posterior of the centre, given that the source exists. A real source lies
+    between the space's, so the radius is never less than their spacing allows."""
     held = np.flatnonzero(density > 1e-5 * density.max())
     centre, radius = place_and_radius(space.positions[held], density[held])
     index = int(held[((space.positions[held] - centre) ** 2).sum(axis=1).argmin()])
+    apart = np.linalg.norm(space.positions - space.positions[index], axis=1)
+    spacing = float(apart[apart > 0].min()) if apart.any() else 0.0
     evenly = np.searchsorted(np.cumsum(density[held]) / density[held].sum(), (np.arange(KEPT_DRAWS) + 0.5) / KEPT_DRAWS)
     return Source(
         index,
@@ -37,7 +41,7 @@ def summarised(
         course,
         course_sd,
         probability,
-        radius,
+        max(radius, GRID_RADIUS * spacing),
         centres=held[evenly].astype(np.int32),
         regions=likely_regions(space, density) or None,
     )
