@@ -1,5 +1,6 @@
 """eegloc from Python: MNE objects in, MNE objects out."""
 
+import os
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -124,7 +125,7 @@ class Study:
 
 
 def _refuse_existing(paths: list[Path]) -> None:
-    if taken := [path for path in paths if path.exists()]:
+    if taken := [path for path in paths if os.path.lexists(path)]:
         raise InputError(f"{taken[0]} exists already, and nothing was written. Remove it, or choose another name.")
 
 

@@ -1,6 +1,7 @@
 """The `eegloc` command."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -23,7 +24,7 @@ def project_folder() -> Path:
 def init(folder: Path) -> int:
     source = project_folder()
     files = [path.relative_to(source) for part in STARTING_FILES for path in sorted((source / part).rglob("*.*"))]
-    if taken := [folder / file for file in files if (folder / file).exists()]:
+    if taken := [folder / file for file in files if os.path.lexists(folder / file)]:
         sys.exit(f"{taken[0]} exists already, and nothing was written. Choose another folder.")
     for file in files:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)

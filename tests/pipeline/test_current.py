@@ -1,6 +1,7 @@
 """A result is current or it is gone, and a user's file is never touched."""
 
 import ast
+import errno
 import os
 import shutil
 from importlib.util import resolve_name
@@ -10,10 +11,14 @@ import mne
 import pytest
 from support import SAMPLE, SAMPLE_KEYS, Workspace, coarse_forward
 
+from eegloc import Study
 from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.pipeline import code_version
+from eegloc.pipeline import code_version, records
 from eegloc.pipeline.clearing import clear
+from eegloc.pipeline.closing import _problem_lines, _recording_lines
+from eegloc.pipeline.graph import STAGES
+from eegloc.pipeline.group_closing import group_lines
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.plan import Plan
 from eegloc.pipeline.records import publish
@@ -129,6 +134,10 @@ def test_the_quick_search_for_imports_finds_all_that_python_s_parser_does():
         ("inverse/priors/dspm.py", ["a/dspm.invert"], [FIT]),
         ("inverse/gaussian.py", [FIT], ["a/recording"]),
         ("report/templates/report.html", ["a/report"], [FIT]),
+        ("report/scripts/main.js", ["a/report", "_groups/all.report"], [FIT]),
+        ("report/styles/index.css", ["_index/index"], [FIT]),
+        ("data/population.npz", ["a/lead_field", FIT], []),
+        ("data/atlas-desikankilliany.nii.gz", ["a/lead_field"], []),
         ("recordings/cleaning.py", ["a/recording"], []),
     ],
 )
@@ -204,8 +213,9 @@ def test_a_result_that_the_config_names_is_made_first_or_else_kept():
 def test_results_with_no_records_are_known_by_their_logs():
     own = "a/sloreta/sources.tsv a/sloreta/maps/x+early-lh.stc a/sloreta/maps/x+early.sd.png a/cleaning.tsv"
     own += " groups/all/sloreta/clusters.tsv groups/all/report.html"
-    logs = "a/recording a/sloreta.invert a/sloreta.maps _groups/all.sloreta.tests _groups/all.report"
+    logs = "a/recording a/sloreta.invert a/sloreta.maps _groups/all.sloreta.tests _groups/all.report _template/head"
     mine = ["a/sloreta/maps/poster.png", "a/sloreta/maps/x+early.cropped.png", "a/dspm/sources.tsv", "index.html"]
+    mine += ["_models/my_weights.npz", "_downloads/my_data.npy", "_made/_unrecorded/left by a kill"]
     for file in [*own.split(), *mine, *(f"_logs/{log}.log" for log in logs.split()), "_heads/template/coupling.npz"]:
         Path("results", file).parent.mkdir(parents=True, exist_ok=True)
         Path("results", file).write_text("text")
@@ -214,10 +224,100 @@ def test_results_with_no_records_are_known_by_their_logs():
     assert all(Path("results", file).exists() for file in mine) and not Path("results/_heads").exists()
 
 
+def test_every_shipped_file_is_in_some_job_s_version():
+    modules = frozenset(stage.module for stage in STAGES.values())
+    shipped = {file for file in (code_version.SOURCE_ROOT / "eegloc").rglob("[!.]*") if file.is_file()}
+    resources = {file for file in shipped if file.suffix != ".py" and "__pycache__" not in file.parts}
+    assert len(resources) > 30 and resources <= code_version.code_files(modules).keys()
+
+
+@pytest.mark.parametrize(
+    ("path", "part"),
+    [("data/a.mff", "data/a.mff/signal1.bin"), ("data/sub-1/eeg/sub-1_task-a_eeg.edf", "data/task-a_events.tsv")],
+)
+def test_a_folder_s_files_and_inherited_sidecars_count(path, part):
+    for file in map(Path, (part, "data/dataset_description.json", path)):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    before = fingerprints(ledger_of({"path": path}))
+    Path(part).write_text("other")
+    assert FIT in changed(before, fingerprints(ledger_of({"path": path})))
+
+
+def test_a_map_that_the_config_names_is_made_first():
+    priors = {"sloreta": {}, "eloreta": {"context": {"map": "results/a/sloreta/maps/x.nii.gz"}}}
+    plan = ledger_of(recordings={"a": KEYS, "b": KEYS | {"priors": priors}}, groups={}).plan
+    assert plan.jobs["a/sloreta.maps"] in plan.before(plan.jobs["b/eloreta.invert"])
+
+
+def test_an_edited_table_is_neither_quoted_nor_read():
+    pretend_to_run(ledger := ledger_of())
+    for prior in ("sloreta", "dspm"):
+        for table in (f"a/{prior}/sources.tsv", f"a/{prior}/fit.tsv", f"groups/all/{prior}/clusters.tsv"):
+            Path("results", table).write_text("significant;above_noise\nTRUE;TRUE\n")
+    lines = _recording_lines(ledger, "a") + _problem_lines(ledger, "a") + group_lines(ledger, {})
+    assert len(lines) == 8 and all("not quoted" in line for line in lines[1::2])
+    clear(ledger, [ledger.plan.jobs["a/report"]])
+    Path("results/a/comparison.tsv").write_text("mine")
+    with pytest.raises(InputError, match="comparison.tsv"):
+        clear(ledger, [ledger.plan.jobs["a/report"]])
+
+
+@pytest.mark.parametrize("step", ["write_record", "discard", "write_value"])
+@pytest.mark.parametrize("is_before", [True, False])
+def test_a_kill_while_publishing_leaves_no_file_unclaimed(monkeypatch, step, is_before):
+    output, done = Path("results"), getattr(records, step)
+    publish(output, "_index/index", "1", [("index.html", lambda path: path.write_text("first"))])
+
+    def killed(*arguments):
+        if not is_before:
+            done(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(records, step, killed)
+    with pytest.raises(KeyboardInterrupt):
+        publish(output, "_index/index", "2", [("index.html", lambda path: path.write_text("second"))])
+    assert not list(records.in_the_way(output, ["index.html"], records.read_record(output, "_index/index")))
+
+
+def test_what_a_copy_cut_short_or_added_is_not_taken_for_a_result():
+    pretend_to_run(ledger := ledger_of())
+    for file in ("_made/a/._report.json", "a/sloreta/maps/._map.png"):
+        Path("results", file).write_bytes(b"\0\5\x16\7\xff")
+    clear(ledger, [ledger.plan.jobs["a/sloreta.maps"]])
+    assert all(map(ledger.is_done, ledger.plan.jobs.values()))
+    next(Path("results/_heads").rglob("*.npy")).unlink()
+    Path("results/_made/a/report.json").write_text('{"finger')
+    undone = {job.stage.name for job in ledger.plan.jobs.values() if not ledger.is_done(job)}
+    assert undone == {"head", "report"}
+
+
+def test_links_are_not_written_through_and_may_lead_to_another_disk(monkeypatch):
+    pretend_to_run(ledger := ledger_of())
+    Path("results/a").rename("elsewhere")
+    Path("results/a").symlink_to(Path("elsewhere").absolute())
+    for target in ("data/a_raw.fif", "nowhere"):
+        Path("elsewhere/report.html").unlink()
+        Path("elsewhere/report.html").symlink_to(Path(target).absolute())
+        with pytest.raises(InputError, match="report.html"):
+            clear(ledger, [ledger.plan.jobs["a/report"]])
+    with pytest.raises(InputError, match="exists already"):
+        Study(**CONFIG).write("a/report.html", "elsewhere/report.html")
+
+    def across_disks(*paths):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    monkeypatch.setattr(os, "rename", across_disks)
+    removed = clear(ledger_of(priors=["sloreta"]), [])
+    assert (removed / "a/dspm/sources.tsv").exists() and Path("elsewhere/report.html").is_symlink()
+
+
 def test_through_snakemake_with_its_own_records_lost(tmp_path, sample):
     mne.write_forward_solution("a-fwd.fif", coarse_forward(sample.forward, 162))
     workspace, keys, target = Workspace(tmp_path), KEYS | {"head": {"forward": "a-fwd.fif"}}, "a/sloreta/sources.tsv"
-    Path("index.html").write_text("mine")
+    mine = [Path("index.html"), Path(".lock")]
+    for file in mine:
+        file.write_text("mine")
     workspace.configure(recordings={"a": keys}, priors=["sloreta"], output=".")
     printed = workspace.run(target, "--cores", 1)
     assert "[4/4] Fitting sloreta to a" in printed and "jobid" not in printed and "No index was written" in printed
@@ -229,4 +329,4 @@ def test_through_snakemake_with_its_own_records_lost(tmp_path, sample):
     workspace.configure(recordings={"a": keys | {"window": [0.1, 0.2]}}, priors=["sloreta"], output=".")
     assert "index.html" in workspace.run(succeeds=False) and Path(target).exists()
     assert "Main sources" not in workspace.run("a/cleaning.tsv") and not Path(target).exists()
-    assert Path("index.html").read_text() == "mine"
+    assert all(file.read_text() == "mine" for file in mine)

@@ -28,15 +28,27 @@ def _refuse_users_files(output: Path, jobs: Iterable[Job]) -> None:
         )
 
 
-def clear(ledger: Ledger, to_run: Iterable[Job]) -> Path | None:
+def _refuse_edited_inputs(ledger: Ledger, jobs: list[Job]) -> None:
+    """A table that one job reads from another must be as that wrote it."""
+    needs = (made for job in jobs for made in ledger.plan.needs(job))
+    makers = {made.job for made in needs if made.job.files[made.output].endswith(".tsv")} - set(jobs)
+    if files := sorted(file for job in makers for file in ledger.edited(job)):
+        raise InputError(
+            f"This run needs tables that were changed since eegloc wrote them: {listing(files, 8)}. "
+            "Nothing was changed. Move them, and they will be made again."
+        )
+
+
+def clear(ledger: Ledger, to_run: list[Job]) -> Path | None:
     """Returns the folder to which it moved results that the config no longer asks for, if there were any. They are
-    kept because a pattern that matches fewer files today, or a second config, shouldn't cost hours of work."""
+    kept because a pattern that matches fewer files today, or a second config, shouldn't destroy them."""
     output, jobs = ledger.output, ledger.plan.jobs
     unrecorded.claim(output)
     _refuse_users_files(output, to_run)
+    _refuse_edited_inputs(ledger, to_run)
     removed = output / REMOVED / time.strftime("%Y-%m-%d_%H.%M.%S")
     paths = {path for job in jobs.values() for path in ledger.task(job).user_paths}
-    named = {file for path in paths if (file := ledger.plan.within_results(path))} - ledger.plan.outputs.keys()
+    named = {ledger.plan.within_results(path) for path in paths if not ledger.plan.maker(path)}
     for key in recorded_keys(output):
         if key not in jobs:
             discard(output, key, removed, spared=named)

@@ -9,7 +9,7 @@ from eegloc.analysis.results import BETWEEN_PROBLEMS
 from eegloc.analysis.wording import worded_source
 from eegloc.base import storage
 from eegloc.base.tables import read_results
-from eegloc.pipeline.group_closing import group_lines
+from eegloc.pipeline.group_closing import group_lines, not_quoted
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.records import in_the_way, publish, read_record
 from eegloc.pipeline.wiring.groups import group_names, group_report, recordings_of
@@ -105,13 +105,16 @@ def _recording_lines(ledger: Ledger, recording: str) -> list[str]:
         elif ledger.is_done(invert(recording, prior)):
             sources = ledger.output / invert(recording, prior).files["sources"]
             pictures = f"; pictures in {sources.parent / 'maps'}" if ledger.is_done(maps(recording, prior)) else ""
-            lines += [f"  {recording}, {prior}: {sources}{pictures}", *_source_lines(sources.parent)]
+            edited = ledger.edited(invert(recording, prior))
+            lines.append(f"  {recording}, {prior}: {sources}{pictures}")
+            lines += [not_quoted(edited)] if edited else _source_lines(sources.parent)
     return lines
 
 
 def _problem_lines(ledger: Ledger, recording: str) -> list[str]:
     done = [job for prior in ledger.plan.priors(recording) if ledger.is_done(job := invert(recording, prior))]
-    rows = [row for job in done for row in read_results((ledger.output / job.files["sources"]).with_name("fit.tsv"))]
+    fits = [table for job in done if (table := ledger.output / job.files["fit"]) not in ledger.edited(job)]
+    rows = [row for table in fits for row in read_results(table)]
     cells = [row["problems"] for row in rows if row.get("problems", "n/a") != "n/a"]
     by_check = {problem.partition(":")[0]: problem for cell in cells[::-1] for problem in cell.split(BETWEEN_PROBLEMS)}
     return [f"PROBLEM in the recording {recording}. {problem}" for problem in by_check.values()]

@@ -13,6 +13,10 @@ from eegloc.pipeline.wiring.groups import group_names, group_tests, recordings_o
 MOST_CLUSTERS = 6
 
 
+def not_quoted(edited: list[Path]) -> str:
+    return f"    not quoted here, as {listing([file.name for file in edited])} changed after eegloc wrote it"
+
+
 def _name(row: dict[str, str]) -> str:
     return ", ".join(row[key] for key in KEY if row[key] != "n/a")
 
@@ -57,7 +61,8 @@ def group_lines(ledger: Ledger, problems: dict[str, list[str]]) -> list[str]:
         for prior in shared_priors(plan, group):
             if ledger.is_done(job := group_tests(group, prior)):
                 folder = (ledger.output / job.files["sources"]).parent
-                lines += [f"Group {group}{without}, {prior}: {folder}", *result_lines(folder)]
+                lines.append(f"Group {group}{without}, {prior}: {folder}")
+                lines += [not_quoted(edited)] if (edited := ledger.edited(job)) else result_lines(folder)
     if ungrouped := plan.project.ungrouped():
         lines.append(f"In no group: {listing(ungrouped, 8)}.")
     return lines

@@ -49,8 +49,6 @@ def named_files(value: Any, where: str = "") -> Iterator[tuple[str, Path]]:
 
 def files_behind(path: Path) -> list[Path]:
     """All that is read when a user names this path."""
-    if path.is_dir():
-        return sorted(file for file in path.rglob("[!.]*") if file.is_file())
     return files_read(path) or [path]
 
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from eegloc.base.settings import Settings
+from eegloc.base.storage import MAPPED
 from eegloc.model.design import Design, Question
 from eegloc.pipeline.code_version import code_version, digest
 from eegloc.pipeline.graph import Job, Made, Progress, substituted
 from eegloc.pipeline.inputs import named_files
 from eegloc.pipeline.plan import Plan
-from eegloc.pipeline.records import Record, read_record
+from eegloc.pipeline.records import Record, in_the_way, read_record
 from eegloc.pipeline.tasks import Inline, Stored, Task
 
 
@@ -44,6 +45,10 @@ def _recipe(call: Inline) -> tuple[str, list[Path]]:
 
     text = json.dumps(call, default=described)
     return digest(text, code_version(frozenset(modules))), list(dict.fromkeys(paths))
+
+
+def _is_in_mapped_folder(file: Path) -> bool:
+    return file.parent.suffix == MAPPED and file.parent.is_dir()
 
 
 class Ledger:
@@ -88,8 +93,14 @@ class Ledger:
         return record.failure if record else None
 
     def is_done(self, job: Job) -> bool:
-        """Current, and with every file that it wrote for users."""
+        """Current, and with every file that it wrote for users. A working file may be gone, but not a part of one."""
         record = self.current(job)
         if record is None or record.failure:
             return False
-        return all((self.output / file).exists() for file, for_users in record.files.items() if for_users)
+        files = {self.output / file: for_users for file, for_users in record.files.items()}
+        needed = (file for file, for_users in files.items() if for_users or _is_in_mapped_folder(file))
+        return all(file.exists() for file in needed)
+
+    def edited(self, job: Job) -> list[Path]:
+        """Its files that the user has changed. A spreadsheet changes a table's values just by saving it."""
+        return list(in_the_way(self.output, job.published.values(), read_record(self.output, job.key)))

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from eegloc.pipeline.records import RECORDS
+
 _held: list[BaseFileLock] = []
 
 
 def hold(output: Path) -> None:
-    output.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(output / ".lock", thread_local=False)
+    (output / RECORDS).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(output / RECORDS / "lock", thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:

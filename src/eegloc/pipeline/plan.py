@@ -1,7 +1,7 @@
 """A config's jobs: which there are, and what each one takes."""
 
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from eegloc.base.errors import InputError, choices
@@ -50,7 +50,7 @@ class Plan:
             substituted(self.arguments(job), leaves.append)
             made = [leaf for leaf in leaves if isinstance(leaf, Made)]
             needs = [need for each in made for need in ([each] if each.job.files else self.needs(each.job))]
-            needs += [maker for _, path in inputs.named_files(leaves) if (maker := self._maker(path))]
+            needs += [maker for _, path in inputs.named_files(leaves) if (maker := self.maker(path))]
             self._needs[job] = list(dict.fromkeys(needs))
         return self._needs[job]
 
@@ -82,11 +82,12 @@ class Plan:
         path, output = path.resolve(), self.project.output.resolve()
         return path.relative_to(output).as_posix() if path.is_relative_to(output) else None
 
-    def _maker(self, path: Path) -> Made | None:
-        """A config may name a download, or a result such as another recording's noise-cov.fif."""
+    def maker(self, path: Path) -> Made | None:
+        """A config may name a download, or a result such as another recording's noise-cov.fif or one of its maps."""
         if self._is_downloaded(path):
             return wiring.recordings.download_mne_sample()["done"]
-        return self.outputs.get(self.within_results(path) or "")
+        file = PurePosixPath(self.within_results(path) or "")
+        return self.outputs.get(str(file)) or self.outputs.get(str(file.parent))
 
     def _is_downloaded(self, path: Path) -> bool:
         return self.project.mne_sample is not None and path.is_relative_to(self.project.mne_sample)
@@ -100,7 +101,7 @@ class Plan:
             for prior_name, prior in self.priors(name).items():
                 named += inputs.named_files(prior, f"priors > {prior_name}")
             for where, path in named:
-                if not self._maker(path):
+                if not self.maker(path):
                     inputs.require(path, where, hints.get(path, ""))
                 if path.resolve().is_relative_to(own):
                     raise InputError(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -31,20 +32,28 @@ def file_digest(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:24]
 
 
+def _is_litter(file: Path) -> bool:
+    """macOS keeps a file's attributes in ._<name>, on a disk that can't hold them."""
+    return file.name in LITTER or (file.name.startswith("._") and file.with_name(file.name[2:] or "._").exists())
+
+
 def files_in(path: Path) -> list[Path]:
     """Of a folder, or the file itself."""
     inside = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [file for file in inside if (file.is_file() or file.is_symlink()) and file.name not in LITTER]
+    return [file for file in inside if (file.is_file() or file.is_symlink()) and not _is_litter(file)]
 
 
 def read_record(output: Path, key: str) -> Record | None:
     path = output / RECORDS / f"{key}.json"
     if not path.exists():
         return None
-    record, message = Record(**json.loads(path.read_text(encoding="utf-8"))), output / FAILURES / f"{key}.txt"
-    return (
-        replace(record, failure=message.read_text(encoding="utf-8")) if record.failure and message.exists() else record
-    )
+    try:
+        record = Record(**json.loads(path.read_text(encoding="utf-8")))
+    except (ValueError, TypeError):  # cut short by a power cut or a copy: it vouches for nothing
+        return Record("")
+    if record.failure and (message := output / FAILURES / f"{key}.txt").exists():
+        return replace(record, failure=message.read_text(encoding="utf-8"))
+    return record
 
 
 def write_record(output: Path, key: str, record: Record) -> None:
@@ -58,7 +67,7 @@ def write_record(output: Path, key: str, record: Record) -> None:
 
 def recorded_keys(output: Path) -> list[str]:
     paths = (output / RECORDS).glob("*/*.json")
-    return sorted(f"{path.parent.name}/{path.stem}" for path in paths)
+    return sorted(f"{path.parent.name}/{path.stem}" for path in paths if not path.name.startswith("._"))
 
 
 def is_own(output: Path, file: str, record: Record | None) -> bool:
@@ -85,7 +94,8 @@ def write_value(path: Path, value: Any) -> None:
 
 
 def publish(output: Path, key: str, fingerprint: str, values: Iterable[tuple[str, Any]]) -> None:
-    """Write each value to its path. The record comes before the files appear, so a kill leaves none unclaimed."""
+    """Write each value to its path. The last run's files go, then the record comes, and only then the new files
+    appear. So a kill leaves none unclaimed."""
     claims: dict[str, str | None] = {}
     with ExitStack() as unfinished:
         for path, value in values:
@@ -94,6 +104,8 @@ def publish(output: Path, key: str, fingerprint: str, values: Iterable[tuple[str
             for file in files_in(scratch):
                 name = (Path(path) / file.relative_to(scratch)).as_posix()
                 claims[name] = None if path.endswith(WORKING_SUFFIXES) else file_digest(file)
+        if read_record(output, key):
+            discard(output, key)
         write_record(output, key, Record(fingerprint, claims))
 
 
@@ -105,7 +117,7 @@ def _remove_if_empty(folder: Path, output: Path) -> None:
         folder = folder.parent
 
 
-def discard(output: Path, key: str, keep_in: Path | None = None, spared: Container[str] = ()) -> None:
+def discard(output: Path, key: str, keep_in: Path | None = None, spared: Container[str | None] = ()) -> None:
     """Remove a job's record and its own files. Those that are for users are moved to `keep_in`, if it is given."""
     record = read_record(output, key)
     assert record is not None
@@ -113,7 +125,7 @@ def discard(output: Path, key: str, keep_in: Path | None = None, spared: Contain
     for file in (file for file in own if file not in spared and is_own(output, file, record)):
         if keep_in and record.files[file]:
             (keep_in / file).parent.mkdir(parents=True, exist_ok=True)
-            (output / file).rename(keep_in / file)
+            shutil.move(output / file, keep_in / file)  # a recording's folder may be a link to another disk
         else:
             (output / file).unlink()
     for folder in {(output / file).parent for file in own}:

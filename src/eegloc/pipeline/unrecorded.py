@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from eegloc.pipeline.records import RECORDS, Record, file_digest, files_in, write_record
+from eegloc.base.storage import MAPPED
+from eegloc.pipeline.records import Record, file_digest, files_in, recorded_keys, write_record
 
 KEY = "_unrecorded/results"
 INDEX_TITLE = "<title>All recordings · eegloc</title>"
@@ -40,6 +41,16 @@ def _folders(output: Path, log: Path) -> list[Path]:
     return [output.joinpath("groups", *split) for split in splits]
 
 
+def _shared(output: Path, log: Path) -> list[Path]:
+    """The working files of a head, a model or a download."""
+    owner = log.parent.name
+    if owner in ("_heads", "_models", "_downloads"):
+        paths = [output / owner / f"{log.stem}{suffix}" for suffix in (".npz", MAPPED, ".done")]
+    else:
+        paths = [output / "_heads" / owner[1:]] if owner.startswith("_") and log.stem == "head" else []
+    return [file for path in paths for file in files_in(path) if file.suffix in (".npz", ".npy", ".done")]
+
+
 def _own_files(output: Path) -> Iterator[Path]:
     for log in output.glob("_logs/*/*.log"):
         step = log.stem.rpartition(".")[2]
@@ -50,8 +61,7 @@ def _own_files(output: Path) -> Iterator[Path]:
             if step == "signals":
                 signals = files_in(folder / "signals")
                 yield from (each for each in signals if re.fullmatch(r"leakage.tsv|.+-(raw|epo)(-\d+)?.fif", each.name))
-    for name in ("_heads", "_models", "_downloads"):
-        yield from (file for file in files_in(output / name) if file.suffix in (".npz", ".npy", ".done"))
+        yield from _shared(output, log)
     index = output / "index.html"
     if index.is_file() and INDEX_TITLE in index.read_text(encoding="utf-8", errors="replace"):
         yield index
@@ -59,7 +69,7 @@ def _own_files(output: Path) -> Iterator[Path]:
 
 def claim(output: Path) -> None:
     """Record them as the files of one job, which no config has."""
-    if (output / RECORDS).exists() or not (output / "_logs").is_dir():
+    if recorded_keys(output) or not (output / "_logs").is_dir():
         return
     files = {
         file.relative_to(output).as_posix(): None if file.suffix in (".npz", ".npy") else file_digest(file)
