@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ortho_group
@@ -8,6 +9,8 @@ from support import planted
 
 from eegloc.base.arrays import leading_eigen
 from eegloc.config.priors import make_prior
+from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.simulator import Simulator
 from eegloc.model.problem import Spectrum
 
 
@@ -18,6 +21,19 @@ def test_a_seed_gives_the_same_draws_whichever_whitener_lapack_returns(small_pro
     assert np.allclose(rotation @ one.observations[0].data, other.observations[0].data, atol=1e-5)
     deviations = [make_prior("smooth").infer(problem)[0].deviations for problem in (one, other)]
     assert np.allclose(*deviations, atol=1e-2)
+
+
+@pytest.mark.parametrize("has_excess", [False, True])
+def test_training_examples_do_not_depend_on_the_whitener_s_rotation(small_problem, has_excess):
+    rotation = ortho_group.rvs(len(small_problem.whitener), random_state=0)
+    bursts = small_problem.unwhitener @ small_problem.white_noise(np.random.default_rng(0), 3)
+    problem = replace(small_problem, mode_excess=(bursts @ bursts.T)[None] if has_excess else None)
+    examples = []
+    for each in (problem, replace(problem, whitener=rotation @ problem.whitener)):
+        random = np.random.default_rng(0)
+        simulator = Simulator(each, Cells(problem), 5, random)
+        examples.append(np.array([simulator.draw(random)[0].data for _ in range(5)]))
+    assert np.allclose(rotation @ examples[0], examples[1], atol=1e-3)
 
 
 def test_white_noise_is_white(small_problem):

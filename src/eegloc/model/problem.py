@@ -123,6 +123,12 @@ class Problem:
         """Whether the observations are Spectra. Then there are no `times` and no `temporal_noise`."""
         return any(isinstance(observation, Spectrum) for observation in self.observations)
 
+    @property
+    def sample_times(self) -> Array:
+        """`times`, where the observations are Averages."""
+        assert self.times is not None, "a rhythm has no times"
+        return self.times
+
     def whitened(self, gain: Array) -> Array:
         return (self.whitener @ gain.reshape(len(gain), -1)).reshape(len(self.whitener), *gain.shape[1:])
 
@@ -154,11 +160,16 @@ class Problem:
         spatial = np.log(np.linalg.svd(self.whitener, compute_uv=False)).sum()
         return float(len(variances) * spatial - rank / 2 * np.log(variances * observation.variance).sum())
 
+    @cached_property
+    def white_axes(self) -> Array:
+        """(rank, channels) orthonormal rows: the whitener without its scales."""
+        left, _, right = np.linalg.svd(self.whitener, full_matrices=False)
+        return left @ right
+
     def white_noise(self, random: np.random.Generator, columns: int) -> Array:
         """(rank, columns) standard normal. Any rotation of a whitener whitens too, and which one LAPACK returns
         changes with the processor. So the draw is made at the electrodes, where a seed then means the same."""
-        left, _, right = np.linalg.svd(self.whitener, full_matrices=False)
-        return left @ right @ random.standard_normal((self.whitener.shape[1], columns))
+        return self.white_axes @ random.standard_normal((self.whitener.shape[1], columns))
 
     def random(self, observation: Observation) -> np.random.Generator:
         """The same stream for the same seed and condition, whatever else is fitted."""

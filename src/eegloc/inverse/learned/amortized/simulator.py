@@ -52,18 +52,21 @@ class Simulator:
         self.mode_roots = None if problem.mode_excess is None else self._mode_roots(problem.mode_excess)
 
     def _mode_roots(self, excess: Array) -> Array:
+        """Symmetric roots, which the signs of the eigenvectors don't change."""
         whitener = self.problem.whitener
         sizes, axes = np.linalg.eigh(np.eye(len(whitener)) + whitener @ excess @ whitener.T)
-        return (axes * np.sqrt(np.maximum(sizes, 0))[:, None])[: len(self.problem.temporal_modes[0])]
+        return (axes * np.sqrt(np.maximum(sizes, 0))[:, None] @ axes.mT)[: len(self.problem.temporal_modes[0])]
 
     def _noise(self, random: np.random.Generator) -> Array:
         (variances, modes), rank = self.problem.temporal_modes, len(self.problem.whitener)
-        noise = random.standard_normal((rank, len(variances)))
+        noise = self.problem.white_noise(random, len(variances))
         if self.mode_roots is not None:
             n = len(self.mode_roots)
             noise[:, :n] = (self.mode_roots @ noise.T[:n, :, None])[..., 0].T
         shape = random.uniform(0, SHAPE_ERROR)
-        noise = (noise + shape / np.sqrt(rank) * random.standard_normal((rank, rank)) @ noise) / np.hypot(1, shape)
+        axes = self.problem.white_axes
+        mixed = axes @ (random.standard_normal((axes.shape[1],) * 2) @ (axes.T @ noise))
+        noise = (noise + shape / np.sqrt(rank) * mixed) / np.hypot(1, shape)
         for _ in range(random.poisson(BURSTS[self.mode_roots is not None])):
             field = unit(self.problem.whitener @ self.fields[random.integers(len(self.fields))])
             course = unit(random.standard_normal(len(variances)) * np.sqrt(variances))
