@@ -224,6 +224,18 @@ def test_results_with_no_records_are_known_by_their_logs():
     assert all(Path("results", file).exists() for file in mine) and not Path("results/_heads").exists()
 
 
+def test_cached_kernels_hold_nothing_of_another_module():
+    """numba compiles a kernel again when its own file changes, and not when one that it imports does."""
+    for file in (code_version.SOURCE_ROOT / "eegloc").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(source))) if "cache=True" in (source := file.read_text("utf-8")) else []
+        imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("eegloc")]
+        imported = {each.asname or each.name for node in imports for each in node.names} - {"Array"}
+        functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+        kernels = [each for each in functions if any("jit" in ast.unparse(mark) for mark in each.decorator_list)]
+        used = {node.id for kernel in kernels for node in ast.walk(kernel) if isinstance(node, ast.Name)}
+        assert not used & imported, file
+
+
 def test_every_shipped_file_is_in_some_job_s_version():
     modules = frozenset(stage.module for stage in STAGES.values())
     shipped = {file for file in (code_version.SOURCE_ROOT / "eegloc").rglob("[!.]*") if file.is_file()}

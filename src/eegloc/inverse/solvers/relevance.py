@@ -17,7 +17,9 @@ FACTORS = np.geomspace(0.4, 40, 6)  # tried around a first guess at an atom's va
 
 
 @njit(cache=True, fastmath=True)
-def _gains(own: Array, seen: Array, n_courses: int, misfit: float, n_samples: float) -> tuple[Array, Array]:
+def _gains(
+    own: Array, seen: Array, n_courses: int, misfit: float, n_samples: float, floor: float
+) -> tuple[Array, Array]:
     """`own` is (atoms, c, c) A'A. `seen` is (atoms, c, n): A' C⁻¹ Y, and then A' U with C⁻¹ = I - U U'.
     For S = A' C⁻¹ A, both det(I + v S) and its adjugate are polynomials in the variance v."""
     gains, variances, c = np.zeros(len(own)), np.zeros(len(own)), own.shape[1]
@@ -43,7 +45,7 @@ def _gains(own: Array, seen: Array, n_courses: int, misfit: float, n_samples: fl
         e2, along = (e1**2 - squares) / 2, b1 / b0
         e3 = s[0, 0] * (s[1, 1] * s[2, 2] - s[1, 2] ** 2) - s[1, 1] * s[0, 2] ** 2 - s[2, 2] * s[0, 1] ** 2
         e3 += 2 * s[0, 1] * s[1, 2] * s[0, 2]
-        noise = max(misfit - b0 / along, NOISE_SAMPLES) / n_samples
+        noise = max(misfit - b0 / along, floor) / n_samples
         guess = (b0 / (n_courses * noise) - along) / along**2
         for factor in FACTORS:
             v = guess * factor
@@ -51,7 +53,7 @@ def _gains(own: Array, seen: Array, n_courses: int, misfit: float, n_samples: fl
             if v <= 0 or volume <= 1:
                 break
             explained = v * (b0 + v * (e1 * b0 - b1 + v * (b2 - e1 * b1 + e2 * b0))) / volume
-            left = max(misfit - explained, NOISE_SAMPLES)
+            left = max(misfit - explained, floor)
             gain = (n_samples * np.log(misfit / left) - n_courses * np.log(volume)) / 2
             if gain < gains[atom] and gains[atom] > 0:
                 break
@@ -79,7 +81,7 @@ class Learner:
         seen = self.fields.reshape(-1, len(data)) @ np.hstack([residual, taken]).astype(np.float32)
         misfit = (data * residual).sum() + NOISE_SAMPLES
         seen = seen.reshape(*self.fields.shape[:2], -1)
-        return _gains(self.own, seen, data.shape[1], misfit, float(data.size + NOISE_SAMPLES))
+        return _gains(self.own, seen, data.shape[1], misfit, float(data.size + NOISE_SAMPLES), NOISE_SAMPLES)
 
     def _revise(self, atom: int | None, log_prior: Array) -> bool:
         """Put the best atom in the place of `atom`, or none if none is worth its prior. True if much changed."""
