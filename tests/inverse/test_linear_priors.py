@@ -15,7 +15,7 @@ from eegloc.inverse.likelihood.head_noise import error_share
 from eegloc.inverse.priors.eloreta import _inverse_root
 from eegloc.inverse.solvers.matern import stiffness_and_mass
 from eegloc.model.head_error import EXACT
-from eegloc.model.problem import Observation
+from eegloc.model.problem import Spectrum
 
 METHODS = {"minimum_norm": "MNE", "dspm": "dSPM", "sloreta": "sLORETA", "eloreta": "eLORETA"}
 
@@ -45,7 +45,7 @@ def test_equal_to_mne(sample, small_forward, kind, orientation):
 def test_no_error_on_noiseless_point_sources(sample, kind):
     problem = replace(sample.analysis.problems[0], times=None)
     sources = np.random.default_rng(0).choice(len(problem.space), 100, replace=False)
-    observation = Observation("points", 1e-8 * problem.lead_field[:, sources, 0], 1)
+    observation = Spectrum("points", 1e-8 * problem.lead_field[:, sources, 0], 1)
     prior = make_prior({"kind": kind, "orientation": "fixed", "regularization": {"snr": 3}})
     estimate = prior.fit(problem, observation)
     scale = 1 if estimate.scale is None else estimate.scale[:, None]
@@ -96,7 +96,7 @@ def test_the_snr_of_data_drawn_from_the_prior_is_recovered(small_problem, rule, 
     prior, random = make_prior({"kind": "minimum_norm", "regularization": rule}), np.random.default_rng(1)
     gain = (small_problem.lead_field * np.sqrt(prior.variances(small_problem))).reshape(len(small_problem.whitener), -1)
     signal = gain @ random.standard_normal((gain.shape[1], 400)) / np.sqrt((gain**2).sum(axis=1).mean())
-    observation = Observation("drawn", snr * signal + random.standard_normal(signal.shape), 1)
+    observation = Spectrum("drawn", snr * signal + random.standard_normal(signal.shape), 1)
     assert prior.fit(replace(small_problem, times=None, head_error=EXACT), observation).details["snr"] == pytest.approx(
         snr, rel=0.15
     )

@@ -120,7 +120,7 @@ def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> A
 
 
 def observation_map(problem: Problem, observation: Observation, estimate: Estimate) -> SourceMap:
-    unit, compute = estimate.unit + "²" * (problem.times is None), partial(_shown, problem, observation, estimate)
+    unit, compute = estimate.unit + "²" * problem.is_rhythm, partial(_shown, problem, observation, estimate)
     test = partial(significance.peak_above_noise, problem, observation, estimate)
     return SourceMap(
         observation.name,

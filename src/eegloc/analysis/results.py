@@ -83,12 +83,12 @@ def peak_columns(space: SourceSpace, peak: Peak) -> Row:
 
 
 def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
-    times = source_map.problem.times
+    problem = source_map.problem
     return {
         **source_map.key,
         "rank": rank,
         **peak_columns(source_map.problem.space, peak),
-        "time": None if times is None else round(float(times[peak.moment]), 4),
+        "time": None if problem.is_rhythm else round(float(problem.sample_times[peak.moment]), 4),
         "strength": float(peak.course[peak.moment]) if source_map.is_change else abs(float(peak.course[peak.moment])),
         "unit": source_map.unit,
     }
@@ -117,10 +117,10 @@ def _region_rows(source_map: SourceMap) -> list[Row]:
 
 
 def _course_rows(source_map: SourceMap, rank: int, peak: Peak) -> list[Row]:
-    if source_map.problem.times is None or not peak.above_noise:
+    if source_map.problem.is_rhythm or not peak.above_noise:
         return []
     margin = np.full(len(peak.course), np.nan) if peak.course_sd is None else Z90 * peak.course_sd
-    columns = source_map.problem.times.round(4), peak.course, peak.course - margin, peak.course + margin
+    columns = source_map.problem.sample_times.round(4), peak.course, peak.course - margin, peak.course + margin
     return [
         {
             **source_map.key,

@@ -23,7 +23,10 @@ def _threshold(problem: Problem, filter_: Array, n_pieces: float = 1) -> float:
     """For the mean power of unit noise behind the filter, a weighted sum of chi-squares (the tail bound of
     Laurent and Massart 2000). Each piece of a rhythm gives two independent samples at least."""
     samples = 2 * round(n_pieces)
-    in_time = np.full(samples, 1 / samples) if problem.times is None else problem.temporal_modes[0] / len(problem.times)
+    if problem.is_rhythm:
+        in_time = np.full(samples, 1 / samples)
+    else:
+        in_time = problem.temporal_modes[0] / len(problem.sample_times)
     weights = np.outer(np.linalg.svd(filter_, compute_uv=False) ** 2, in_time)
     surprise = np.log(TESTS_PER_RANK * len(problem.whitener) / 0.05)
     return float(weights.sum() + 2 * np.sqrt(surprise) * np.linalg.norm(weights) + 2 * surprise * weights.max())
@@ -32,7 +35,7 @@ def _threshold(problem: Problem, filter_: Array, n_pieces: float = 1) -> float:
 def peak_above_noise(problem: Problem, observation: Observation, estimate: Estimate, source: int) -> bool:
     filter_ = _filter(problem, estimate, source)
     power = ((filter_ @ observation.data) ** 2).sum(axis=0).mean() / observation.variance
-    least = 2 * (filter_**2).sum() * (problem.times is None)  # a band's noise level is itself only roughly known
+    least = 2 * (filter_**2).sum() * problem.is_rhythm  # a band's noise level is itself only roughly known
     return bool(power > max(least, _threshold(problem, filter_, observation.n_trials)))
 
 

@@ -19,15 +19,15 @@ def as_stc(space: SourceSpace, data: Array, start: float = 0, step: float = 1) -
 def map_stc(source_map: SourceMap, sfreq: float, to_mri: Array | None = None) -> mne.SourceEstimate:
     """In SI units. With the lead field's `to_mri` it is a vector estimate: signed currents along the axes of the
     head frame, as the forward's are."""
-    space, times, estimate = source_map.problem.space, source_map.problem.times, source_map.estimate
+    problem, space, estimate = source_map.problem, source_map.problem.space, source_map.estimate
     if to_mri is None:
         data = source_map.values / PER_SI_UNIT.get(source_map.unit, 1)
-    elif estimate is None or times is None:
+    elif estimate is None or problem.is_rhythm:
         raise ValueError("Band power and comparisons of strength have no direction. Leave out `vector`.")
     else:
         currents = estimate.currents(len(space))
         data = np.einsum("vox,vot->vxt", space.frames[:, : currents.shape[1]] @ to_mri[:3, :3], currents)
-    return as_stc(space, data) if times is None else as_stc(space, data, times[0], 1 / sfreq)
+    return as_stc(space, data) if problem.is_rhythm else as_stc(space, data, problem.sample_times[0], 1 / sfreq)
 
 
 def thinned(stc: mne.SourceEstimate, most: int = 200) -> mne.SourceEstimate:

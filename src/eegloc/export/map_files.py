@@ -32,7 +32,7 @@ def _draw(
     title, marks = f"{', '.join(part for part in source_map.key.values() if part)} ({prior})", marks_of(peaks)
     if not marks:
         title += f": {source_map.caveat or 'no source is above the noise'}"
-    over_time = "" if source_map.problem.times is None else ", mean" if source_map.is_comparison else ", RMS"
+    over_time = "" if source_map.problem.is_rhythm else ", mean" if source_map.is_comparison else ", RMS"
     values, label = source_map.summary, f"{source_map.unit}{over_time}{' over the window' if over_time else ''}"
     painter.save(Path(f"{stem}.png"), values, title, label, peaks)
     pictures = pictures_of(source_map)

@@ -13,7 +13,7 @@ from eegloc.base.arrays import Array, square_root, unit
 from eegloc.base.errors import InputError
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
-from eegloc.model.problem import Observation, Problem
+from eegloc.model.problem import Problem, Spectrum
 
 SNR = 3  # MNE's convention
 MICROVOLT = 1e-6
@@ -67,9 +67,8 @@ def group_operator(analysis: Analysis, prior: Prior, problem: Problem | None = N
     data = square_root(SNR**2 * len(gram) * gram / np.trace(gram) + np.eye(len(gram))) * np.sqrt(len(gram))
     if not isinstance(getattr(prior, "regularization", FixedSnr(snr=SNR)), FixedSnr):
         prior = prior.model_copy(update={"regularization": FixedSnr(snr=SNR)})
-    estimate = prior.infer(analysis.informed(replace(problem, observations=[Observation("typical", data, 1)]), prior))[
-        0
-    ]
+    problem = replace(problem, observations=[Spectrum("typical", data, 1)])
+    estimate = prior.infer(analysis.informed(problem, prior))[0]
     kernel = replace(estimate, temporal=whitener).currents(len(problem.space)).astype(np.float32)
     if estimate.scale is None:
         return Operator(kernel * np.float32(1e9), "nAm")

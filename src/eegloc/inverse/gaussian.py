@@ -120,7 +120,7 @@ class Linear(Oriented):
 
     def evidence(self, problem: Problem, observation: Observation, family: Family) -> float | None:
         """Averaged over the context's weights, and over a log-uniform SNR unless the user fixed it."""
-        if problem.times is None or not self.marginal_evidence:
+        if problem.is_rhythm or not self.marginal_evidence:
             return None
         logs, priors = [], np.array([seen.log_prior for seen in family.members])
         for seen in family.members:

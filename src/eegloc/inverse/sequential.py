@@ -22,9 +22,10 @@ def check_joinable(problem: Problem, earlier: Problem) -> None:
     here, there = problem.space.positions, earlier.space.positions
     if problem.gain.shape[1:] != earlier.gain.shape[1:] or not np.allclose(here, there, atol=1e-4):
         raise InputError("after: the two recordings have different sources. Give them the same `head`.")
-    if problem.times is None or earlier.times is None:
+    if problem.is_rhythm or earlier.is_rhythm:
         raise InputError("after: it needs time courses, and a recording gives band power. Leave it out.")
-    if problem.times.shape != earlier.times.shape or not np.allclose(problem.times, earlier.times, atol=1e-4):
+    now, then = problem.sample_times, earlier.sample_times
+    if now.shape != then.shape or not np.allclose(now, then, atol=1e-4):
         raise InputError("after: the recordings' samples differ in time. Give them one `window` and sampling rate.")
     names, known = ([each.name for each in one.observations] for one in (problem, earlier))
     if not set(names) & set(known):

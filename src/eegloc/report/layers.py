@@ -12,7 +12,7 @@ MOST_DRAWS, MOST_CONFIGURATIONS = 6, 40
 
 
 def _estimate_layers(source_map: SourceMap) -> list[Layer]:
-    if source_map.problem.times is None:
+    if source_map.problem.is_rhythm:
         label = "Power ratio" if source_map.is_comparison else "Band power"
         return [Layer(label, source_map.unit, source_map.values[:, 0])]
     how = "Mean" if source_map.is_comparison else "Root mean square"
@@ -23,14 +23,13 @@ def _estimate_layers(source_map: SourceMap) -> list[Layer]:
 
 
 def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:
-    times = source_map.problem.times
-    if estimate.deviations is None or estimate.sd is None or times is None:
+    if estimate.deviations is None or estimate.sd is None or source_map.problem.is_rhythm:
         return []
     moment = int((source_map.values**2).sum(axis=0).argmax())
     mean = estimate.currents(len(estimate.sd), slice(moment, moment + 1))[..., 0]
     currents = mean + estimate.sd[:, None] * estimate.deviations[:MOST_DRAWS]
     values = currents[..., 0] if currents.shape[2] == 1 else np.linalg.norm(currents, axis=2)
-    note = f"Other maps that fit equally well, at {1000 * times[moment]:.0f} ms."
+    note = f"Other maps that fit equally well, at {1000 * source_map.problem.sample_times[moment]:.0f} ms."
     return [Layer("Posterior draws", "nAm", values.T * PER_SI_UNIT["nAm"], note, "draws")]
 
 

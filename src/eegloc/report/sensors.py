@@ -56,7 +56,7 @@ class SensorData:
         if source_map.observation is None:
             return None
         data = MICRO * source_map.problem.unwhitener @ source_map.observation.data
-        return (data**2).mean(axis=1, keepdims=True) if source_map.problem.times is None else data
+        return (data**2).mean(axis=1, keepdims=True) if source_map.problem.is_rhythm else data
 
     def fitted(self, source_map: SourceMap) -> Array | None:
         estimate, observation = source_map.estimate, source_map.observation
@@ -65,7 +65,7 @@ class SensorData:
         if id(estimate.spatial) not in self._topographies:  # a linear prior's conditions share theirs
             self._topographies[id(estimate.spatial)] = self.project @ estimate.topographies(self.gain)
         fitted = self._topographies[id(estimate.spatial)] @ estimate.temporal
-        if source_map.problem.times is not None:
+        if not source_map.problem.is_rhythm:
             return fitted
         residual = MICRO * source_map.problem.unwhitener @ observation.data - fitted
         return np.column_stack([(fitted**2).mean(axis=1), (residual**2).mean(axis=1)])

@@ -61,13 +61,13 @@ def simulate_cases(
     """One, two and three sources of each kind by turns, in the recording's first window. Heads are drawn around
     that of `true`, by default the recording's."""
     problem = analysis.problems[0]
-    if problem.times is None:
+    if problem.is_rhythm:
         raise InputError("The simulator plants event-related responses. Give a recording with events and no `bands`.")
     true, noise, cases = true or problem, NoiseSource(analysis, trials, problem), []
     sheet, noise_size = sheet_of(true), np.sqrt(np.diag(analysis.noise.covariance).mean() * noise.like.variance)
     for number in range(n_cases):
         kind = kinds[number // 3 % len(kinds)]
-        planted = KINDS[kind](sheet, 1 + number % 3, len(problem.times), random)
+        planted = KINDS[kind](sheet, 1 + number % 3, len(problem.sample_times), random)
         sizes = noise_size * np.exp(random.uniform(np.log(snr[0]), np.log(snr[1]), len(planted.networks)))
         data = problem.whitener @ scalp_signal(planted, sheet, true_fields(true, random), sizes, random)[0]
         # A brain that lies otherwise in its head gives the same data from another place.

@@ -62,7 +62,7 @@ class Kalman(OnField):
     )
 
     def obstacle(self, problem: Problem) -> str | None:
-        if problem.times is not None and len(problem.times) < FEWEST_TIMES:
+        if not problem.is_rhythm and len(problem.sample_times) < FEWEST_TIMES:
             return f"it learns dynamics, which takes a window of {FEWEST_TIMES} samples or more"
         return super().obstacle(problem)
 
@@ -73,11 +73,11 @@ class Kalman(OnField):
         """All conditions share their dynamics, and so their operator."""
         from eegloc.inverse.solvers import state_space
 
-        assert problem.times is not None and problem.temporal_noise is not None
+        assert problem.temporal_noise is not None
         family = Family(problem.lead_field, self.covariance(problem), problem.context)
         seen = best_supported(family, problem)
         decomposition, values = family.decomposition(seen), np.maximum(seen.values, 1e-9)
-        roughness, step = roughness_of(problem, decomposition), float(problem.times[1] - problem.times[0])
+        roughness, step = roughness_of(problem, decomposition), float(problem.sample_times[1] - problem.sample_times[0])
         weights = state_space.noise_filter(problem.temporal_noise)
         data = np.array([seen.vectors.T @ each.data / np.sqrt(each.variance) for each in problem.observations])
         white = np.ascontiguousarray(state_space.filtered(data, weights).transpose(1, 2, 0))
@@ -95,7 +95,7 @@ class Kalman(OnField):
             _evidences(problem, seen.vectors, *model),
         )
         # The filter's density is of every sample, under its own form of the noise.
-        volts = len(problem.times) * np.log(np.linalg.svd(problem.whitener, compute_uv=False)).sum()
+        volts = len(problem.sample_times) * np.log(np.linalg.svd(problem.whitener, compute_uv=False)).sum()
         own = state_space.log_likelihood(white, weights, *model) + volts
         details = self._details(replace(dynamics, snr=used)) | context_details(problem, seen)
         return [
@@ -126,8 +126,8 @@ class Kalman(OnField):
 
         from eegloc.inverse.solvers.state_space import log_likelihood
 
-        assert problem.times is not None
-        step, conditions = problem.times[1] - problem.times[0], [not each.is_contrast for each in problem.observations]
+        step = problem.sample_times[1] - problem.sample_times[0]
+        conditions = [not each.is_contrast for each in problem.observations]
         white = np.ascontiguousarray(white[..., conditions]) if any(conditions) else white
 
         def dynamics(logs: Array) -> Dynamics:
@@ -152,8 +152,7 @@ def _evidences(problem: Problem, vectors: Array, coefficients: Array, variances:
 
     from eegloc.inverse.solvers.state_space import autocorrelation
 
-    assert problem.times is not None
-    if len(problem.times) > MOST_DENSE_TIMES:
+    if len(problem.sample_times) > MOST_DENSE_TIMES:
         return [None] * len(problem.observations)
     modes = problem.temporal_modes[1] / np.sqrt(problem.temporal_modes[0])
     data = np.stack([vectors.T @ problem.independent(each) for each in problem.observations], axis=2)

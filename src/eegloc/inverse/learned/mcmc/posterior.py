@@ -57,7 +57,6 @@ def with_posterior(
     positive: bool,
     sampler: str,
 ) -> Estimate:
-    assert problem.times is not None
     moment = int(np.linalg.norm(data.full, axis=0).argmax())
     convex = reduced(whole, np.linalg.norm(estimate.currents(len(problem.space)), axis=(1, 2)))
     values, diverged = draw(convex, data.data, positive, sampler, int(problem.random(observation).integers(2**31)))
@@ -68,7 +67,7 @@ def with_posterior(
     *maps, sd = _summaries(size * values.reshape(-1, *values.shape[2:]), convex.to_currents, convex.labels)
     details: Details = {
         "sampler": sampler,
-        "sampled_time": round(float(problem.times[moment]), 4),
+        "sampled_time": round(float(problem.sample_times[moment]), 4),
         "r_hat": r_hat,
         "ess": ess,
     }
