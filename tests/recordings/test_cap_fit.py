@@ -1,10 +1,23 @@
+from functools import cache
+
 import mne
 import numpy as np
 import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, resting
-from synthetic_eeg import CHANNELS, bumps, electrodes, eye_field, fields, placed_info, plus, simulated_rest
+from synthetic_eeg import (
+    CHANNELS,
+    NAMES,
+    SFREQ,
+    bumps,
+    electrodes,
+    eye_field,
+    fields,
+    placed_info,
+    plus,
+    simulated_rest,
+)
 
-from eegloc.base.arrays import distances
+from eegloc.base.arrays import distances, unit
 from eegloc.base.errors import InputError
 
 
@@ -91,3 +104,61 @@ def test_the_one_exchange_among_the_real_averages_is_found(data):
         (name, c.item) for name, each in changes.items() for c in each if c.step == "electrodes" and "taken" in c.action
     ]
     assert found == [("p23", "C4"), ("p23", "T8")]
+
+
+CAP_19 = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
+CAP_32 = f"{CAP_19} Af3 Af4 Fc1 Fc2 Fc5 Fc6 Cp1 Cp2 Cp5 Cp6 Po3 Po4 Oz"
+
+
+@cache
+def shallow_fields():
+    random = np.random.default_rng(5)
+    beneath = electrodes()[random.integers(0, 64, 200)] + 0.005 * random.standard_normal((200, 3))
+    return fields(0.078 * unit(beneath), random.standard_normal((200, 3)))
+
+
+def focal_average(rest, random, gain_error):
+    """One to three shallow dipoles, at 10 to 200 times the noise of 30 trials."""
+    noise = np.mean([rest[:, start : start + 96] for start in random.integers(0, rest.shape[1] - 96, 30)], axis=0)
+    n, times = random.integers(1, 4), np.arange(96) / SFREQ - 0.2
+    waves = np.exp(-0.5 * ((times - random.uniform(0.05, 0.25, (n, 1))) / 0.025) ** 2)
+    signal = shallow_fields()[:, random.integers(0, 200, n)] @ waves * noise.std(axis=1).mean()
+    gains = 1 + gain_error * random.standard_normal((64, 1))
+    data = gains * (noise + 10 * 20 ** random.random() * signal)
+    return mne.EvokedArray(data, mne.create_info(CHANNELS, SFREQ, "eeg"), times[0], nave=30)
+
+
+@pytest.mark.parametrize("cap", [NAMES, CAP_32.split(), CAP_19.split()], ids=len)
+def test_strong_focal_sources_and_wrong_gains_are_no_exchange_and_no_laplacian(raw, cap):
+    random, rest = np.random.default_rng(0), raw.get_data()
+    for gain_error in [0, 0.15, 0.15] * 10:
+        average = focal_average(rest, random, gain_error).pick([NAMES.index(name) for name in cap])
+        changes = cleaned(average)[0].changes
+        assert not [change for change in changes if change.step == "electrodes" or "belongs" in change.reason]
+
+
+def test_a_strong_focal_rhythm_and_wrong_gains_are_no_exchange_in_raw_data(raw):
+    random = np.random.default_rng(0)
+    for field in shallow_fields().T[:6]:
+        data = plus(raw, 500e-6 * field, np.sin(2 * np.pi * 20 * raw.times)).get_data()
+        wrong = mne.io.RawArray(data * (1 + 0.15 * random.standard_normal((64, 1))), raw.info)
+        assert "electrodes" not in [change.step for change in cleaned(wrong)[0].changes]
+
+
+def test_an_exchange_is_mended_in_an_average_that_one_source_rules():
+    average = mne.make_fixed_length_epochs(simulated_rest(), 0.6).average().shift_time(-0.2)
+    wave = np.exp(-0.5 * ((average.times - 0.1) / 0.04) ** 2)
+    average.data += 60e-6 * np.outer(fields([0.6 * electrodes()[12]], [electrodes()[12]]), wave)
+    expected = cleaned(average)[0].averages
+    average.data = average.data[exchanged("C3", "C4")]
+    assert all(
+        np.allclose(each.data, expected[name].data, 0, 1e-10) for name, each in cleaned(average)[0].averages.items()
+    )
+
+
+@pytest.mark.parametrize("person", ["p02", "p06", "p10"])
+def test_the_laplacian_of_an_average_that_ica_cleaned_is_refused(data, person):
+    average = mne.read_evokeds(data / "n400" / f"{person}-ave.fif", 0).pick("eeg")
+    average.data = 1e-3 * mne.preprocessing.compute_current_source_density(average, lambda2=1e-4).data
+    with pytest.raises(InputError, match="surface Laplacian"):
+        cleaned(average)

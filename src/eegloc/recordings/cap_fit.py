@@ -47,18 +47,21 @@ def fit_of(covariance: Array, places: Array) -> Fit:
     others = correlation - 2 * np.eye(n)
     nearness = distances(places, places).argsort(axis=1).argsort(axis=1)
     patterns = np.linalg.eigh(centring @ scalp_model.smooth_covariance(places) @ centring)[1][:, :0:-1]
-    shares, powers = (((matrix @ patterns) * patterns).sum(axis=0) for matrix in (correlation, covariance))
+    shares, powers, levelled = (
+        ((matrix @ patterns) * patterns).sum(axis=0)
+        for matrix in (correlation, covariance, scalp_model.levelled(covariance))
+    )
     values = np.linalg.eigvalsh(covariance)[::-1]
     # A heavily regularised Laplacian is smooth too. But it has lost the finest patterns, which sensor noise fills,
     # and the broadest don't stand out from the next as they do in voltage.
-    no_fine_patterns = n >= FEWEST_TO_JUDGE and powers[-n // 4 :].mean() < 0.02 * powers[n // 4 : n // 2].mean()
-    full_rank = values[3 * n // 4] > 1e-9 * values[0]
+    no_fine_patterns = n >= FEWEST_TO_JUDGE and levelled[-n // 4 :].mean() < 0.02 * levelled[n // 4 : n // 2].mean()
+    many_maps = values[n // 3] > 1e-9 * values[0]  # a few sources without noise lack them too; ICA leaves enough
     return Fit(
         float(np.median(others.max(axis=1))),
         float((nearness[np.arange(n), others.argmax(axis=1)] > NEIGHBOURS).mean()),
         float(shares[:3].mean() / max(shares[min(8, n // 2) : 24].mean(), 1e-30)),
         float(values[0] / max(values.sum(), 1e-30)),
-        bool(no_fine_patterns and full_rank and powers[3:8].mean() > 0.2 * powers[:3].mean()),
+        bool(no_fine_patterns and many_maps and powers[3:8].mean() > 0.2 * powers[:3].mean()),
     )
 
 

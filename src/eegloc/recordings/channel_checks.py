@@ -30,9 +30,12 @@ def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) ->
     size = (data - np.median(data, axis=0)).std(axis=1)
     sound = size < WILD * np.median(size)
     sound[list(dead_channels(survey))] = False
-    if sound.sum() < 12 or not fit_of(pattern := survey.pattern(sound), places[sockets[sound]]).can_be_judged:
+    if sound.sum() < 12:
         return sockets, {}
-    order = wiring.exchanged_cables(pattern, places, sockets[sound])
+    pattern = survey.pattern(sound)
+    if not fit_of(scalp_model.levelled(pattern), places[sockets[sound]]).can_be_judged:
+        return sockets, {}
+    order = wiring.exchanged_cables(scalp_model.levelled(pattern), places, sockets[sound])
     if moved := [name for i, name in enumerate(cap.names) if order[i] != i]:
         reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
         changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))

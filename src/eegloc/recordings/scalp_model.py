@@ -10,6 +10,7 @@ from eegloc.base.arrays import Array, distances, fit_sphere, unit
 
 LENGTH = 0.6  # head radii
 OFFSET, SENSOR_NOISE = 100, 0.02  # variances, as multiples of the smooth field's
+STRONGEST = 4  # maps. Set on 600 simulated averages of 1 to 3 shallow dipoles, under 19 to 64 electrodes
 
 
 def directions(positions: Array) -> Array:
@@ -24,6 +25,13 @@ def smooth_covariance(places: Array) -> Array:
 
 def precision(places: Array) -> Array:
     return np.linalg.inv(OFFSET + smooth_covariance(places) + SENSOR_NOISE * np.eye(len(places)))
+
+
+def levelled(covariance: Array) -> Array:
+    """With its strongest maps turned down to one size: C = V min(λ, λ_k) Vᵀ. A strong source close under the skull
+    is as rough as a fault, but it is one map, and a fault of the leads or the export is in all of them."""
+    values, maps = np.linalg.eigh(covariance)
+    return (maps * np.minimum(values, values[-STRONGEST])) @ maps.T
 
 
 def spacing(places: Array) -> float:

@@ -12,7 +12,9 @@ from eegloc.recordings import scalp_model
 # Factors by which an exchange must lower the error variance of every channel in it. In the rightly wired recordings
 # of eegbci, EEGLAB and the MNE sample none reaches 1.2; with C3 and C4 exchanged, the noisiest reaches 1.9.
 # The small one is for distant electrodes that then fit as well as any: two noisy channels can gain as much.
-GAIN, SMALL_GAIN, PLAIN_GAIN = 3.0, 1.6, 5.0
+GAIN, SMALL_GAIN = 3.0, 1.6
+PLAIN_GAIN, AVERAGE_GAIN = 5.0, 2.5  # the same two in an average
+WRONG_GAIN = 0.45  # three SDs of amplifiers whose gains are 15% wrong
 NEAR = 0.5  # head radii
 SETTLED, ORDINARY = 1.5, 3.0  # times the median channel's error variance
 CABLE_GAIN = 1.5  # at the geometric mean: the electrodes inside a cable's patch keep their neighbours
@@ -80,6 +82,25 @@ def _proposals(covariance: Array, precision: Array) -> Iterator[list[int]]:
     yield from (list(ring) for size in (2, 3, 4) for ring in permutations(worst, size) if ring[0] == min(ring))
 
 
+def _errors_at_best_gain(covariance: Array, precision: Array, ring: list[int]) -> Array:
+    """The errors that are left if the ring stays in place, and each of its signals is instead rescaled by 1 + g to
+    minimise tr(Q C). That is least where (Q ∘ C)_ring,ring g = -diag(Q C)_ring."""
+    products = precision * covariance
+    change = np.linalg.lstsq(products[np.ix_(ring, ring)], -products[ring].sum(axis=1))[0]
+    scale = np.ones(len(covariance))
+    scale[ring] = 1 / np.clip(1 / np.maximum(1 + change, 1e-3), 1 - WRONG_GAIN, 1 + WRONG_GAIN)
+    return _errors(covariance * np.outer(scale, scale), precision, ring)
+
+
+def _nothing_else_explains(covariance: Array, precision: Array, ring: list[int], least: float) -> bool:
+    """With the strongest sources turned down, the exchange must still lower the errors by `least`, and by more
+    than wrong gains would."""
+    levelled, order = scalp_model.levelled(covariance), np.arange(len(covariance))
+    order[ring] = np.roll(ring, -1)
+    before, after = _errors(levelled, precision, ring), _errors(levelled[np.ix_(order, order)], precision, ring)
+    return bool((after < np.minimum(before / least, _errors_at_best_gain(levelled, precision, ring))).all())
+
+
 def exchanged_leads(covariance: Array, places: Array, averaged: bool) -> tuple[Array, Array]:
     """The place at which each signal was really recorded, and the signals that are out of place but fit no other
     well enough to be put there. An average holds few independent maps, so in it an exchange must be plainer."""
@@ -93,10 +114,12 @@ def exchanged_leads(covariance: Array, places: Array, averaged: bool) -> tuple[A
             gains = before[ring] / _errors(covariance[np.ix_(trial, trial)], precision, ring)
             near = np.linalg.norm(places[ring] - places[np.roll(ring, -1)], axis=1).max() < NEAR
             settled = (before[ring] / gains).max() < SETTLED * np.median(before)
-            least = SMALL_GAIN if settled and not (near or averaged) else GAIN
-            if averaged and not settled:
-                least = PLAIN_GAIN
+            if settled and not near:
+                least = AVERAGE_GAIN if averaged else SMALL_GAIN
+            else:
+                least = PLAIN_GAIN if averaged else GAIN
             clear = gains.min() > least and before[ring].min() > np.median(before)
+            clear = clear and _nothing_else_explains(current, precision, ring, least if averaged else least**0.5)
             # The shortest ring first: a wrong signal raises its neighbours' errors too, and they needn't move.
             if clear and (merit := (-len(ring), float((before[ring] - before[ring] / gains).sum()))) > most:
                 best, most = trial, merit
