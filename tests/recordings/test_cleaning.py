@@ -164,3 +164,27 @@ def test_each_average_has_its_own_channels(rest):
 def test_a_recording_of_zeros_is_refused(rest):
     with pytest.raises(InputError, match="Every EEG channel is flat"):
         cleaned(rest().apply_function(lambda x: 0 * x))
+
+
+@pytest.mark.parametrize("covariance", [False, True])
+def test_an_average_gains_no_source_from_ica(tmp_path, data, covariance):
+    raw, random = resting(data).filter(1, 40), np.random.default_rng(0)
+    head = eegloc.prepare(raw, bands={"any": [1, 30]}).analysis.lead_field
+    source = np.linalg.norm(head.space.mni - [-40, -25, 55], axis=1).argmin()
+    field = head.gain[:, source, 0] / np.abs(head.gain[:, source, 0]).max()
+    trials = raw.get_data().reshape(64, 100, 96)
+    signal = 30e-6 * np.outer(field, np.exp(-0.5 * ((np.arange(96) / 160 - 0.35) / 0.03) ** 2))
+    # Seven components of the background, each with the filter that passes it and the least of all else.
+    everything = np.cov((trials + signal[:, None]).reshape(64, -1))
+    maps = np.cov(raw.get_data()) @ np.linalg.svd(field[None])[2][1:].T @ random.standard_normal((63, 7))
+    filters = np.linalg.solve(everything, maps).T
+    ica = np.eye(64) - maps @ np.linalg.solve(filters @ maps, filters)
+    keys = {"window": [0.1, 0.2]}
+    if covariance:
+        noise = np.cov(raw.get_data())  # from before the ICA
+        mne.Covariance(noise, raw.ch_names, [], [], 9600).save(tmp_path / "a-cov.fif")
+        keys["noise"] = tmp_path / "a-cov.fif"
+    average = mne.EvokedArray(ica @ (trials.mean(axis=1) + signal), raw.info, -0.2, nave=100)
+    found = [row for row in eegloc.localize(average, "dipoles", **keys).tables.sources if row["above_noise"]]
+    assert len(found) == 1
+    assert np.linalg.norm(place(found[0]) - head.space.mni[source]) < 12

@@ -10,9 +10,11 @@ import mne
 import numpy as np
 
 from eegloc.base.errors import InputError, listing, reading
+from eegloc.recordings import names
 from eegloc.recordings.bids import sidecars
 from eegloc.recordings.files import format_of, main_file
 from eegloc.recordings.formats import fif_tags
+from eegloc.recordings.formats.bci2000 import read_bci2000
 from eegloc.recordings.formats.brainvision import read_brainvision
 from eegloc.recordings.formats.edf import read_edf
 from eegloc.recordings.formats.eeglab import read_eeglab
@@ -72,7 +74,13 @@ def _read_mff(path: Path) -> Data:
 
 def _read_dat(path: Path) -> Data:
     """Curry's has a header beside it, and BCI2000's holds its own."""
-    return mne.io.read_raw_curry(path) if path.with_suffix(".dap").exists() else mne.io.read_raw_bci2k(path)
+    return mne.io.read_raw_curry(path) if path.with_suffix(".dap").exists() else read_bci2000(path)
+
+
+def _scalp_as_eeg(raw: mne.io.BaseRaw) -> Data:
+    """MNE takes every channel of these formats for a depth electrode. Those with 10-05 names are on the scalp."""
+    scalp = [name for name in raw.ch_names if names.canonical(name) in names.montage_positions("fsaverage_1005")]
+    return raw.set_channel_types(dict.fromkeys(scalp, "eeg"))
 
 
 OWN_READERS: dict[str, Callable[[Path], Opened]] = {
@@ -93,9 +101,12 @@ MNE_READERS: dict[str, Callable[[Path], Data]] = {
     ".data": lambda path: mne.io.read_raw_nicolet(path, "eeg"),
     ".avr": lambda path: [mne.read_evoked_besa(path)],
     ".mul": lambda path: [mne.read_evoked_besa(path)],
-    **dict.fromkeys((".ns1", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"), lambda path: mne.io.read_raw_nsx(path)),
     **dict.fromkeys(
-        (".cdt", ".lay", ".eeg", ".nxe", ".nedf", ".mefd", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)
+        (".ns1", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"), lambda path: _scalp_as_eeg(mne.io.read_raw_nsx(path))
+    ),
+    ".mefd": lambda path: _scalp_as_eeg(mne.io.read_raw_mef(path)),
+    **dict.fromkeys(
+        (".cdt", ".lay", ".eeg", ".nxe", ".nedf", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)
     ),
 }
 
