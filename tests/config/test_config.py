@@ -157,3 +157,11 @@ def test_no_row_of_an_events_table_is_lost_silently(tmp_path, row, message):
     (tmp_path / "a.csv").write_text(f"onset,label\n# a comment\n1,spike\n{row}")
     with pytest.raises(InputError, match=f"line 4.*{message}"):
         cleaned(SAMPLE, events_file=tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("name", ["con", "AUX", "nul.1", "com1", "Lpt9"])
+def test_a_name_that_windows_keeps_for_a_device_is_refused(name):
+    assert load_project({"recordings": {f"a{name}": str(SAMPLE), "control": str(SAMPLE)}}).recordings
+    for config in {"recordings": {name: str(SAMPLE)}}, {"recordings": {"a": str(SAMPLE)}, "groups": {name: "*"}}:
+        with pytest.raises(InputError, match="Windows can't"):
+            load_project(config)

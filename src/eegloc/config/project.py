@@ -8,6 +8,7 @@ from unicodedata import normalize
 from pydantic import Field, NonNegativeInt, PrivateAttr, ValidationError
 
 from eegloc.base.errors import InputError, choices, listing
+from eegloc.base.file_names import DEVICES
 from eegloc.base.settings import Names, Settings, UserPath
 from eegloc.config.entries import Entry, entries_of
 from eegloc.config.groups import Group, Statistics, facts_of, members, named
@@ -128,6 +129,8 @@ def _check_name(name: str, what: str) -> None:
             f"{what}: '{name}' can't be the name of a folder of results. Start with a letter or digit, go on "
             f"with those or - _ . + and spaces, and don't use {' or '.join(RESERVED)}."
         )
+    if re.match(DEVICES, name.partition(".")[0].rstrip()):
+        raise InputError(f"{what}: Windows can't have a folder called '{name}'. Rename it, as `con` to `controls`.")
 
 
 def _check_names(names: list[str], what: str) -> None:
