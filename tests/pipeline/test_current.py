@@ -14,7 +14,7 @@ from support import SAMPLE, SAMPLE_KEYS, Workspace, coarse_forward
 from eegloc import Study
 from eegloc.base.errors import InputError
 from eegloc.config.project import load_project
-from eegloc.pipeline import code_version, records
+from eegloc.pipeline import code_version, lock, records
 from eegloc.pipeline.clearing import clear
 from eegloc.pipeline.closing import _problem_lines, _recording_lines
 from eegloc.pipeline.graph import STAGES
@@ -234,6 +234,14 @@ def test_cached_kernels_hold_nothing_of_another_module():
         kernels = [each for each in functions if any("jit" in ast.unparse(mark) for mark in each.decorator_list)]
         used = {node.id for kernel in kernels for node in ast.walk(kernel) if isinstance(node, ast.Name)}
         assert not used & imported, file
+
+
+def test_one_run_at_a_time_writes_to_a_folder(monkeypatch):
+    monkeypatch.setattr(lock, "_held", [])
+    lock.hold(Path("results"))
+    lock.hold(Path("other"))
+    with pytest.raises(SystemExit, match="Another run"):
+        lock.hold(Path("results"))
 
 
 def test_every_shipped_file_is_in_some_job_s_version():
