@@ -40,6 +40,23 @@ def test_weights_on_bands_sum_the_logs_of_power(prepare):
     assert maps["sum"] == pytest.approx(np.log10(maps["a"] ** 2 / maps["b"] / maps["both"]), abs=1e-4)
 
 
+FILES = {"open": "absent.edf", "closed": "missing.edf"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"contrasts": {"x": ["closed", "open"]}},
+        {"contrasts": {"open": ["open/a", "open/b"], "closed": ["closed/a", "closed/b"], "x": ["closed", "open"]}},
+        {"contrasts": {"x": ["open/a", "closed/a"]}, "events": ["a"]},
+        {"contrasts": {"x": {"change": "open/a", "from": [-1, 0]}}, "bands": {"alpha": [8, 13]}, "window": [0, 1]},
+    ],
+)
+def test_a_contrast_of_what_named_files_may_hold_is_taken(keys):
+    project = load_project({"recordings": {"r": {"path": FILES, **keys}}})
+    assert "x" in project.recordings["r"].contrasts
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -48,6 +65,9 @@ def test_weights_on_bands_sum_the_logs_of_power(prepare):
             "no contrast is 'noisey'",
         ),
         ({"contrasts": {"x": {"weights": {"a": 1, "c": -1}}}, "events": ["a", "b"]}, "no condition is 'c'"),
+        ({"contrasts": {"x": ["shut", "opne"]}, "path": FILES}, "no condition is 'shut'"),
+        ({"contrasts": {"x": ["closed/a", "opne/a"]}, "path": FILES}, "no condition is 'opne/a'"),
+        ({"contrasts": {"x": ["a", "b"]}, "path": FILES, "events": ["a", "b"]}, "no condition is 'a'.*open/a"),
         ({"contrasts": {"x": ["y", "z"], "y": ["x", "z"], "z": ["a", "b"]}}, "made of itself"),
         ({"contrasts": {"y": ["a", "b"], "z": ["a", "b"], "x": ["y", "z"]}}, "comes to 0"),
         ({"contrasts": {"y": {"magnitude": ["a", "b"]}, "x": {"weights": {"y": 2}}}}, "can't be combined"),

@@ -98,6 +98,19 @@ def _balanced(name: str, weights: dict[str, float]) -> dict[str, float]:
     return {condition: weight - total / len(weights) for condition, weight in weights.items()}
 
 
+def conditions_in_files(
+    given: Mapping[str, GivenContrast], files: Collection[str], events: Collection[str] | None
+) -> list[str]:
+    """All that can be a condition where `path` names its files. Without `events`, a file is one condition or has
+    those of its own labels, so any `file/label` that a contrast names may be there."""
+    if events:
+        return [f"{file}/{event}" for file in files for event in events]
+    terms = [each.change for each in power_changes(given).values()]
+    terms += [term for name, each in given.items() if not isinstance(each, PowerChange) for term in _terms(name, each)]
+    labelled = [term for term in terms if term.startswith(tuple(f"{file}/" for file in files))]
+    return [name for name in dict.fromkeys([*files, *labelled]) if name not in given]
+
+
 def resolved(
     given: Mapping[str, GivenContrast], conditions: Collection[str] | None, of_power: bool
 ) -> dict[str, Contrast]:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, field_validator, mod
 
 from eegloc.base.settings import Interval, Names, Settings, UserPath, listed, one_of
 from eegloc.head.settings import PUBLISHED_SKULL_RATIOS, Atlas, Head, SurfaceAtlas, VolumeAtlas
-from eegloc.recordings.contrasts import GivenContrast, power_changes, resolved
+from eegloc.recordings.contrasts import GivenContrast, conditions_in_files, power_changes, resolved
 
 DEFAULT_EPOCH = (-0.2, 0.8)
 
@@ -186,7 +186,9 @@ class RecordingSettings(Settings):
             raise ValueError("deep: a `forward` has its sources built in. Remove one of the two")
         if self.head.forward and self.skull_ratio != PUBLISHED_SKULL_RATIOS:
             raise ValueError("skull_ratio: a `forward` has its conductivities built in. Remove one of the two")
-        named = None if isinstance(self.path, dict) else self.events  # else only the files know the conditions
+        named = list(self.events) if self.events else None  # else only the files know the conditions
+        if isinstance(self.path, dict):
+            named = conditions_in_files(self.contrasts, self.path, named)
         resolved(self.contrasts, named, bool(self.bands))
         return self
 
