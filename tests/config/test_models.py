@@ -93,3 +93,11 @@ def test_above_and_below_leave_out_their_bounds(project):
     assert (loaded.members("old"), loaded.members("middle")) == (["s01", "s03", "s07", "s10"], ["s04", "s08"])
     with pytest.raises(InputError, match="cell under sex is not a plain number"):
         project(groups={"all": {"where": {"sex": {"below": 1}}}})
+
+
+@pytest.mark.parametrize("sign", ",.")
+def test_a_covariate_that_may_have_thousands_is_not_read_as_a_fraction(project, sign):
+    with pytest.raises(InputError, match="s11's cell under rt .* thousands separator"):
+        project("rt", "rt", {"rt": [*range(900, 911), f"1{sign}034"]})
+    question = project("rt", "rt", {"rt": [*range(1, 11), f"0{sign}5", f"1{sign}034"]}).question("m")
+    assert effect(question, [*range(1, 11), 0.5, 1.034]) == pytest.approx(1)

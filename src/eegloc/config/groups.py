@@ -103,12 +103,17 @@ def plain(text: str) -> str | float:
 
 
 def numbers_of(cells: dict[str, str], column: str, where: str, advice: str = "") -> dict[str, float]:
-    """By recording. A comma is a decimal sign, unless the column reads as well with thousands: 987 and 1,034."""
+    """By recording. A comma or a point is a decimal sign, unless the column reads as well with thousands: 987 and
+    1,034, or 987 and 1.034."""
     texts = {name: unicodedata.normalize("NFKC", cell).replace("−", "-") for name, cell in cells.items()}
-    commas = [text for text in texts.values() if "," in text]
-    is_ambiguous = len(commas) < len(texts) and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text) for text in commas)
+    doubtful = set()
+    for sign, beside in (",", r"[^,]*"), (".", r"-?\d{3}"):
+        signed = {text for text in texts.values() if sign in text}
+        may_be_thousands = all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) for text in signed)
+        if may_be_thousands and any(re.fullmatch(beside, text) for text in texts.values()):
+            doubtful |= signed
     for name, text in texts.items():
-        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) or (is_ambiguous and "," in text):
+        if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) or text in doubtful:
             raise InputError(
                 f"{where}: {name}'s cell under {column} is not a plain number. Write it like 1234.5, with no unit "
                 f"or thousands separator. {advice}".strip()
