@@ -87,6 +87,7 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
     yield "two groups, power", groups("trials", "power")
     yield "two groups, currents", groups("trials", "currents")
     yield "two groups of 6, power", groups("trials", "power", 6, 6)
+    yield "groups of 6 and 20, power", groups("trials", "power", 6, 20)
     yield "two groups, band power", groups("bands", "auto")
     yield "slope, power", slope("trials", "power")
     yield "slope, currents", slope("trials", "currents")

@@ -11,6 +11,7 @@ from support import place
 
 import eegloc
 from eegloc.base.errors import InputError
+from eegloc.base.tables import write_table
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
 from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, with_landings
@@ -19,13 +20,15 @@ from eegloc.groups.parts import Contribution, Measure, Part
 from eegloc.groups.sensor_noise import sensor_noise
 from eegloc.groups.study import Study
 from eegloc.groups.subjects import Sample
-from eegloc.groups.tables import cluster_rows, source_rows, tables_of
+from eegloc.groups.tables import TABLES, cluster_rows, source_rows, tables_of
 from eegloc.groups.template import morph_sources, template, turn_to_template
 from eegloc.groups.unbiased import band_power
 from eegloc.groups.values import quantity_of
 from eegloc.head.building import build_anatomy
+from eegloc.model.checks import Check
 from eegloc.model.design import Question
 from eegloc.model.recording import Rhythm
+from eegloc.pipeline.group_closing import result_lines
 from eegloc.report.group_methods import merged
 
 A = "a", "80 to 120 ms", None
@@ -289,6 +292,39 @@ def test_a_poor_fit_s_caveat_reaches_its_contrasts_and_its_group(prepare):
     for result, expected in (fit, False), (doubted, True):
         made = of_posterior(result)
         assert any(check.name == "Fit" for check in result_of(g={"x": [made]}).checks) == expected
+
+
+@pytest.mark.parametrize("is_linear", [True, False])
+def test_a_recording_s_problem_reaches_its_group_s_tables_and_closing_lines(prepare, is_linear, tmp_path):
+    prepared = prepare()
+    checks = [Check("Amplitude", "bad", "It is huge."), Check("Trials", "caution", "Some were lost.")]
+    analysis = replace(prepared.analysis, recording=replace(prepared.analysis.recording, checks=checks))
+    operator, morph = group_operator(analysis, make_prior("sloreta")), Morph(analysis.lead_field, template())
+    if is_linear:
+        made = linear_contribution("r", analysis, prepared.trials, lambda _: operator, morph)
+    else:
+        made = posterior_contribution("r", analysis, prepared.localize("sloreta").solution, morph)
+    study = study_of(g={"x": [made], "y": [replace(made, checks=())], "z": [made]})
+    tables = tables_of(study, study.result(), {})
+    told = "Amplitude of a recording: In g-x-0: It is huge. It is a Problem in g-z-0 too."
+    assert tables["sources"] and all(told in row["problems"] for row in tables["sources"] + tables["clusters"])
+    for name, rows in tables.items():
+        write_table(tmp_path / f"{name}.tsv", TABLES[name], rows)
+    assert f"    PROBLEM. {told}" in result_lines(tmp_path)
+    assert told in (text := (tmp_path / "sources.tsv").read_text(encoding="utf-8")) and "were lost" not in text
+
+
+def test_a_small_noisy_group_does_not_seem_to_have_less_power(simulator):
+    """With no correction for skewness, one such study in six has a cluster. Small pools would differ by chance."""
+    pools = [
+        [simulator.contribution("trials", {"a": arm}) for _ in range(600)] for arm in (Arm(12, 1.5), Arm(trials=40))
+    ]
+
+    def found():
+        chosen = ([pool[i] for i in simulator.random.choice(600, n, replace=False)] for pool, n in zip(pools, (6, 20)))
+        return findings(simulator.two_groups(*chosen))[0]
+
+    assert np.mean([found() for _ in range(400)]) < 0.09
 
 
 def test_a_subject_counts_once_however_many_recordings(strong, weak):

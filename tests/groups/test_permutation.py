@@ -13,6 +13,7 @@ from eegloc.groups.checks import carriers
 from eegloc.groups.linear_model import LinearModel
 from eegloc.groups.peak_region import bootstrap_peaks, landings
 from eegloc.groups.shuffles import all_permutations, sign_flips
+from eegloc.groups.skewness import skewness, unskewed
 from eegloc.groups.study import effect_of
 from eegloc.model.design import Design
 
@@ -117,6 +118,26 @@ def test_a_correlated_nuisance_and_unequal_noise_give_no_effect():
         test = tester.each(data)
         found.append(tester.p_values(test.sizes, test.null).min() < 0.05)
     assert 0.015 < np.mean(found) < 0.085
+
+
+def test_the_skewness_is_that_of_a_difference_of_means():
+    """An exponential variable's variance is its scale squared, and its third cumulant twice that cubed."""
+    scales = np.repeat([2, 1], [120, 200])[:, None]
+    data = scales * (np.random.default_rng(0).exponential(size=(320, 500)) - 1)
+    expected = (2 * 8 / 120**2 - 2 / 200**2) / (4 / 120 + 1 / 200) ** 1.5
+    found = skewness(Design.two_groups(120, 200), data, sign_flips(320, 1, 0))
+    assert found == pytest.approx([expected], rel=0.1)
+    t = stats.ttest_1samp(np.random.default_rng(0).exponential(size=(100, 20_000)), 1).statistic
+    assert stats.skew(t) < -0.3 and abs(stats.skew(unskewed(t, 2 / np.sqrt(100)))) < 0.1
+
+
+@given(SEEDS)
+def test_a_shuffle_s_skewness_is_that_of_the_shuffled_data(seed):
+    design, data = Design.two_groups(3, 4), np.random.default_rng(seed).normal(size=(7, 30))
+    every, unshuffled = all_permutations(design, 100), sign_flips(7, 1, 0)
+    expected = [skewness(design, data[np.argsort(rows)], unshuffled)[0] for rows in every.rows]
+    assert skewness(design, data, every) == pytest.approx(expected, abs=1e-6)
+    assert not skewness(design, 0 * data, every).any()
 
 
 def test_two_tests_agree_only_where_their_signs_do():

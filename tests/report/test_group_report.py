@@ -1,5 +1,6 @@
 """A model, from its config to its report and closing message."""
 
+import csv
 import re
 
 import pytest
@@ -48,7 +49,33 @@ def test_a_cluster_s_number_leads_to_it_and_the_methods_are_whole(study, visit, 
     tab.click("[data-goes-to]")
     best = next(row for row in study.table("groups/rise/sloreta/clusters.tsv") if row["significant"])
     assert tab.page.input_value("[name=condition]") == "b" and best["region"] in tab.text("#point")
-    assert "cluster 1, p" in tab.text("#tables [aria-current=true]")
+    card = tab.text("#tables [aria-current=true]")
+    assert "cluster 1, p" in card and card.count("9 times in 10") == 1
     methods = tab.text("#paragraph")
     assert re.search("Excluded .*s8.*average.*20–27 for b.*lead field.*sLORETA.*term dose.*128 flips", methods)
     assert "7.25" not in methods
+
+
+def test_users_text_stays_text(small_forward, visit, tmp_path):
+    markup, formula, column = "</script><i id=typed>'$x^$", "=SUM(A:A)", "<i/id=typed>$x^$"
+    with (tmp_path / "people.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["subject", column], *([f"s{i}", [markup, formula][i % 2]] for i in range(8))])
+    keys = {"head": small_forward, "window": {"@<i id=typed>": [0.08, 0.12]}, "clean": False}
+    keys["contrasts"] = {f"+{markup}": ["a", "b"]}
+    epochs = [simulated_epochs(small_forward, (1 + 3 * (i % 2), 1), (20, 20), i) for i in range(8)]
+    study = eegloc.Study(
+        {f"s{i}": eegloc.prepare(each, **keys) for i, each in enumerate(epochs)},
+        recordings_table=tmp_path / "people.csv",
+        priors=["sloreta"],
+        groups={"all": "*"},
+        models={"m": {"group": "all", "formula": f"`{column}`", "test": f"`{column}`"}},
+    )
+    for name in TABLES:
+        text = study.write(f"groups/m/sloreta/{name}.tsv", tmp_path / f"{name}.tsv").read_text(encoding="utf-8")
+        assert not re.search(r"(?m)(^|\t)\"?[=+@]", text)
+    assert f"larger in {formula}" in "".join(result_lines(tmp_path))
+    assert list(study.write("groups/m/sloreta/maps", tmp_path / "maps").glob("*.png"))
+    tab = visit(study.write("groups/m/report.html", tmp_path / "report.html"))
+    tab.click("[data-goes-to]")
+    assert "corrected for skewness" in tab.text("#paragraph")
+    assert markup in tab.text("body") and column in tab.text("#paragraph") and not tab.page.locator("#typed").count()

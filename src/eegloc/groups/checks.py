@@ -87,15 +87,31 @@ def _fits(sample: Sample) -> list[Check]:
     return [Check("Fit", "bad", detail)] if poor else []
 
 
+def _problems(sample: Sample) -> list[Check]:
+    """One for each check that is a Problem in any recording."""
+    details: dict[str, dict[str, str]] = {}
+    for name, each in sample.outlines.items():
+        for check in each.checks:
+            if check.verdict == "bad":
+                details.setdefault(check.name, {}).setdefault(name, check.detail)
+    checks = []
+    for title, by_recording in details.items():
+        (first, detail), *others = by_recording.items()
+        also = f" It is a Problem in {listing([name for name, _ in others], 8)} too." if others else ""
+        checks.append(Check(f"{title} of a recording", "bad", f"In {first}: {detail}{also}"))
+    return checks
+
+
 def checks_of(sample: Sample, maps: list[GroupMap], enough: bool) -> list[Check]:
     for name, each in sample.outlines.items():
         if each.skipped:
             return [Check("Prior", "caution", f"Skipped: in {name}, {each.skipped}.")]
+    members = [*_problems(sample), *_copies(sample)]
     influence = [_influence(maps)] if enough else []
     if any(each.quantity in ("strength", "activity") for each in maps):
         detail = (
             "Not tested. A non-linear prior finds more in cleaner data, so its maps differ with trial counts and "
             "noise alone. Read the tests under a linear prior, such as eloreta."
         )
-        return [_size(sample, True), *_copies(sample), *_fits(sample), *influence, Check("Tests", "caution", detail)]
-    return [_size(sample, enough), *_copies(sample), _channels(sample), *influence]
+        return [_size(sample, True), *members, *_fits(sample), *influence, Check("Tests", "caution", detail)]
+    return [_size(sample, enough), *members, _channels(sample), *influence]

@@ -144,6 +144,7 @@ def _gathered(name: str, analysis: Analysis, own: Parts, morph: Morph) -> Contri
         {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()},
         len(analysis.lead_field.channels),
         has_deep(analysis.lead_field),
+        checks=tuple(analysis.checks),
     )
 
 
@@ -162,8 +163,10 @@ def linear_contribution(
 
 def posterior_contribution(name: str, analysis: Analysis, solution: Solution, morph: Morph) -> Contribution:
     gathered = _gathered(name, analysis, _posteriors(analysis, solution, morph), morph)
-    poor = any(each.caveat for estimates in solution.estimates for each in estimates.values())
-    return replace(gathered, skipped=solution.skipped, fits_poorly=poor)
+    estimates = [each for by_name in solution.estimates for each in by_name.values()]
+    checks = (*gathered.checks, *(check for each in estimates for check in each.checks))
+    poor = any(each.caveat for each in estimates)
+    return replace(gathered, skipped=solution.skipped, fits_poorly=poor, checks=checks)
 
 
 def with_landings(made: Contribution, operator: Operator, morph: Morph) -> Contribution:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from eegloc.base.arrays import Array
+from eegloc.model.checks import Check
 
 Key = tuple[str, str | None, str | None]  # condition or contrast, window, band
 # `strength` is the size of a non-linear prior's currents, and `activity` its probability that a place is active.
@@ -66,6 +67,7 @@ class Contribution:
     landings: Array | None = None  # (points, 3) m: where the map of a source at each point peaks
     skipped: str | None = None  # why a default prior doesn't apply
     fits_poorly: bool = False  # one of its maps has a caveat
+    checks: tuple[Check, ...] = ()  # of the recording, and of its estimates where the group takes those
     methods: list[str] = field(default_factory=list)  # sentences
 
     @property

@@ -70,7 +70,8 @@ class Study:
     def tested(self, values: Values) -> Tested:
         """Corrected over this map alone. What a stand-in finds must have the sign of the effect that is shown."""
         tester, tested, adjacency = self.tester, values.tested, self.template.adjacency
-        clusters = (tester.clusters(data.points, adjacency, self.options.cluster_threshold) for data in tested)
+        threshold = self.options.cluster_threshold
+        clusters = (tester.clusters(data.points, adjacency, threshold, values.is_skewed) for data in tested)
         test = reduce(ClusterTest.and_also, clusters).agreeing(effect_of(tester.design, values.data.points).size)
         p = tester.p_values(test.sizes, test.null)
         shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
@@ -108,6 +109,7 @@ class Study:
             is_signed=is_one_number and (quantity != "strength" or bool(points.min() < 0)),
             sides=sides,
             is_response=is_mean and part.contrast is None,
+            is_skewed=values.is_skewed and is_one_number,
         )
         if self.tester.least_p < LEVEL:
             names = carriers(design, points[:, each.peak], each.is_signed, list(question.cells))

@@ -1,13 +1,13 @@
 """A group's tables, as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from eegloc.analysis.peaks import Peak, local_maxima
 from eegloc.analysis.places import MNI152, MNI305, coordinates
-from eegloc.analysis.results import COLUMNS, KEY, peak_columns
+from eegloc.analysis.results import BETWEEN_PROBLEMS, COLUMNS, KEY, peak_columns
 from eegloc.base.arrays import Array
 from eegloc.base.tables import Row
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested, over_window
@@ -18,14 +18,14 @@ from eegloc.groups.template import Template
 STATISTICS = ["t", "cohens_d", "effect", "unit", "quantity", "n_subjects"]
 CLUSTERS = [
     *[*KEY, "cluster", "p", "significant", "p_map", "larger", *MNI305, "region", "time", "start", "end", "area_cm2"],
-    *["mass", *STATISTICS, *MNI152],
+    *["mass", *STATISTICS, *MNI152, "problems"],
 ]
 TABLES = {
-    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster"],
+    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems"],
     "regions": [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power", "quantity"],
     "clusters": CLUSTERS,
     "responses": CLUSTERS,
-    "region_tests": [*KEY, "region", "p", "significant", "larger", *STATISTICS],
+    "region_tests": [*KEY, "region", "p", "significant", "larger", *STATISTICS, "problems"],
     "members": [*KEY, "group", "subject", "recording", "status", "n_trials"],
     "checks": [*KEY, "name", "verdict", "detail"],
 }
@@ -184,13 +184,18 @@ def member_rows(sample: Sample, excluded: dict[str, list[str]]) -> Iterator[Row]
 
 
 def tables_of(study: Study, result: GroupResult, excluded: dict[str, list[str]]) -> dict[str, list[Row]]:
-    """The rows of each of TABLES."""
+    """The rows of each of TABLES. Those that hold findings name every check that the report calls a Problem."""
+    problems = BETWEEN_PROBLEMS.join(f"{each.name}: {each.detail}" for each in result.checks if each.verdict == "bad")
+
+    def flagged(rows: Iterable[Row]) -> list[Row]:
+        return [row | {"problems": problems or None} for row in rows]
+
     return {
-        "sources": source_rows(result, study.template),
+        "sources": flagged(source_rows(result, study.template)),
         "regions": list(region_rows(study, result)),
-        "clusters": cluster_rows(result, study.template),
-        "responses": cluster_rows(result, study.template, of_responses=True),
-        "region_tests": list(region_test_rows(result)),
+        "clusters": flagged(cluster_rows(result, study.template)),
+        "responses": flagged(cluster_rows(result, study.template, of_responses=True)),
+        "region_tests": flagged(region_test_rows(result)),
         "members": list(member_rows(study.sample, excluded)),
         "checks": [dict(vars(check)) for check in result.checks],
     }

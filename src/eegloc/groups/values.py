@@ -53,6 +53,16 @@ class Values:
     def unit(self) -> str:
         return self.part.measures[self.quantity].unit
 
+    @property
+    def is_skewed(self) -> bool:
+        """Whether its test corrects for that: power between groups. A difference within a subject is made symmetric
+        (see `tested`), and a slope keeps its rate of false alarms without, where correcting it costs power."""
+        question = self.sample.question
+        is_difference = question.is_within or any(
+            part.measures[self.quantity].stand_ins for part in self._parts(self.key).values()
+        )
+        return self.quantity == "power" and not is_difference and not question.per
+
     def _parts(self, key: Key) -> dict[str, Part]:
         return {name: self.sample.outlines[name].parts[key] for name in self.sample.having(key)}
 

@@ -43,7 +43,12 @@ def result_lines(folder: Path) -> list[str]:
         lines.append(f"    and {len(significant) - MOST_CLUSTERS} more in {table}")
     if without := [name for name in dict.fromkeys(map(_name, clusters)) if name not in map(_name, significant)]:
         lines.append(f"    no cluster is significant{f' in {listing(without, 4)}' if significant else ''}")
-    return lines + [f"    {row['detail']}" for row in read_results(folder / "checks.tsv") if row["verdict"] != "good"]
+    for check in read_results(folder / "checks.tsv"):
+        if check["verdict"] == "bad":
+            lines.append(f"    PROBLEM. {check['name']}: {check['detail']}")
+        elif check["verdict"] == "caution":
+            lines.append(f"    {check['detail']}")
+    return lines
 
 
 def group_lines(ledger: Ledger, problems: dict[str, list[str]]) -> list[str]:

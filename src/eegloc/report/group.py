@@ -45,11 +45,7 @@ def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
         layers.append(Layer("Significant clusters", each.unit, maps["clusters"], role="masked"))
     layers.append(Layer("Cohen's d", "d", maps["d"], "Not corrected for the search."))
     peaks, p = cluster_peaks(each, template), each.tested.p[each.tested.ranked]
-    remarks = [
-        f"cluster {number}, {worded(p[number - 1])}"
-        + (f"; its source is within {1000 * peak.radius90:.0f} mm, 9 times in 10" if peak.radius90 else "")
-        for number, peak in enumerate(peaks, 1)
-    ]
+    remarks = [f"cluster {number}, {worded(own)}" for number, own in enumerate(p[: len(peaks)], 1)]
     return Shown(layers, peaks, remarks, "No cluster is significant.")
 
 

@@ -10,6 +10,7 @@ from eegloc.groups.operator import SNR
 from eegloc.groups.parts import MOST_STEPS, STEP, Quantity
 from eegloc.groups.peak_region import DRAWS, SHARED_ERROR
 from eegloc.groups.result import LEVEL, GroupResult
+from eegloc.groups.skewness import MOST_SKEWNESS
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
 from eegloc.recordings.settings import RecordingSettings
@@ -89,6 +90,11 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
         f"mass over space, time and maps at p < {LEVEL:g} (Maris and Oostenveld 2007).",
         "Each region's mean over the window was corrected by the largest statistic over regions and maps.",
     ]
+    if any(each.is_skewed for each in result.maps if each.tested):
+        sentences.append(
+            "For clusters of power, the statistic was corrected for skewness (Hall 1992), which was pooled over each "
+            f"map, bounded at ±{MOST_SKEWNESS:g} and estimated again for every shuffle."
+        )
     if len({each.is_response for each in result.maps if each.tested}) > 1:
         sentences.append("Conditions and contrasts were corrected separately.")
     if any(each.peak_region for each in result.maps):
