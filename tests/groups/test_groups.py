@@ -257,7 +257,9 @@ def test_a_model_tells_its_term_from_a_correlated_one(simulator):
     assert (best["significant"], best["larger"], best["unit"].endswith(" per z")) == (True, "higher z", True)
     at = result.maps[0].peak
     alone, adjusted = (simulator.model(rows, f, "x").result().maps[0].summary[at] for f in ("x", "x + z"))
-    assert abs(adjusted) < 0.6 * alone
+    power = [each.parts["a", "w", None].measures["power"].points[at].mean() for each in made]
+    assert alone == pytest.approx(stats.linregress(x, power).slope, rel=1e-3)
+    assert adjusted == pytest.approx(np.linalg.lstsq(np.column_stack([x, z, np.ones(24)]), power)[0][0], rel=1e-3)
 
 
 def test_band_power_in_other_windows_is_refused(prepare):

@@ -83,7 +83,7 @@ class Tester:
 
     def _shuffled(self, model: LinearModel, largest: Callable[[Array, int], float]) -> tuple[Array, Array]:
         """The data's t, and `largest` of every shuffle's t and its place among all shuffles."""
-        observed, null = None, []
+        observed, null = None, list[float]()
         for scheme in self.schemes:
             for number, t in enumerate(t for batch in model.statistics(scheme) for t in batch):
                 observed = t.copy() if observed is None else observed
