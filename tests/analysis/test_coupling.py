@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from oscillations import SFREQ, rhythm
 
 from eegloc.analysis.connectivity import METERS
-from eegloc.analysis.coupling import EnvelopeCoupling
+from eegloc.analysis.coupling import EnvelopeCoupling, corrected_p, skewness_of_sums
 from eegloc.analysis.wavelets import Morlet, durations, wavelet_frequencies
 
 BAND, LENGTH = (8, 13), 2 * SFREQ
@@ -66,6 +66,15 @@ def test_leakage_gives_a_link_one_time_in_twenty_and_no_bias(measure, n_sources)
         means.append(links.debiased.mean())
     assert found <= 7  # passed 99 times in 100 at a rate of 0.05
     assert abs(np.mean(means)) < 3 * np.std(means) / np.sqrt(len(means))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_skewed_blocks_give_no_more_false_links_among_many_pairs(side):
+    random, found = np.random.default_rng(0), 0
+    for _ in range(100):
+        blocks = side * (random.gamma(8, size=(30, 500)) - 8)
+        found += corrected_p(blocks, random, skewness_of_sums(blocks)).min() < 0.05
+    assert found <= 10  # passed 99 times in 100 at a rate of 0.05
 
 
 @pytest.mark.parametrize("measure", METERS)

@@ -13,13 +13,24 @@ FLIPS = 1000
 SAME_SIGNAL = 1e-10  # the share of its power that a signal has apart from another, below which that is rounding
 
 
-def corrected_p(blocks: Array, random: np.random.Generator) -> Array:
-    """For (blocks, pairs) sums that are symmetric about 0 without coupling: how often random signs give any pair
-    so large a |Σ x| / √(Σ x²)."""
+def skewness_of_sums(blocks: Array) -> float:
+    """Of a pair's sum over its (blocks, pairs) values. One pair has too few to tell, so it is the mean of all."""
+    centred, n = (blocks - blocks.mean(axis=0))[:, blocks.any(axis=0)], len(blocks)
+    scaled = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
+    return float((scaled**3).sum() / max(scaled.shape[1], 1) * np.sqrt(n * (n - 1)) / (n - 2))
+
+
+def corrected_p(blocks: Array, random: np.random.Generator, skewness: float = 0) -> Array:
+    """For (blocks, pairs) sums with a mean of 0 without coupling: how often random signs give any pair so large a
+    z = Σ x / √(Σ x²). Random signs give a symmetric z, but x that is skewed to one side gives z a long tail on the
+    other. Hall's (1992) transformation shortens that tail. The short tail stays as it is, and errs to the safe side."""
     scaled = (blocks / np.maximum(np.linalg.norm(blocks, axis=0), 1e-300)).astype(np.float32)
     signs = random.choice(np.array([-1, 1], np.float32), (FLIPS - 1, len(blocks)))
     largest = np.sort([np.abs(each @ scaled).max() for each in signs])
-    return (FLIPS - np.searchsorted(largest, np.abs(scaled.sum(axis=0)) * (1 - 1e-5))) / FLIPS
+    z = scaled.sum(axis=0)
+    lean = np.minimum(skewness * z / 3, 0)
+    z = z * (1 + lean + lean**2 / 3)
+    return (FLIPS - np.searchsorted(largest, np.abs(z) * (1 - 1e-5))) / FLIPS
 
 
 def _ratio(numerator: Array, denominator: Array) -> Array:
@@ -113,4 +124,5 @@ class EnvelopeCoupling:
         shares, (first, second) = _ratio(products, spread * distinct), np.triu_indices(len(spread), 1)
         blocks = (shares[:, first, second] + shares[:, second, first]) / 2
         value = blocks.sum(axis=0)
-        return Links(value, value, corrected_p(np.nan_to_num(blocks), random) + 0 * value)
+        known = np.nan_to_num(blocks)  # log envelopes have deep troughs, so their products are skewed
+        return Links(value, value, corrected_p(known, random, skewness_of_sums(known)) + 0 * value)
