@@ -167,6 +167,20 @@ def test_an_image_that_can_t_be_placed_is_refused(tmp_path, shape, affine, messa
         read_volume(tmp_path / FILE)
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_a_header_that_contradicts_itself_on_left_and_right_is_refused(tmp_path, axis):
+    affine = np.diag([4.0, 4, 4, 1])
+    image = nibabel.Nifti1Image(np.random.default_rng(0).integers(0, 6, (40, 40, 40), np.uint8), affine)
+    image.set_qform(affine, "scanner")
+    image.to_filename(tmp_path / FILE)
+    assert np.allclose(read_volume(tmp_path / FILE).affine, affine)
+    affine[axis] *= -1
+    image.set_sform(affine, "aligned")
+    image.to_filename(tmp_path / FILE)
+    with pytest.raises(InputError, match="disagree on which side is left"):
+        read_volume(tmp_path / FILE)
+
+
 @given(st.permutations(range(3)), st.tuples(*[st.sampled_from([-2, -1, -0.5, 0.5, 1, 2])] * 3))
 def test_an_upright_grid_keeps_values_at_their_places(axes, sizes):
     affine = np.eye(4)
