@@ -136,6 +136,19 @@ def test_a_steady_rhythm_at_a_band_s_edge_does_not_change_from_a_short_baseline(
     assert abs(change.values[source, 0]) < 0.02 and not change.above_noise(source)
 
 
+def test_white_noise_seldom_changes_from_its_baseline(small_forward):
+    """Each map is tested at 0.05, so 6 or more of 36 would happen once in 100."""
+    random, false = np.random.default_rng(0), {"dics": 0, "eloreta": 0}
+    bands = {f"from {low}": [low, low + 5] for low in range(4, 50, 9)}
+    for _ in range(6):
+        raw = trials_of(small_forward, 1e-5 * random.standard_normal((small_forward["nchan"], 60 * SFREQ)))
+        prepared = eegloc.prepare(raw, head=small_forward, **CHANGE | {"bands": bands})
+        for prior in false:
+            result = prepared.localize(prior)
+            false[prior] += sum(any(peak.above_noise for peak in peaks_of(result.map("erd", band=b))) for b in bands)
+    assert max(false.values()) < 6
+
+
 def test_resting_eeg_seldom_changes_from_an_arbitrary_baseline(data):
     """Each map is tested at 0.05, so 4 or more of 24 would happen 3 times in 100."""
     bands = {"theta": [4, 8], "alpha": [8, 13], "beta": [13, 20], "fast": [20, 30]}

@@ -50,9 +50,9 @@ def test_noisy_electrodes_add_no_power_to_the_map(small_forward):
     assert alone.values.mean() < 0.01 * noisy.values.mean()
 
 
-@pytest.mark.parametrize(("subject", "run"), [("S038", 1), ("S038", 2), ("S040", 2)])
+@pytest.mark.parametrize("run", [1, 2])
+@pytest.mark.parametrize("subject", ["S038", "S040"])
 def test_resting_power_does_not_peak_at_the_base_of_the_brain(data, subject, run):
-    """S040's first run still does, by a hair: docs/rhythms.md has it as a limit."""
     assert eegloc.localize(data / "eegbci" / subject / f"{subject}R0{run}.edf").tables.sources[0]["z"] > 0
 
 

@@ -74,6 +74,7 @@ def test_a_coupled_pair_is_linked_only_where_it_is_coupled(study):
         assert rank < 0.01 * len(a) and link["p"] < 0.01
         assert min(row["p"] for row in b) > 0.05
         assert ab[0]["debiased"] > 0.1 and ab[0]["p"] is None
+        assert ab == sorted(ab, key=lambda row: -abs(row["debiased"]))
 
 
 def test_the_report_draws_the_region_that_is_chosen(study, visit, tmp_path):

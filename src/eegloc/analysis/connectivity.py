@@ -72,10 +72,11 @@ def connectivity(analysis: Analysis, prior: Prior, dataset: Dataset, measures: l
 
 
 def connectivity_rows(result: Connectivity) -> list[Row]:
-    """Within each map and measure, the strongest link is first."""
+    """Within each map and measure, the strongest link is first. A contrast, which has no p, goes by `debiased`: its
+    `value` favours the condition with fewer trials."""
     pairs, rows = result.pairs, []
     for (condition, window, band, measure), links in result.links.items():
-        for i in np.argsort(-np.abs(links.value)).tolist():
+        for i in np.argsort(-np.abs(links.debiased if links.p is None else links.value)).tolist():
             numbers = float(links.value[i]), float(links.debiased[i]), None if links.p is None else float(links.p[i])
             rows.append(Row(zip(COLUMNS, (condition, window, band, *pairs[i], measure, *numbers))))
     return rows
