@@ -34,12 +34,12 @@ def read_volume(path: Path) -> Volume:
             f"head: {path} doesn't say which side is left. Give a NIfTI with a qform or sform, as dcm2niix writes, "
             "or an MGZ."
         )
-    if is_nifti and image.header["sform_code"] and image.header["qform_code"]:
-        if np.linalg.det(image.get_sform()) * np.linalg.det(image.get_qform()) < 0:
-            raise InputError(
-                f"head: the qform and the sform of {path} disagree on which side is left. "
-                "Convert it again from the DICOMs, as with dcm2niix."
-            )
+    has_both = is_nifti and image.header["sform_code"] and image.header["qform_code"]
+    if has_both and np.linalg.det(image.get_sform()) * np.linalg.det(image.get_qform()) < 0:
+        raise InputError(
+            f"head: the qform and the sform of {path} disagree on which side is left. "
+            "Convert it again from the DICOMs, as with dcm2niix."
+        )
     volume = Volume(values.astype(values.dtype.newbyteorder("=")), affine)
     size = volume.spacing * values.shape
     if size.min() < FIELD_OF_VIEW_MM[0] or size.max() > FIELD_OF_VIEW_MM[1]:
