@@ -13,7 +13,7 @@ from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, res
 MOVES = 14  # of each slot in a sweep
 BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
 EMPTY = -1
-LEAST_POWER = 0.02  # what they grow from where there is no source, as a share of the data's power
+LEAST_POWER = 0.02  # of the data's: what errors and the diffuse response grow from where there is no source
 
 
 class Target(NamedTuple):
@@ -149,7 +149,7 @@ def _split_normal(offset: float, sds: Array) -> float:
 
 
 @compiled
-def _power(target: Target, states: Array, amplitudes: Array) -> float:
+def sources_power(target: Target, states: Array, amplitudes: Array) -> float:
     """Of the sources, over the data's."""
     total = LEAST_POWER
     for slot in range(len(states)):
@@ -178,7 +178,7 @@ def _move_slot(
         if other != EMPTY:
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
-    mine, rest, energy = amplitudes[slot], _power(target, states, amplitudes), target.energy
+    mine, rest, energy = amplitudes[slot], sources_power(target, states, amplitudes), target.energy
     owner, modes, sds = target.owner, target.level_modes, target.level_sds
     without = _relative_prior(owner, modes, sds, levels, rest)
 
@@ -250,7 +250,7 @@ def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, nois
 @compiled
 def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldness: float, scratch: Array) -> None:
     parts, owner, modes, sds = target.parts, target.owner, target.level_modes, target.level_sds
-    levels, power = chains.levels[chain], _power(target, chains.states[chain], chains.amplitudes[chain])
+    levels, power = chains.levels[chain], sources_power(target, chains.states[chain], chains.amplitudes[chain])
     for k in range(len(levels)):
         now, before = 0.0, levels[k]
         for move in range(3):

@@ -24,12 +24,13 @@ def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, te
     is the courses over time."""
     amplitudes, in_space = sample.draws.amplitudes, sample.volts(shapes)
     power = np.abs(in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2))
+    whole = ((shapes.to_volts @ shapes.basis @ courses.columns.T @ temporal) ** 2).sum()
     loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
     responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)
     heard = amplitudes**2 @ responses / ((amplitudes**2).sum(axis=2) + 1e-30)
-    clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + GHOST**2 * sample.levels[
-        :, 0, 1
-    ] * power.sum(axis=1)
+    clump = (
+        CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + GHOST**2 * sample.levels[:, 0, 1] * whole
+    )
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
     return drawn.real * heard / (1 + (clump[:, None] / (together + 1e-60)) ** 2), np.sqrt(power)

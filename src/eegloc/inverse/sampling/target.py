@@ -77,7 +77,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     signal = (
         energies if courses.loudness is None else energies * np.maximum(1 - 1 / (courses.loudness + 1e-9), 0.2) ** 2
     )
-    slots, basis = min(SLOTS + max(0, most - 8), most + 2), turn.T @ shapes.basis
+    slots, basis = max(most, min(most + 2, SLOTS)), turn.T @ shapes.basis
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),

@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
-from eegloc.inverse.sampling.chain import Target
+from eegloc.inverse.sampling.chain import EMPTY, Target, sources_power
 from eegloc.inverse.sampling.draws import Sample
 from eegloc.model.checks import Check
 from eegloc.model.estimate import LIKELY, Estimate, Source
@@ -30,6 +30,9 @@ def predictive_p(sample: Sample) -> float:
     random, (below, above) = np.random.default_rng(0), target.level_sds.T
     sds = np.where(random.random((PRIOR_DRAWS, len(above))) < above / (below + above), above, -below)
     levels = target.level_modes + sds * np.abs(random.standard_normal(sds.shape))
+    drawn = zip(sample.draws.states, sample.draws.amplitudes)
+    powers = [sources_power(target, states, amplitudes) for states, amplitudes in drawn]
+    levels[:, target.owner[0, 1]] += np.log(random.choice(powers, PRIOR_DRAWS))
     ranks = np.searchsorted(np.sort(_unexplained(target, levels)), _unexplained(target, sample.draws.levels))
     return float(1 - ranks.mean() / PRIOR_DRAWS)
 
@@ -45,16 +48,14 @@ def _without_probabilities(estimate: Estimate, caveat: str) -> Estimate:
     )
 
 
-def _cautions(estimate: Estimate, name: str, courses: Courses) -> list[Check]:
+def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses) -> list[Check]:
     assert estimate.count_probability is not None and estimate.sources is not None
     counts, checks = estimate.count_probability, [Check("Convergence", "good", f"{name}: independent runs agree.")]
     if estimate.details["converged"] == "false":
         detail = f"{name}: independent runs found different sources. The probabilities and radii are of all together."
         checks = [Check("Convergence", "caution", detail)]
-    if len(counts) > 2 and counts[-1] > LIKELY:
-        detail = (
-            f"{name}: the data asks for {len(counts) - 1} sources or more. Shorten the window or raise max_sources."
-        )
+    if (len(counts) > 2 and counts[-1] > LIKELY) or (sample.draws.states != EMPTY).all(axis=1).mean() > LIKELY:
+        detail = f"{name}: the data asks for all the sources that it may have. Shorten the window or raise max_sources."
         checks.append(Check("Number of sources", "caution", detail))
     likely = any((each.probability or 0) >= LIKELY for each in estimate.sources)
     if any(each.probability is None for each in estimate.sources):
@@ -73,7 +74,7 @@ def judged(estimate: Estimate, name: str, sample: Sample, courses: Courses) -> E
     estimate = replace(estimate, details=estimate.details | {"predictive_p": round(p, 4)})
     if p >= LEAST_P:
         fits = Check(NAME, "good", f"{name}: a head and a brain like the model's could have given this (p = {p:.2g}).")
-        return replace(estimate, checks=[fits, *_cautions(estimate, name, courses)])
+        return replace(estimate, checks=[fits, *_cautions(estimate, name, sample, courses)])
     detail = (
         f"{name}: no head gives so rough a scalp map (p < {LEAST_P:g}). Check the electrodes' names and positions, "
         "bad channels, muscle artefacts and `noise`."
