@@ -6,7 +6,7 @@ from scipy import sparse
 from eegloc.base.arrays import Array
 from eegloc.inverse.focal import source_of
 from eegloc.inverse.learned.mcmc.convex import Convex
-from eegloc.inverse.likelihood.condensed import Condensed
+from eegloc.inverse.likelihood.condensed import WORTH, Condensed
 from eegloc.inverse.solvers.parcels import Parcels
 from eegloc.inverse.solvers.variation import Variation
 from eegloc.inverse.weighting import depth_weights
@@ -34,15 +34,21 @@ class PatchFinder:
         self.variation = Variation(np.ascontiguousarray(fields.T), operator)
 
     def __call__(self, data: Condensed, observation: Observation, strength: Array) -> tuple[Estimate, Array]:
+        """Reweighting sharpens edges, but may also break one patch into several. So the evidence, less the cost of
+        each patch, chooses between its result and the convex one."""
         fields = data.whitener @ self.variation.fields
-        density = self._density(data, fields, self.parcels.means(strength))
+        found = [self._shapes(data, fields, each) for each in self._densities(data, fields, strength)]
+        shapes = max(found, key=lambda each: data.evidence(fields @ each) - WORTH * each.shape[1])
+        return self._estimate(shapes, data.amplitudes(fields @ shapes, self.positive)), fields @ shapes
+
+    def _shapes(self, data: Condensed, fields: Array, density: Array) -> Array:
+        """(parcels, patches), of the patches that the data supports."""
         sds = np.sqrt((density**2).mean(axis=1))
         patches = self.parcels.connected(density, sds * self.costs > EDGE * (sds * self.costs).max())
         shapes = np.zeros((len(sds), len(patches)))
         for k, patch in enumerate(patches):
             shapes[patch, k] = sds[patch]
-        shapes = shapes[:, data.supported([(fields @ shape)[:, None] for shape in shapes.T])]
-        return self._estimate(shapes, data.amplitudes(fields @ shapes, self.positive)), fields @ shapes
+        return shapes[:, data.supported([(fields @ shape)[:, None] for shape in shapes.T])]
 
     def _thresholds(self, data: Condensed, fields: Array, strength: Array) -> tuple[Array, float]:
         """One for each row of the operator; and the solver's rho."""
@@ -60,16 +66,17 @@ class PatchFinder:
         to_currents = (self.space.areas * self.space.cortical)[:, None]
         return Convex(fields[..., None], weights[-n:], places, parcels.labels, to_currents, parcels.ends, weights[:-n])
 
-    def _density(self, data: Condensed, fields: Array, strength: Array) -> Array:
-        """(parcels, courses)."""
-        (thresholds, rho), n = self._thresholds(data, fields, strength), len(self.parcels)
+    def _densities(self, data: Condensed, fields: Array, strength: Array) -> list[Array]:
+        """(parcels, courses) each: under the convex penalty, and after reweighting."""
+        (thresholds, rho), n = self._thresholds(data, fields, self.parcels.means(strength)), len(self.parcels)
         advance = self.variation.stepper(data.whitener, data.data, rho, self.positive)
         split = advance(thresholds, FIRST_STEPS)
+        convex = split[-n:].copy()
         for _ in range(self.reweightings if split.any() else 0):
             sizes = np.linalg.norm(split, axis=1)
             sizes[-n:] /= VALUE_ROWS
             split = advance(thresholds / (1 + sizes / (SOFTNESS * sizes.max() + 1e-300)), LATER_STEPS)
-        return split[-n:] / (VALUE_ROWS * self.costs[:, None])
+        return [each / (VALUE_ROWS * self.costs[:, None]) for each in (convex, split[-n:])]
 
     def _estimate(self, shapes: Array, temporal: Array) -> Estimate:
         currents = shapes[self.parcels.labels] * (self.space.areas * self.space.cortical)[:, None]
