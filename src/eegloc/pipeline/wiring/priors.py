@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from eegloc.base.errors import InputError, choices
 from eegloc.pipeline.graph import Arguments, Made, Progress, stage
+from eegloc.pipeline.inputs import named_files, require
 from eegloc.pipeline.wiring.recordings import analysis_of, dataset, every_recording
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ def check(plan: "Plan") -> None:
                 )
             if chain := earlier(plan, recording, name):
                 _check_after(plan, recording, name, chain)
+            for where, path in named_files(prior, f"priors > {name}"):
+                if not plan.maker(path):
+                    require(path, where)
 
 
 def averaged(plan: "Plan", recording: str) -> list[str]:
