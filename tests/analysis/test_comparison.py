@@ -78,12 +78,13 @@ def test_held_out_electrodes_do_not_reach_the_fit(small_problem):
 
 
 def test_held_out_error_exposes_overfitting(small_problem):
-    problem = planted(small_problem, [40], snr=0.7)
-    fitted, overfitted = (
-        held_out_errors(make_prior({"kind": "minimum_norm", "regularization": rule}), problem)[0]
-        for rule in ("evidence", {"snr": 1000})
-    )
-    assert fitted < 1 < overfitted
+    """Most of the held-out power is noise, so one draw may pass 1 by chance. Hence sources all over the cortex."""
+    sources = np.flatnonzero(small_problem.space.cortical)[::5]
+    problems = [planted(small_problem, [source], snr=0.7, seed=source) for source in sources]
+    priors = [make_prior({"kind": "minimum_norm", "regularization": rule}) for rule in ("evidence", {"snr": 1000})]
+    fitted, overfitted = (np.array([held_out_errors(prior, each)[0] for each in problems]) for prior in priors)
+    assert fitted.mean() + 3 * fitted.std() / np.sqrt(len(fitted)) < 1 < overfitted.min()
+    assert (fitted < overfitted).all()
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,8 @@ def test_any_forward_gives_maps_that_mne_opens(tmp_path, sample, small_forward, 
 def test_own_parcellations(tmp_path):
     space = head_model().anatomy.space
     for part, side in enumerate(("lh", "rh")):
-        front = (space.mni[space.part == part, 1] > 0).astype(int)
+        front, here = np.zeros(10242, int), space.part == part  # an annot labels the medial wall too
+        front[space.vertex[here]] = space.mni[here, 1] > 0
         colours = np.array([[1, 0, 0, 0], [0, 1, 0, 0]])
         nibabel.freesurfer.write_annot(tmp_path / f"{side}.halves.annot", front, colours, ["back", "front"])
     affine = nibabel.affines.from_matvec(4 * np.eye(3), [-100, -120, -80])

@@ -80,7 +80,7 @@ def test_the_sampled_density_peaks_where_the_solver_ends(small_problem):
 
 @pytest.mark.parametrize("options", [{"kind": "sparse"}, {"kind": "total_variation", "positive": True}], ids=str)
 def test_intervals_stand_beside_the_map_estimate(small_problem, options):
-    source = int(np.linalg.norm(small_problem.gain[..., 0], axis=0).argmax())
+    source = int(np.linalg.norm(small_problem.lead_field[..., 0], axis=0).argmax())  # the best seen, given the noise
     problem, space = planted(small_problem, [source], snr=5), small_problem.space
     near = {"within": [space.region_names[space.region[source]], "temporal-lh"]}
     estimate = make_prior(options | near | {"sampler": "nuts"}).infer(problem)[0]
