@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from statistics import fmean
 
 import mne
 import numpy as np
@@ -182,10 +183,15 @@ def test_simulate_reports_error_and_coverage(light, monkeypatch):
     workspace.configure(recordings={"a": keys}, priors=["sloreta", "dipoles"])
     monkeypatch.chdir(workspace.folder)
     assert main(["simulate", "--cases", "6", "--snr", "3", "5"]) == 0
-    linear, dipoles = workspace.table("_simulations/a/accuracy.tsv")
-    assert linear["coverage90"] == "n/a"
-    assert float(dipoles["coverage90"]) > 0.6
-    assert float(dipoles["mean_mm"]) < float(linear["mean_mm"])
+    rows = {(row["prior"], row["activity"]): row for row in workspace.table("_simulations/a/accuracy.tsv")}
+    assert list(rows) == [(prior, kind) for prior in ("sloreta", "dipoles") for kind in ("small", "large")]
+    assert rows["sloreta", "small"]["coverage90"] == rows["sloreta", "large"]["coverage90"] == "n/a"
+
+    def column(prior, name):
+        return [float(rows[prior, kind][name]) for kind in ("small", "large")]  # each has six sources
+
+    assert fmean(column("dipoles", "coverage90"), weights=column("dipoles", "with_radius")) > 0.6
+    assert fmean(column("dipoles", "mean_mm")) < fmean(column("sloreta", "mean_mm"))
     assert (workspace.results / "_simulations" / "a" / "calibration.png").exists()
 
 
