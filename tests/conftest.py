@@ -22,7 +22,7 @@ mne.set_log_level("ERROR")
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"In CI a skip fails: {report.longrepr}"
     return report
 

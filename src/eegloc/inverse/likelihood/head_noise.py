@@ -9,6 +9,7 @@ GRADIENT_LENGTH = 0.05  # m, over which scalp maps are smooth
 # Set on benchmarks/setups.py. Electrodes also err together, by WARP times as much as each does alone, and a
 # skull of another thickness scales the map locally, by LOCAL times HeadError.gain.
 WARP, LOCAL = 1.5, 3
+TYPICAL_GAIN_ERROR = 0.064  # the RMS of an electrode's, over the caps of head/population.py
 DENSE = 56  # electrodes
 
 
@@ -46,4 +47,7 @@ def error_share(problem: Problem) -> float:
     """The whitened power that head error adds to a typical source, over that source's own."""
     head, fields = HeadNoise(problem), problem.gain[:, :: 1 + len(problem.space) // 40, 0]
     strong = 100 * unit((problem.whitener @ fields).T)
-    return float(np.median([np.trace(head.covariance(column)) for column in strong]) / 100**2)
+    conductor = np.array([np.trace(head.covariance(column)) for column in strong]) / 100**2
+    centred = fields - fields.mean(axis=0)
+    gains = (problem.whitener**2).sum(axis=0) @ centred**2 / (((problem.whitener @ fields) ** 2).sum(axis=0) + 1e-300)
+    return float(np.median(conductor + (problem.head_error.gain > 0) * TYPICAL_GAIN_ERROR**2 * gains))

@@ -16,14 +16,20 @@ from eegloc.inverse.sampling.shapes import Shapes
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
+MISMATCH = 0.2  # of a real scalp map, which no head model gives
 CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and over the electrodes' errors'
 
 
-def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array) -> tuple[Array, Array]:
+def strengths(
+    shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array, mismatch: float
+) -> tuple[Array, Array]:
     """Twice, like `drawn`: the probability that each is a source, and its amplitude at the electrodes. `temporal`
     is the courses over time."""
     amplitudes, in_space = sample.draws.amplitudes, sample.volts(shapes)
-    power = np.abs(in_space * (amplitudes @ (temporal @ temporal.T) * amplitudes).sum(axis=2))
+    overlaps = amplitudes @ (temporal @ temporal.T) @ amplitudes.transpose(0, 2, 1)
+    own = np.abs(np.diagonal(overlaps, axis1=1, axis2=2))
+    power, others = in_space * own, 1 - np.eye(own.shape[1])
+    in_step = (overlaps**2 * others * in_space[:, None]).sum(axis=2) / (own + 1e-60)  # the others' power in its course
     whole = ((shapes.to_volts @ shapes.basis @ courses.columns.T @ temporal) ** 2).sum()
     loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
     responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)
@@ -31,6 +37,7 @@ def strengths(shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, te
     clump = (
         CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + GHOST**2 * sample.levels[:, 0, 1] * whole
     )
+    clump = np.tile(clump[:, None] + mismatch**2 * in_step, 2)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
-    return drawn.real * heard / (1 + (clump[:, None] / (together + 1e-60)) ** 2), np.sqrt(power)
+    return drawn.real * heard / (1 + (clump / (together + 1e-60)) ** 2), np.sqrt(power)

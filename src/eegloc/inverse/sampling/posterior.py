@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses, courses_of
-from eegloc.inverse.sampling import verdicts
+from eegloc.inverse.sampling import listing, verdicts
 from eegloc.inverse.sampling.currents import Currents
 from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, drawn_sources
 from eegloc.inverse.sampling.labels import labelled
@@ -50,7 +50,14 @@ class Posterior:
 
     def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
         drawn = drawn_sources(sample, self.shapes)
-        chances, sizes = strengths(self.shapes, sample, drawn, courses, courses.over_time(observation))
+        chances, sizes = strengths(
+            self.shapes,
+            sample,
+            drawn,
+            courses,
+            courses.over_time(observation),
+            listing.MISMATCH * (self.problem.head_error.gain > 0),
+        )
         listed = random.random(chances.shape) < chances
         first, counts = np.argsort(~listed, axis=1, kind="stable"), listed.sum(axis=1)
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)

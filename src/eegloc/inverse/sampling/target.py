@@ -13,12 +13,13 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.chain import Target
-from eegloc.inverse.sampling.shapes import Shapes
+from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by shapes.EXTENTS
 IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
 ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its own
+UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
 VISIBILITY = 0.5
@@ -49,7 +50,9 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     alone = cells.sums @ centres / centres.sum()
     paired = np.sqrt(alone * alone[shapes.mirror]) * (shapes.mirror >= 0)
     sizes, twins = np.array(IF_SMALL if small_only else SIZE_SHARES), np.array(TWIN_SHARES)
-    kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired)])
+    apart = np.linalg.norm(cells.places - cells.places[shapes.mirror], axis=1)
+    distinct = (apart > UNRESOLVED) | (np.array(EXTENTS)[:, None] > UNRESOLVED / 3)
+    kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired) * distinct])
     prior = np.append((1 - ELECTRODE_SHARE) * kinds / kinds.sum(), np.full(channels, ELECTRODE_SHARE / channels))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
     row = np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors))
