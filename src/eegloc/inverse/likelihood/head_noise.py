@@ -9,7 +9,7 @@ GRADIENT_LENGTH = 0.05  # m, over which scalp maps are smooth
 # Set on benchmarks/setups.py. Electrodes also err together, by WARP times as much as each does alone, and a
 # skull of another thickness scales the map locally, by LOCAL times HeadError.gain.
 WARP, LOCAL = 1.5, 3
-TYPICAL_GAIN_ERROR = 0.064  # the RMS of an electrode's, over the caps of head/population.py
+GAIN_ERROR = 0.15  # the SD on the worst caps: too little regularisation costs far more than too much
 DENSE = 56  # electrodes
 
 
@@ -50,4 +50,4 @@ def error_share(problem: Problem) -> float:
     conductor = np.array([np.trace(head.covariance(column)) for column in strong]) / 100**2
     centred = fields - fields.mean(axis=0)
     gains = (problem.whitener**2).sum(axis=0) @ centred**2 / (((problem.whitener @ fields) ** 2).sum(axis=0) + 1e-300)
-    return float(np.median(conductor + (problem.head_error.gain > 0) * TYPICAL_GAIN_ERROR**2 * gains))
+    return float(np.median(conductor + (problem.head_error.gain > 0) * GAIN_ERROR**2 * gains))

@@ -4,7 +4,7 @@ Background EEG comes in bursts, a diffuse response in clumps, and a wrong head l
 sources, and the sampler fits them as such. So a slot's prior is a mixture, and given its strength it is a source with
 the probability
 
-    1 / (1 + (BURST / loudness of its courses)^10)  x  1 / (1 + (clumps' and ghosts' power / its own)^2).
+    1 / (1 + (BURST / loudness of its courses)^10)  x  1 / (1 + (clumps' and ghosts' power / its own)^3).
 """
 
 import numpy as np
@@ -40,4 +40,4 @@ def strengths(
     clump = np.tile(clump[:, None] + mismatch**2 * in_step, 2)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
-    return drawn.real * heard / (1 + (clump / (together + 1e-60)) ** 2), np.sqrt(power)
+    return drawn.real * heard / (1 + (clump / (together + 1e-60)) ** 3), np.sqrt(power)
