@@ -28,11 +28,11 @@ def dense():
     return replace(problem, head_error=BARE_FORWARD, deep=None)
 
 
-def mismatched(problem, gains, conductor):
+def mismatched(problem, gains, conductor, count=CASES):
     """The cases, and their true places. `gains` and `conductor` are the shares of the map that each gets wrong."""
     random, wave, cases = np.random.default_rng(1), np.hanning(len(problem.times)), []
-    sources = random.choice(np.flatnonzero(problem.space.positions[:, 2] > 0), CASES)
-    heads = drawn_heads(problem.electrodes, problem.space, replace(EXACT, anatomy=1), CASES, random)
+    sources = random.choice(np.flatnonzero(problem.space.positions[:, 2] > 0), count)
+    heads = drawn_heads(problem.electrodes, problem.space, replace(EXACT, anatomy=1), count, random)
     for source, head in zip(sources, heads):
         field = unit(problem.gain[:, source, 0])
         field = (
@@ -53,7 +53,7 @@ def firsts(kind, problem, places):
 
 @pytest.mark.parametrize("shares", [(1, 0), (0, 1), (0.5**0.5, 0.5**0.5)], ids=["gains", "conductor", "both"])
 def test_one_dipole_stays_one_and_in_place(dense, shares):
-    """A posterior may be wrong one time in ten, so one case may have a second source, and one lie outside its radius."""
+    """A posterior may be wrong one time in ten, so one case may have a second source, and one miss its radius."""
     problem, places = mismatched(dense, *UNLIKE * np.array(shares))
     plain = firsts("dipole_fit", problem, places)[1].mean()
     for kind in ("patches", "dipoles"):
@@ -61,6 +61,7 @@ def test_one_dipole_stays_one_and_in_place(dense, shares):
         counts = sorted(sum(bool(peak.above_noise) for peak in peaks) for peaks in found)
         assert counts[:-1] == [1] * (CASES - 1) and counts[-1] <= 2
         assert errors.mean() < plain + 0.003
-        assert (errors < [peaks[0].radius90 for peaks in found]).sum() >= CASES - 1
+        assert (errors < [peaks[0].radius90 or 0 for peaks in found]).sum() >= CASES - 1
+    problem, places = mismatched(dense, *UNLIKE * np.array(shares), count=48)
     for kind in ("sloreta", "eloreta"):
         assert firsts(kind, problem, places)[1].mean() < 0.015
