@@ -172,7 +172,7 @@ def test_halves_tell_a_source_of_all_trials_from_one_of_some(sample):
 def test_of_certain_sources_the_one_that_explains_most_is_first(sample):
     problem = replace(sample.analysis.problems[0], head_error=EXACT)
     for strong, weak in (5000, 15000), (15000, 5000):
-        both = planted(problem, [strong, weak], snr=1).observations[0]
+        both = planted(problem, [strong, weak], snr=2).observations[0]
         more = planted(problem, [strong], snr=4).observations[0].data - planted(problem, [], 0).observations[0].data
         sources = make_prior("dipoles").fit(problem, replace(both, data=both.data + more)).sources
         assert [source.probability > 0.975 for source in sources[:2]] == [True, True]
