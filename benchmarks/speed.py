@@ -1,4 +1,4 @@
-"""eegloc beside MNE, in one run: lead fields, whole jobs, eLORETA and dipoles. Prints the tables of docs/speed.md.
+"""eegloc beside MNE, in one run: lead fields, whole jobs, eLORETA and patches. Prints the tables of docs/speed.md.
 
 python benchmarks/speed.py [--agreement]
 
@@ -136,10 +136,10 @@ def solvers() -> list[tuple[str, float, float]]:
         mne.minimum_norm.prepare_inverse_operator(inverse, 1, 1 / 9, "eLORETA")
 
     eloreta = timed(make_prior({"kind": "eloreta", "regularization": {"snr": 3}}).infer, problem)[1]
-    prepared.localize("dipoles")  # compiles the sampler and solves the other skulls
-    dipoles = timed(prepared.localize, "dipoles")[1] / len(evokeds)
+    prepared.localize("patches")  # compiles the sampler
+    dipoles = timed(prepared.localize, "patches")[1] / len(evokeds)
     music = np.mean([timed(mne.beamformer.rap_music, each, prepared.forward, covariance)[1] for each in evokeds])
-    return [("eLORETA's operator", timed(mne_eloreta)[1], eloreta), ("`dipoles`, against RAP-MUSIC", music, dipoles)]
+    return [("eLORETA's operator", timed(mne_eloreta)[1], eloreta), ("`patches`, against RAP-MUSIC", music, dipoles)]
 
 
 def agreement(folder: Path) -> None:
@@ -178,8 +178,6 @@ def compare(folder: Path) -> None:
     for name, peer, own in rows:
         print(f"| {name} | {peer:.1f} | {own:.2f} | {peer / own:.1f} |")
     print(f"Peak memory for the lead fields: {ours['peak_gb']:.1f} GB, against MNE's {theirs['peak_gb']:.1f} GB.")
-    for part in sorted((folder / "results" / "_heads" / "template").iterdir()):
-        print(part.name, f"{sum(file.stat().st_size for file in (part, *part.glob('*'))) / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
