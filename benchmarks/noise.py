@@ -44,7 +44,7 @@ def as_average(prepared) -> mne.Evoked:
 
 def main() -> None:
     mne.set_log_level("ERROR")
-    from_trials, from_baseline, alarms = [], [], {"eloreta": 0, "sloreta": 0, "dipoles": 0}
+    from_trials, from_baseline, alarms = [], [], {"eloreta": 0, "sloreta": 0, "patches": 0}
     for prepared in prepared_recordings():
         from_trials += whitened_variance(prepared)
         from_baseline += whitened_variance(

@@ -72,7 +72,9 @@ def simulated(fold: int, kinds: list[str], n_cases: int, cache: Path, seed: int 
     swings = np.ptp(epochs.get_data(), axis=2).max(axis=1)
     epochs = epochs[np.flatnonzero(swings < 2.5 * np.median(swings))]
     noise, covariance = epochs[::2].get_data(), mne.compute_covariance(epochs[1::2], method="shrunk")
-    directions = directions_of(eegloc.prepare(epochs[:9].average(), noise=covariance).analysis.lead_field.electrodes)
+    directions = directions_of(
+        eegloc.prepare(epochs[:9].average(), noise=covariance, clean={"channels": False}).analysis.lead_field.electrodes
+    )
     inside, evokeds, truths = (epochs.times >= WINDOW[0]) & (epochs.times <= WINDOW[1]), [], {}
     level = (noise - noise.mean(axis=1, keepdims=True))[..., inside].std() / np.sqrt(TRIALS)
     for head in heads:
