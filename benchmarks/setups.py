@@ -137,7 +137,8 @@ def simulated(setup: Setup, number: int, n_cases: int):
     level = next(iter(analysis.noise.levels.items()))
     levels = {level[0]: replace(level[1], n_trials=TRIALS, variance=level[1].variance * level[1].n_trials / TRIALS)}
     analysis = replace(analysis, noise=replace(analysis.noise, levels=levels))
-    rest = analysis.recording.readout @ epochs[half:].apply_baseline((None, 0)).get_data()
+    readout = analysis.recording.readout
+    rest = readout.matrix @ epochs[half:].apply_baseline((None, 0)).get_data(readout.channels)
     swings = np.ptp(analysis.recording.basis.T @ analysis.recording.basis @ rest, axis=2).max(axis=1)
     rest = rest if setup.blinks else rest[swings < 4 * np.median(swings)]
     error = replace(head_error(True, setup.digitised, anchored=True), position=0)
