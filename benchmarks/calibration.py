@@ -18,11 +18,11 @@ from eegloc.simulation.scoring import outcome
 HEADS, CASES = range(6, 9), 10
 SETUPS = {
     "Own MRI, digitised, 64 channels": Setup(True, True),
-    "the same, 19 channels": Setup(True, True, 19),
-    "the same, 32 channels": Setup(True, True, 32),
-    "the same, 256 channels": Setup(True, True, 256),
-    "the same, blinks left in": Setup(True, True, blinks=True),
-    "the same, two synchronous sources": Setup(True, True, kind="synchronous"),
+    "Own MRI, digitised, 19 channels": Setup(True, True, 19),
+    "Own MRI, digitised, 32 channels": Setup(True, True, 32),
+    "Own MRI, digitised, 256 channels": Setup(True, True, 256),
+    "Own MRI, digitised, blinks left in": Setup(True, True, blinks=True),
+    "Own MRI, digitised, two synchronous sources": Setup(True, True, kind="synchronous"),
     "Template, digitised": Setup(False, True),
     "Template, by name": Setup(False, False),
 }
