@@ -13,6 +13,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import Shapes
+from eegloc.model.head_error import HeadError
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
@@ -21,7 +22,7 @@ CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and ove
 
 
 def strengths(
-    shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array, mismatch: float
+    shapes: Shapes, sample: Sample, drawn: Drawn, courses: Courses, temporal: Array, error: HeadError
 ) -> tuple[Array, Array]:
     """Twice, like `drawn`: the probability that each is a source, and its amplitude at the electrodes. `temporal`
     is the courses over time."""
@@ -37,6 +38,7 @@ def strengths(
     clump = (
         CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1) + GHOST**2 * sample.levels[:, 0, 1] * whole
     )
+    mismatch = MISMATCH * (error.gain > 0)
     clump = np.tile(clump[:, None] + mismatch**2 * in_step, 2)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are

@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses, courses_of
-from eegloc.inverse.sampling import listing, verdicts
+from eegloc.inverse.sampling import verdicts
 from eegloc.inverse.sampling.currents import Currents
 from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, drawn_sources
 from eegloc.inverse.sampling.labels import labelled
@@ -50,14 +50,8 @@ class Posterior:
 
     def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
         drawn = drawn_sources(sample, self.shapes)
-        chances, sizes = strengths(
-            self.shapes,
-            sample,
-            drawn,
-            courses,
-            courses.over_time(observation),
-            listing.MISMATCH * (self.problem.head_error.gain > 0),
-        )
+        temporal = courses.over_time(observation)
+        chances, sizes = strengths(self.shapes, sample, drawn, courses, temporal, self.problem.head_error)
         listed = random.random(chances.shape) < chances
         first, counts = np.argsort(~listed, axis=1, kind="stable"), listed.sum(axis=1)
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
@@ -122,9 +116,7 @@ class Posterior:
 
     def estimate(self, observation: Observation, courses: Courses | None = None) -> Estimate:
         courses = courses or courses_of(self.problem, observation)
-        return self._estimate(self._sampled(observation, courses, SWEEPS, MOST_RUNS), observation, courses)
-
-    def _estimate(self, found: Found, observation: Observation, courses: Courses) -> Estimate:
+        found = self._sampled(observation, courses, SWEEPS, MOST_RUNS)
         pairs = [self._source(found, label, observation) for label in found.labels.T]
         sources, densities = [source for source, _ in pairs], [density for _, density in pairs]
         shares = (found.labels >= 0).mean(axis=0)
