@@ -12,9 +12,10 @@ from nibabel.affines import apply_affine
 from support import SAMPLE, SAMPLE_KEYS
 
 import eegloc
-from eegloc.analysis.peaks import Peak, local_maxima
+from eegloc.analysis.maps import observation_map
+from eegloc.analysis.peaks import Peak, local_maxima, peaks_of
 from eegloc.analysis.places import MNI152, MNI305, NATIVE, coordinates
-from eegloc.analysis.results import peak_columns
+from eegloc.analysis.results import peak_columns, source_row
 from eegloc.export import map_files
 from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
 from eegloc.export.pictured import chance_nearby
@@ -22,6 +23,7 @@ from eegloc.export.raster import with_deep_sources
 from eegloc.head.forward_files import from_forward
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.head.template import template_anatomy
+from eegloc.model.estimate import Estimate, Source
 
 
 def volume_head(tmp_path, data=None):
@@ -77,6 +79,33 @@ def test_an_exported_peak_is_at_its_row(request, tmp_path, kind, columns, code):
         highest = nibabel.load(tmp_path / f"map.{side}.func.gii").agg_data().argmax()
         assert np.abs(points.data[highest] - place).max() < 0.06 and points.coordsys.dataspace == code
         assert points.meta["AnatomicalStructurePrimary"] == {"lh": "CortexLeft", "rh": "CortexRight"}[side]
+
+
+@pytest.mark.parametrize(
+    ("kind", "posterior"),
+    [
+        ("template", {}),
+        ("subject", {"probability": 0.8, "radius90": 0.02, "extent": 0.01}),
+        ("on a sphere", {"area": 4e-4}),
+    ],
+)
+def test_a_named_source_is_exported_at_its_row_wherever_its_currents_peak(request, tmp_path, sample, kind, posterior):
+    head = volume_head(tmp_path) if kind.startswith("on") else request.getfixturevalue(kind)
+    space, problem = head.space, replace(sample.analysis.problems[0], space=head.space)
+    course = 1e-8 * np.hanning(len(problem.times))
+    sources = [Source(index, np.array([0.003, -0.004, 0.002]), course / index, **posterior) for index in (100, 300)]
+    estimate = Estimate(np.ones((1, 1, 1)), course[None], np.array([200]), sources=sources)
+    source_map = observation_map(problem, problem.observations[0], estimate)
+    peaks, volume = peaks_of(source_map), Volume(space)
+    map_files.export(tmp_path / "map", source_map, peaks, volume, None)
+    row = source_row(source_map, 1, peaks[0])
+    centres = [row[column] for column in volume.frame.columns], volume.frame.places[200]
+    for name, place in zip(("map", "map.currents"), centres):
+        image = nibabel.load(tmp_path / f"{name}.nii.gz")
+        highest = np.unravel_index(image.get_fdata().argmax(), image.shape)
+        assert np.abs(apply_affine(image.affine, highest) - place).max() <= 1.06
+    height = nibabel.load(tmp_path / "map.nii.gz").get_fdata().max() / (row["strength"] * (row["probability"] or 1))
+    assert 0.68 < height <= 1
 
 
 def test_a_volume_forward_s_places_are_those_of_its_t1(tmp_path, data):

@@ -102,6 +102,8 @@ def test_any_cap_gets_the_field_at_its_own_electrodes(data, anatomy, monkeypatch
     for sources in (deeper & space.on_surface, ~space.on_surface):
         assert np.linalg.norm((found - expected)[:, sources]) < 0.05 * np.linalg.norm(expected[:, sources])
     assert all(check.verdict == "good" for check in lead_field.checks)
+    eye = transformed(np.linalg.inv(anatomy.to_mni @ anatomy.scan.affine), np.array([0.032, 0.05, -0.042])).astype(int)
+    assert anatomy.scan.tissues[*eye] and not head.anatomy.scan.tissues[*eye] and not lead_field.scan.tissues[*eye]
 
 
 def test_brain_that_touches_scalp_is_refused_with_the_place(real, to_mni):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +13,7 @@ from eegloc.analysis.places import standard_frame
 from eegloc.base.arrays import transformed
 from eegloc.export.scans import backdrop_of
 from eegloc.head.anatomy import Scan
+from eegloc.head.face import without_face
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.head.template import template_anatomy
 from eegloc.report.head_picture import cut, head_picture
@@ -33,8 +35,10 @@ def picture(anatomy, scan):
 
 
 def test_the_face_is_blank_and_the_brain_is_whole(subject):
-    bright = Scan(subject.scan.affine, np.full_like(subject.scan.t1, 100), None, subject.layers)
-    backdrop, to_mri = backdrop_of(subject.space, bright), np.linalg.inv(standard_frame(subject.space).affine)
+    bright = Scan(subject.scan.affine, *[np.full_like(subject.scan.t1, 100)] * 2, subject.layers)
+    blanked = without_face(replace(subject, scan=bright)).scan
+    backdrop, to_mri = backdrop_of(subject.space, blanked), np.linalg.inv(standard_frame(subject.space).affine)
+    assert np.array_equal(blanked.tissues, blanked.t1)
     assert not backdrop.at(1000 * transformed(to_mri, np.array(FACE))).any()
     assert backdrop.at(1000 * transformed(to_mri, np.array(KEPT))).all()
     assert backdrop.at(1000 * subject.space.positions).min() == 150 and bright.t1.all()

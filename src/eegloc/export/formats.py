@@ -12,6 +12,7 @@ from eegloc.analysis.peaks import Peak
 from eegloc.analysis.places import SCANNER, SURFACE, image_frame
 from eegloc.base.arrays import Array, transformed
 from eegloc.base.errors import InputError
+from eegloc.export.blobs import Blob, painted
 from eegloc.head.anatomy import Cortex
 from eegloc.model.space import SourceSpace
 
@@ -49,6 +50,10 @@ class Volume:
         voxels, first = np.unique(self.own_voxel[strongest_first], return_index=True)
         grid[voxels] = values[strongest_first[first]]
         self._write(path, grid.astype(np.float32))
+
+    def save_blobs(self, path: Path, blobs: list[Blob]) -> None:
+        centres = [self.frame.at(blob.position) for blob in blobs]
+        self._write(path, painted(blobs, centres, self.voxels).astype(np.float32))
 
     def save_regions(self, path: Path, peaks: Sequence[Peak]) -> None:
         """Each reported source's rank within its 90% radius, and 0 elsewhere. In an overlap the better rank shows."""

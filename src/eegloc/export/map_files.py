@@ -7,6 +7,7 @@ from eegloc.analysis.maps import PER_SI_UNIT, SourceMap, source_maps
 from eegloc.analysis.peaks import Peak, peaks_of
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.file_names import map_name
+from eegloc.export.blobs import blobs_of, painted
 from eegloc.export.colours import scale_of
 from eegloc.export.estimates import as_stc, map_stc, other_maps, thinned
 from eegloc.export.figures import Painter, marks_of
@@ -14,6 +15,7 @@ from eegloc.export.formats import Volume, save_gifti, save_gifti_surfaces
 from eegloc.export.pictured import pictures_of
 from eegloc.export.scans import backdrop_of
 from eegloc.export.slices import Slicer
+from eegloc.head.anatomy import Cortex
 from eegloc.model.space import public_subject
 
 MOST_FIGURES = 24  # maps; past that they are for a computer to read, and each figure costs half a second
@@ -46,6 +48,30 @@ def _draw(
         slicer.save(Path(f"{stem}.slices.png"), values, scale_of(values), title, label, marks)
 
 
+def export(stem: Path, source_map: SourceMap, peaks: list[Peak], volume: Volume | None, cortex: Cortex | None) -> None:
+    """As NIfTI on `volume` and as GIFTI on `cortex`, where given. The file with the map's own name peaks at the rows
+    of sources.tsv."""
+    if volume is None and cortex is None:
+        return
+    names_sources = source_map.estimate is not None and source_map.estimate.sources is not None
+    maps = {f".{name}": values * PER_SI_UNIT.get(unit, 1) for name, (values, unit) in other_maps(source_map).items()}
+    maps[".currents" if names_sources else ""] = source_map.summary
+    blobs = blobs_of(source_map, peaks)
+    if volume is not None:
+        for suffix, values in maps.items():
+            volume.save(Path(f"{stem}{suffix}.nii.gz"), values)
+        if names_sources:
+            volume.save_blobs(Path(f"{stem}.nii.gz"), blobs)
+        if any(peak.radius90 is not None for peak in peaks):
+            volume.save_regions(Path(f"{stem}.region90.nii.gz"), peaks)
+    if cortex is not None:
+        if names_sources:
+            places = 1000 * source_map.problem.space.positions
+            maps[""] = painted(blobs, [1000 * blob.position for blob in blobs], places)
+        for suffix, values in maps.items():
+            save_gifti(Path(f"{stem}{suffix}"), cortex, values)
+
+
 def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str, formats: list[str]) -> int:
     """Returns how many maps were left without a figure."""
     space, cortex = analysis.lead_field.space, analysis.lead_field.cortex
@@ -66,18 +92,10 @@ def write_maps(folder: Path, analysis: Analysis, solution: Solution, prior: str,
         stc = map_stc(source_map, analysis.recording.sfreq)
         stc.subject = space.subject
         (stc if "all_samples" in formats else thinned(stc)).save(stem, ftype)
-        static = {stem: source_map.summary}
-        for name, (values, unit) in other_maps(source_map).items():
+        for name, (values, _) in other_maps(source_map).items():
             as_stc(space, values[:, None]).save(f"{stem}.{name}", ftype)
-            static[Path(f"{stem}.{name}")] = values * PER_SI_UNIT.get(unit, 1)
-        for path, values in static.items():
-            if volume is not None:
-                volume.save(Path(f"{path}.nii.gz"), values)
-            if "gifti" in formats and cortex is not None:
-                save_gifti(path, cortex, values)
         peaks = peaks_of(source_map)
-        if volume is not None and any(peak.radius90 is not None for peak in peaks):
-            volume.save_regions(Path(f"{stem}.region90.nii.gz"), peaks)
+        export(stem, source_map, peaks, volume, cortex if "gifti" in formats else None)
         if count < MOST_FIGURES:
             _draw(painter, slicer, stem, source_map, peaks, prior)
     return max(0, total - MOST_FIGURES)

@@ -9,15 +9,12 @@ import nibabel
 import numpy as np
 from scipy import ndimage
 
-from eegloc.analysis.places import standard_frame
 from eegloc.base.arrays import Array, transformed
 from eegloc.base.mni import MNI305_TO_MNI152
 from eegloc.head.anatomy import Scan
 from eegloc.model.space import SourceSpace
 
 MARGIN = 13  # mm shown around the sources
-TOWARDS_FACE = np.array([0, 0.56, -0.83])  # in MNI152: square to a plane from the brow to below the temporal poles
-CLEARANCE = 3  # mm, between the sources and that plane
 TISSUE_GREYS = np.array([0, 110, 45, 20, 130, 200], np.uint8)  # air, scalp, skull, CSF, grey and white, as in a T1
 CORTEX_GREY = 150  # what the median of a T1 on the white surface is drawn as
 
@@ -46,14 +43,6 @@ def _template() -> Backdrop:
     return Backdrop("the MNI152 template", grey, np.linalg.inv(image.affine) @ MNI305_TO_MNI152)
 
 
-def face_of(space: SourceSpace) -> Array:
-    """(4,): times (x, y, z, 1) in mm of the MRI frame, it is positive in the face."""
-    frame = standard_frame(space)
-    assert frame is not None
-    plane = np.append(TOWARDS_FACE, -(frame.places @ TOWARDS_FACE).max() - CLEARANCE)
-    return plane @ frame.affine @ np.diag([1e-3, 1e-3, 1e-3, 1])
-
-
 def _own(space: SourceSpace, scan: Scan) -> Backdrop:
     to_mri = np.diag([1000, 1000, 1000, 1]) @ scan.affine
     if scan.t1 is not None:
@@ -63,13 +52,11 @@ def _own(space: SourceSpace, scan: Scan) -> Backdrop:
     else:
         assert scan.tissues is not None
         name, grey = "the participant's tissues", TISSUE_GREYS[scan.tissues]
-    (per_i, per_j, per_k, constant), (i, j, k) = face_of(space) @ to_mri, np.ix_(*map(np.arange, grey.shape))
-    grey[per_i * i + per_j * j > -constant - per_k * k] = 0
     return Backdrop(name, grey, np.linalg.inv(to_mri))
 
 
 def backdrop_of(space: SourceSpace, scan: Scan | None = None) -> Backdrop | None:
-    """An own head's image without its face, or the template's. A bare forward has none."""
+    """An own head's image, or the template's. A bare forward has none."""
     if scan is not None:
         return _own(space, scan)
     return _template() if space.native is None and space.mni is not None else None

@@ -29,7 +29,7 @@ class Cortex:
 
 @dataclass(frozen=True)
 class Scan:
-    """A participant's own image, to draw slices from. It may show the face."""
+    """A participant's own image, to draw slices from. In a solved head it has no face."""
 
     affine: Array  # (4, 4) from voxel indices to the MRI frame, in m
     t1: Array | None  # (i, j, k) uint8

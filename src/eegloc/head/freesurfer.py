@@ -1,5 +1,6 @@
 """A head from a FreeSurfer subject's folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import mne
@@ -22,12 +23,13 @@ from eegloc.head.template import (
     joined,
     read_fif_surface,
     template_landmarks,
+    template_space,
     template_surfaces,
 )
 from eegloc.head.tissues.cortex import distinct_nearest
 from eegloc.head.tissues.images import read_volume
 from eegloc.head.tissues.volume import MM_TO_M, Volume, as_bytes
-from eegloc.model.space import SourceSpace, frames_around
+from eegloc.model.space import frames_around
 
 MOST_DROPPED = 0.2
 
@@ -99,13 +101,9 @@ def subject_anatomy(folder: Path) -> Anatomy:
     if all(path.exists() for path in own.values()):
         labels = [read_labels(path, side)[patch[0]] for (side, path), patch in zip(own.items(), patches)]
         region, region_names = numbered(np.concatenate(labels))
-    everywhere = SourceSpace(
-        kind="surface",
-        positions=positions,
+    everywhere = replace(
+        template_space(Surface(positions, joined(*spheres).triangles), areas),
         frames=frames_around(normals),
-        areas=areas,
-        triangles=joined(*spheres).triangles,
-        part=np.repeat([0, 1], PER_HEMISPHERE),
         vertex=vertex,
         region=region,
         region_names=region_names,

@@ -127,12 +127,13 @@ def build_head(head: Head, skull_ratio: float) -> HeadModel:
     from threadpoolctl import threadpool_limits
 
     from eegloc.head.building import build_anatomy
+    from eegloc.head.face import without_face
 
     if image := head.mri or head.tissues:
         return _tissue_head(image, head, skull_ratio)
     with threadpool_limits(1):
         anatomy = build_anatomy(head.folder)
-    return BemHead.solved(anatomy, skull_ratio) if head.folder else TemplateHead(anatomy, skull_ratio)
+    return BemHead.solved(without_face(anatomy), skull_ratio) if head.folder else TemplateHead(anatomy, skull_ratio)
 
 
 def _tissue_head(image: Path, head: Head, skull_ratio: float) -> HeadModel:

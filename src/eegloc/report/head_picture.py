@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from eegloc.base.arrays import Array, transformed
-from eegloc.export.scans import backdrop_of, face_of
+from eegloc.export.scans import backdrop_of
 from eegloc.export.slices import PLANES, plane_points
 from eegloc.head.conductor.tissues import CSF, SCALP, SKULL, WHITE
+from eegloc.head.face import face_of
 from eegloc.head.lead_field import LeadField
 from eegloc.head.surface import Surface
 

@@ -1,5 +1,6 @@
 """A head's sources, scalp and landmarks, from its tissues."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from eegloc.head.conductor.tissues import AIR, CSF, GREY, SKULL
 from eegloc.head.deep import own_deep, template_deep
 from eegloc.head.settings import TissueLabels
 from eegloc.head.surface import Surface, project
-from eegloc.head.template import PER_HEMISPHERE, cortex_like_template, joined, template_landmarks, template_surfaces
+from eegloc.head.template import cortex_like_template, joined, template_landmarks, template_space, template_surfaces
 from eegloc.head.tissues.checks import check_cover, check_order, check_registration
 from eegloc.head.tissues.cortex import cortical_boundary, distinct_nearest, fit_hemisphere
 from eegloc.head.tissues.images import read_volume, to_surface_ras
@@ -22,7 +23,7 @@ from eegloc.head.tissues.registration import matter_of, to_template
 from eegloc.head.tissues.volume import MM_TO_M, Volume
 from eegloc.head.tissues.warping import Warp, fit_warp
 from eegloc.model.checks import Change
-from eegloc.model.space import SourceSpace, frames_around
+from eegloc.model.space import frames_around
 
 # A landmark that is further from the scalp than this was cut off with the face or ears, and stays where it is.
 LANDMARK_REACH = 0.008  # m
@@ -44,21 +45,13 @@ def tissue_anatomy(
     checks = [check_registration(tissues, from_scanner, path), check_cover(tissues, from_scanner, path)]
     tissues = Volume(tissues.values, to_mri @ tissues.affine)
     warp = fit_warp(matter_of(tissues), from_scanner @ to_scanner)
-    region, region_names = desikan_killiany()
-    hemispheres, normals, areas = _cortex(tissues, warp, region >= 0)
+    cortical = desikan_killiany()[0] >= 0
+    hemispheres, normals, areas = _cortex(tissues, warp, cortical)
     white = joined(*hemispheres)
-    to_mni = _onto_fsaverage(white, region >= 0)
-    everywhere = SourceSpace(
-        kind="surface",
-        positions=white.points,
+    to_mni = _onto_fsaverage(white, cortical)
+    everywhere = replace(
+        template_space(white, areas),
         frames=frames_around(normals),
-        areas=areas,
-        triangles=white.triangles,
-        part=np.repeat([0, 1], PER_HEMISPHERE),
-        vertex=np.tile(np.arange(PER_HEMISPHERE), 2),
-        region=region,
-        region_names=region_names,
-        cortical=region >= 0,
         mni=1000 * transformed(to_mni, white.points),
         native=transformed(to_scanner, 1000 * white.points),
         subject="own",

@@ -7,12 +7,20 @@ import numpy as np
 
 from eegloc.base.arrays import Array, transformed, unit
 from eegloc.head.anatomy import Anatomy
+from eegloc.head.face import without_face
 from eegloc.head.model import ModelledHead
 from eegloc.head.scalp_grid import CENTRE, directions_of, grid_directions, interpolation
-from eegloc.head.surface import Projection, ray_lengths
+from eegloc.head.surface import Projection, Surface, ray_lengths
 from eegloc.model.space import SourceSpace
 
 INTO_GREY = 0.001  # m. A source lies on the white surface, and its current flows in the grey matter above
+
+
+def grid_on(skin: Surface, to_mni: Array) -> Array:
+    """(scalp grid, 3) m: where its directions meet a head's skin."""
+    from_mni = np.linalg.inv(to_mni)
+    centre, directions = transformed(from_mni, CENTRE), unit(grid_directions() @ from_mni[:3, :3].T)
+    return centre + directions * ray_lengths(centre, directions, skin)[:, None]
 
 
 @dataclass(frozen=True)
@@ -27,14 +35,12 @@ class TissueHead(ModelledHead):
         from eegloc.head.conductor.tissues import Conductivities
         from eegloc.head.mri.skull import with_dura
 
-        scan, space, from_mni = anatomy.scan, anatomy.space, np.linalg.inv(anatomy.to_mni)
+        scan, space, scalp = anatomy.scan, anatomy.space, grid_on(anatomy.skin, anatomy.to_mni)
         assert scan and scan.tissues is not None and anatomy.deep
-        centre, directions = transformed(from_mni, CENTRE), unit(grid_directions() @ from_mni[:3, :3].T)
-        scalp = centre + directions * ray_lengths(centre, directions, anatomy.skin)[:, None]
         sources = np.vstack([space.positions + INTO_GREY * space.frames[:, 0], anatomy.deep.positions])
         labels = with_dura(scan.tissues) if anatomy.origin == "mri" else scan.tissues
         gain = tissue_gain(labels, scan.affine, Conductivities.with_skull_ratio(skull_ratio), scalp, sources)
-        return cls(anatomy, skull_ratio, np.ascontiguousarray(gain))
+        return cls(without_face(anatomy), skull_ratio, np.ascontiguousarray(gain))
 
     def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
         weights = interpolation(directions_of(transformed(self.anatomy.to_mni, electrodes.points)))
