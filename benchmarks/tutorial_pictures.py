@@ -19,7 +19,7 @@ def main(study):
     folder.mkdir(exist_ok=True)
     for name in ("activity", "slices"):
         figure = Image.open(results / "patches" / "maps" / f"visual_left.{name}.png")
-        figure.reduce(2).save(folder / f"{name}.webp", quality=88)
+        figure.convert("RGB").reduce(2).save(folder / f"{name}.webp", quality=88)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
         page.set_viewport_size({"width": 1366, "height": 800})

@@ -88,9 +88,5 @@ def default_run(tmp_path_factory):
 
 
 @pytest.fixture
-def workspace(tmp_path, default_run):
-    """An empty working directory in which the template's BEM is already solved."""
-    for folder in ("_heads", "_made/_heads"):
-        if (default_run.results / folder).exists():
-            shutil.copytree(default_run.results / folder, tmp_path / "results" / folder, copy_function=os.link)
+def workspace(tmp_path):
     return Workspace(tmp_path)

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,7 @@ from eegloc.base.tables import Row
 from eegloc.config.priors import make_prior
 from eegloc.config.project import Project, Recording, explained, load_project
 from eegloc.export.estimates import as_stc, map_stc, other_maps
-from eegloc.head.model import ForwardHead, HeadModel, build_head, is_stored
-from eegloc.head.settings import Head
+from eegloc.head.model import ForwardHead, HeadModel, is_stored
 from eegloc.inverse.prior import Prior
 from eegloc.model.recording import Trials
 from eegloc.noise.files import to_covariance
@@ -28,6 +27,7 @@ from eegloc.pipeline.graph import Made
 from eegloc.pipeline.memory import Memory
 from eegloc.pipeline.plan import Plan
 from eegloc.pipeline.stages import Tsv
+from eegloc.pipeline.stages.head import head_model
 from eegloc.pipeline.wiring import priors as fits
 from eegloc.pipeline.wiring import recordings as steps
 from eegloc.recordings.opening import dataset_of
@@ -35,17 +35,6 @@ from eegloc.recordings.settings import RecordingSettings
 
 AnyPrior = str | dict[str, Any] | Prior
 NAME = "recording"  # of one that is on its own
-
-
-@lru_cache(maxsize=2)
-def _solved_head(settings: str, skull_ratio: float) -> HeadModel:
-    """`settings` as JSON, as they may hold dicts."""
-    return build_head(Head.model_validate_json(settings), skull_ratio)
-
-
-def head_model(settings: Head | None = None, skull_ratio: float = 34.6) -> HeadModel:
-    """By default the template. The last two stay in memory."""
-    return _solved_head((settings or Head()).model_dump_json(exclude_defaults=True), skull_ratio)
 
 
 @dataclass(frozen=True)

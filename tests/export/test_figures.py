@@ -43,7 +43,7 @@ def drawn(painter, path, values, **options):
     painter.save(path, values, "$a_{ <b>", "nAm", **options)
     image = Image.open(path)
     assert image.info["dpi"] == pytest.approx((300, 300), abs=0.1)
-    return np.array(image)[: 85 + (2 * painter.row_height if painter.views else 670), :, :3].astype(int)
+    return np.array(image.convert("RGB"))[: 85 + (2 * painter.row_height if painter.views else 670)].astype(int)
 
 
 def middle(mask):
@@ -73,7 +73,7 @@ def test_slices_go_through_the_source_with_its_radius_and_its_extent_to_scale(pa
     values, slicer = blob(painter, [-0.035, 0.03, 0.03]), Slicer(painter.space, backdrop_of(painter.space))
     peak = Peak(values.argmax(), painter.space.positions[values.argmax()], np.ones(1), None, True, 1, 0.02, extent=0.01)
     slicer.save(tmp_path / "a.png", values, scale_of(values), "", "", {1: peak})
-    image = np.array(Image.open(tmp_path / "a.png")).astype(int)[:-175]
+    image = np.array(Image.open(tmp_path / "a.png").convert("RGB")).astype(int)[:-175]
     for panel, on_left in zip(np.split(image, [int(0.37 * WIDTH), int(0.68 * WIDTH)], axis=1), (False, True, True)):
         hot = middle(panel[..., 0] - panel[..., 2] > 40)
         assert (hot[0] < 0.5) == on_left  # the front is on the right of the first

@@ -301,7 +301,7 @@ def test_a_kill_while_publishing_leaves_no_file_unclaimed(monkeypatch, step, is_
 
 
 def test_what_a_copy_cut_short_or_added_is_not_taken_for_a_result():
-    pretend_to_run(ledger := ledger_of())
+    pretend_to_run(ledger := ledger_of({"head": {"subjects_dir": "data", "subject": "b"}}))
     for file in ("_made/a/._report.json", "a/sloreta/maps/._map.png"):
         Path("results", file).write_bytes(b"\0\5\x16\7\xff")
     clear(ledger, [ledger.plan.jobs["a/sloreta.maps"]])

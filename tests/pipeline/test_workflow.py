@@ -59,7 +59,7 @@ def test_its_files_open_in_mne_and_agree_with_its_tables(default_run):
     )
     assert float(row["strength"]) == pytest.approx(1e9 * stc.data[vertex].max(), rel=1e-4)
     assert mne.read_source_estimate(folder / "smooth" / "maps" / "auditory+early.sd").data.min() > 0
-    assert np.asarray(Image.open(folder / "sloreta" / "maps" / "auditory+early.png")).std() > 20
+    assert np.asarray(Image.open(folder / "sloreta" / "maps" / "auditory+early.png").convert("RGB")).std() > 20
     for table in folder.rglob("*.tsv"):
         assert table.read_text(encoding="utf-8").startswith("condition\twindow\tband\t")
     assert len(default_run.table("sample/smooth/regions.tsv")) == 68 * 6

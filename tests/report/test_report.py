@@ -8,6 +8,7 @@ from support import place
 
 from eegloc.analysis.places import standard_frame
 from eegloc.base import storage
+from eegloc.pipeline.fits import unpacked
 
 pytest_plugins = ["browsing"]
 
@@ -112,7 +113,7 @@ def test_uncertainty_is_drawn(visit, report, default_run):
 @pytest.mark.parametrize(("prior", "window"), [("sloreta", 1), ("smooth", 0)])
 def test_point_spread_is_a_column_of_the_resolution_matrix(visit, report, default_run, prior, window):
     tab, analysis, source = visit(report), analysis_of(default_run), 5000
-    estimate = storage.load(report.parent / prior / "posterior.npz").estimates[window]["auditory"]
+    estimate = unpacked(analysis, storage.load(report.parent / prior / "posterior.npz")).estimates[window]["auditory"]
     exact = np.linalg.norm(estimate.spatial @ analysis.problems[window].lead_field[:, source, 0], axis=1)
     exact *= 1 if estimate.scale is None else estimate.scale
     shown = tab.page.evaluate(

@@ -1,6 +1,7 @@
 """Which prior the data supports, and the map averaged over priors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -44,20 +45,28 @@ def evidence_of(analysis: Analysis, solution: Solution) -> Evidence:
     }
 
 
-def held_out(analysis: Analysis, prior: Prior, earlier: Sequence[Analysis] = ()) -> Scores:
-    """Empty for a prior that doesn't apply."""
+def prediction_errors(prior: Prior, problem: Problem) -> list[float | None]:
+    if getattr(prior, "sampler", None):  # the MAP estimate is what predicts
+        prior = prior.model_copy(update={"sampler": None})
+    return held_out_errors(prior, problem)
+
+
+def held_out(
+    analysis: Analysis,
+    prior: Prior,
+    earlier: Sequence[Analysis] = (),
+    errors: Callable[[Problem], list[float | None]] | None = None,
+) -> Scores:
+    """Empty for a prior that doesn't apply. `errors` stands in for `prediction_errors` under this prior."""
     if analysis.obstacle(prior):
         return {}
     if prior.fits_excess and analysis.recording.rhythms:  # it doesn't try to explain the background
         return {(each.name, p.window, p.band): None for p in analysis.problems for each in p.observations}
-    if getattr(prior, "sampler", None):  # the MAP estimate is what predicts
-        prior = prior.model_copy(update={"sampler": None})
+    errors = errors or partial(prediction_errors, prior)
     return {
         (observation.name, problem.window, problem.band): error
         for problem in analysis.problems
-        for observation, error in zip(
-            problem.observations, held_out_errors(prior, analysis.informed(problem, prior, earlier))
-        )
+        for observation, error in zip(problem.observations, errors(analysis.informed(problem, prior, earlier)))
     }
 
 

@@ -1,6 +1,6 @@
 """From a recording, its lead field and its noise to whitened problems, and from those to a solution."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -51,6 +51,7 @@ class Analysis:
     def problem(self, window: str | None, band: str | None) -> Problem:
         evoked = window is not None and not self.recording.rhythms
         span = slice(*self.recording.windows[window]) if window is not None else slice(None)
+        noise = self.noise.in_window(window)
         return Problem(
             space=self.lead_field.space,
             gain=self.lead_field.gain,
@@ -58,23 +59,24 @@ class Analysis:
             electrodes=self.lead_field.electrodes,
             observations=self._averages(window, span) if evoked else self._rhythms(window, band),
             times=self.recording.times[span] if evoked else None,
-            temporal_noise=self.noise.temporal.get(window or ""),
+            temporal_noise=noise.temporal.get(window or ""),
             head_error=self.lead_field.error,
             deep=self.lead_field.deep,
             window=window,
             band=band,
             seed=self.seed,
-            mode_excess=self.noise.mode_excess.get(window or ""),
+            mode_excess=noise.mode_excess.get(window or ""),
             data_covariance=self.recording.covariances.get((window, band)),
         )
 
     def _averages(self, window: str | None, span: slice) -> list[Observation]:
-        data = {name: self.noise.whitener @ a.data[:, span] for name, a in self.recording.averages.items()}
+        noise = self.noise.in_window(window)
+        data = {name: noise.whitener @ a.data[:, span] for name, a in self.recording.averages.items()}
         for name, contrast in self.recording.contrasts.items():
             if not contrast.magnitude:
                 data[name] = contrast.of(data)
-        levels = {name: self.noise.levels[name, window, None] for name in data}
-        halves = {name: self.noise.whitener @ each[:, span] for name, each in self.noise.imbalances.items()}
+        levels = {name: noise.levels[name, window, None] for name in data}
+        halves = {name: noise.whitener @ each[:, span] for name, each in self.noise.imbalances.items()}
         return [
             Average(
                 name, data[name], level.variance, level.n_trials, name in self.recording.contrasts, halves.get(name)
@@ -122,13 +124,20 @@ class Analysis:
         if obstacle := self.obstacle(prior):
             raise InputError(f"This prior can't be used: {obstacle}. Give the recording other `priors`.")
 
-    def solve(self, prior: Prior, optional: bool = False, earlier: Sequence["Analysis"] = ()) -> Solution:
-        """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply."""
+    def solve(
+        self,
+        prior: Prior,
+        optional: bool = False,
+        earlier: Sequence["Analysis"] = (),
+        infer: Callable[[Problem], Iterable[Estimate]] | None = None,
+    ) -> Solution:
+        """An `optional` prior is one that the user didn't ask for, and is skipped where it doesn't apply.
+        `infer` stands in for the prior's own."""
         if optional and (obstacle := self.obstacle(prior)):
             return Solution([], obstacle)
         self.require_fit_for(prior)
         problems = [self.informed(problem, prior, earlier) for problem in self.problems]
-        estimates = [dict(zip((each.name for each in p.observations), prior.infer(p))) for p in problems]
+        estimates = [dict(zip((each.name for each in p.observations), (infer or prior.infer)(p))) for p in problems]
         if prior.fits_excess and self.recording.rhythms:
             return Solution(estimates, excesses=[problem.observations for problem in problems])
         return Solution(estimates)

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and passing dataclasses between jobs without pickles."""
 
 import dataclasses
+import hashlib
 import importlib
 import json
 import os
@@ -35,9 +36,8 @@ def whole(path: str | Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def save(path: str | Path, value: Any) -> None:
-    """Store arrays, lists, dicts and eegloc's dataclasses. An array used twice is stored once. A path that ends
-    in MAPPED becomes a folder, whose arrays are read only where they are used."""
+def _flattened(value: Any) -> dict[str, Array]:
+    """Its arrays, each once, and under `layout` the JSON that says how they are nested."""
     arrays: dict[int, tuple[str, Array]] = {}
 
     def encode(item: Any) -> Any:
@@ -58,7 +58,22 @@ def save(path: str | Path, value: Any) -> None:
         return item.item() if isinstance(item, np.generic) else item
 
     layout = np.frombuffer(json.dumps(encode(value)).encode(), np.uint8)
-    named = {"layout": layout, **dict(arrays.values())}
+    return {"layout": layout, **dict(arrays.values())}
+
+
+def digest(value: Any) -> str:
+    """A hash of all that `save` would store."""
+    hashed = hashlib.sha256()
+    for array in _flattened(value).values():
+        hashed.update(f"{array.dtype} {array.shape}".encode())
+        hashed.update(np.ascontiguousarray(array).data)
+    return hashed.hexdigest()[:24]
+
+
+def save(path: str | Path, value: Any) -> None:
+    """Store arrays, lists, dicts and eegloc's dataclasses. An array used twice is stored once. A path that ends
+    in MAPPED becomes a folder, whose arrays are read only where they are used."""
+    named = _flattened(value)
     with whole(path) as scratch:
         if scratch.suffix == MAPPED:
             scratch.mkdir()

@@ -17,6 +17,7 @@ from eegloc.analysis.results import peak_columns
 from eegloc.analysis.wording import worded_source
 from eegloc.base.arrays import Array
 from eegloc.export.colours import DIFFERENCES, Scale, colour_map
+from eegloc.export.palette import indexed
 from eegloc.model.space import SourceSpace
 
 DPI = 300
@@ -90,7 +91,8 @@ class Sheet:
 
     def save(self, path: Path) -> None:
         self.figure.draw(self._renderer)
-        Image.fromarray(self._pixels).convert("RGB").save(path, dpi=(DPI, DPI), compress_level=2)
+        image = indexed(Image.fromarray(self._pixels), [REGION_COLOUR, EXTENT_COLOUR])
+        image.save(path, dpi=(DPI, DPI), compress_level=4)
 
 
 def line_style(colour: str) -> str:

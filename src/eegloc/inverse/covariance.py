@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from eegloc.base.arrays import Array
+from eegloc.model.estimate import Factors
 
 
 class Covariance(Protocol):
@@ -108,6 +109,12 @@ class Family:
         rank, n, components = weighted.shape
         cross = (weighted.reshape(rank, -1).T @ (seen.scale * seen.vectors)).reshape(n, components, rank)
         return Decomposition(seen.values, seen.vectors, cross, self.covariance, factors * np.sqrt(seen.scale))
+
+    def factors(self, seen: Seen, gains: Array) -> Factors | None:
+        """Of the decomposition's kernel, where R is diagonal."""
+        if seen.lift or not isinstance(self.covariance, Independent):
+            return None
+        return Factors(self.covariance.diagonal, seen.scale * seen.vectors, gains[:, None] * seen.vectors.T)
 
     def mean_variance(self, seen: Seen) -> float:
         """Of the scaled R, per source."""

@@ -94,11 +94,12 @@ class Linear(Oriented):
             curve = choose_snr(self.regularization if snr is None else FixedSnr(snr=snr), seen.values, power)
             part = replace(problem, observations=observations)
             used = eased(curve.chosen, head_share(self.regularization, problem))
-            kernel = decomposition.kernel(self.gains(decomposition, power, used))
+            gains = self.gains(decomposition, power, used)
+            kernel, factors = decomposition.kernel(gains), family.factors(seen, gains)
             details: Details = {"regularization": rule_name(self.regularization), "snr": used, "lambda2": used**-2}
             details |= context_details(problem, seen)
             checks = [UNEQUAL if len(groups) > 1 else _check(curve, used, snr is not None)]
-            shared = Estimate(kernel, power, linear=True, curve=curve, details=details, checks=checks)
+            shared = Estimate(kernel, power, linear=True, curve=curve, details=details, checks=checks, factors=factors)
             plain = [
                 replace(shared, temporal=each.data, log_evidence=self.evidence(problem, each, family))
                 for each in observations

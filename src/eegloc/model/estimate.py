@@ -38,6 +38,25 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Factors:
+    """The kernel of independent sources, R G' V diag(g) V', in far fewer numbers than it has."""
+
+    variances: Array  # (sources, components) the diagonal of R
+    axes: Array  # (rank, rank) V, times the scale of R
+    gains: Array  # (rank, rank) diag(g) V'
+
+    def kernel(self, lead_field: Array) -> Array:
+        """(sources, components, rank), rounded as in Decomposition.kernel."""
+        weighted = lead_field[..., : self.variances.shape[1]] * self.variances
+        flat = weighted.reshape(len(weighted), -1).T @ self.axes @ self.gains
+        return flat.astype(np.float32).reshape(*self.variances.shape, -1)
+
+    def give(self, kernel: Array, lead_field: Array) -> bool:
+        is_alike = lead_field.shape[:2] == (len(self.axes), len(self.variances))
+        return is_alike and np.array_equal(self.kernel(lead_field), kernel)
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Signed currents in A m, as `spatial @ temporal`, along the components of SourceSpace.frames."""
 
@@ -63,6 +82,7 @@ class Estimate:
     curve: Curve | None = None
     details: Details = field(default_factory=dict)  # more columns of fit.tsv
     checks: list[Check] = field(default_factory=list)
+    factors: Factors | None = None  # that `spatial` may have been made from; they are stored in its place
 
     @property
     def rows(self) -> Array | slice:

@@ -30,9 +30,14 @@ class Noise:
     imbalances: dict[str, Array] = field(default_factory=dict)  # (channels, times) V, see Average.imbalance
     # By window and band, in place of `whitener`: each band has its own noise, whatever other bands are listed.
     band_whiteners: dict[tuple[str | None, str | None], Array] = field(default_factory=dict)
+    # Where an average has several windows, the noise of each as if there were no other. Its fit uses that.
+    alone: dict[str, "Noise"] = field(default_factory=dict)
+
+    def in_window(self, window: str | None) -> "Noise":
+        return self.alone.get(window or "", self)
 
     def whitener_of(self, window: str | None, band: str | None) -> Array:
-        return self.band_whiteners.get((window, band), self.whitener)
+        return self.band_whiteners.get((window, band), self.in_window(window).whitener)
 
 
 def whitener_for(covariance: Array, basis: Array) -> Array:

@@ -1,14 +1,16 @@
 """Before any job runs: results that aren't current go, and the user's files are kept from being written over."""
 
+import shutil
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from eegloc.base.errors import InputError, listing
+from eegloc.base.storage import whole
 from eegloc.pipeline import unrecorded
-from eegloc.pipeline.graph import Job
+from eegloc.pipeline.graph import Job, LastRun
 from eegloc.pipeline.ledger import Ledger
-from eegloc.pipeline.records import discard, in_the_way, read_record, recorded_keys
+from eegloc.pipeline.records import discard, in_the_way, is_own, read_record, recorded_keys
 
 REMOVED = "_removed"
 
@@ -39,6 +41,16 @@ def _refuse_edited_inputs(ledger: Ledger, jobs: list[Job]) -> None:
         )
 
 
+def _set_aside(ledger: Ledger, job: Job) -> None:
+    """What the job's next run can take up. That run removes it."""
+    task, record = ledger.task(job), read_record(ledger.output, job.key)
+    for last in (each for each in task.arguments.values() if isinstance(each, LastRun)):
+        file, aside = job.files[last.output], task.set_aside(ledger.fingerprint(job), last.output)
+        if record and is_own(ledger.output, file, record) and task.set_aside(record.fingerprint, last.output) == aside:
+            with whole(aside) as scratch:
+                shutil.move(ledger.output / file, scratch)
+
+
 def clear(ledger: Ledger, to_run: list[Job]) -> Path | None:
     """Returns the folder to which it moved results that the config no longer asks for, if there were any. They are
     kept because a pattern that matches fewer files today, or a second config, shouldn't destroy them."""
@@ -53,5 +65,6 @@ def clear(ledger: Ledger, to_run: list[Job]) -> Path | None:
         if key not in jobs:
             discard(output, key, removed, spared=named)
         elif not ledger.current(jobs[key]):
+            _set_aside(ledger, jobs[key])
             discard(output, key)
     return removed if removed.exists() else None

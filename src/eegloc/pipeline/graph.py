@@ -84,6 +84,14 @@ class Progress:
     """Among a job's arguments, it stands for a folder that outlives a kill; without Snakemake, for None."""
 
 
+@dataclass(frozen=True)
+class LastRun:
+    """Among a job's arguments, it stands for a list that holds this output of the job's last run, if that had the
+    same code, settings and user's files; without Snakemake, for None."""
+
+    output: str
+
+
 def stage(module: str, **options: Any) -> Callable[[Callable[..., Arguments]], Stage]:
     """Makes a Stage of a wiring function. `options` are the other fields."""
 

@@ -11,7 +11,7 @@ from eegloc.base.settings import Settings
 from eegloc.base.storage import MAPPED
 from eegloc.model.design import Design, Question
 from eegloc.pipeline.code_version import code_version, digest
-from eegloc.pipeline.graph import Job, Made, Progress, substituted
+from eegloc.pipeline.graph import Job, LastRun, Made, Progress, substituted
 from eegloc.pipeline.inputs import named_files
 from eegloc.pipeline.plan import Plan
 from eegloc.pipeline.records import Record, in_the_way, read_record
@@ -35,7 +35,7 @@ def _recipe(call: Inline) -> tuple[str, list[Path]]:
                 return [getattr(value, field.name) for field in fields(value)]
             case np.ndarray():
                 return value.round(9).tolist()
-            case Stored() | Progress():
+            case Stored() | Progress() | LastRun():
                 return type(value).__name__
             case Path():
                 return value.name

@@ -8,7 +8,7 @@ from typing import Any
 import mne
 
 from eegloc.base.tables import read_results
-from eegloc.pipeline.graph import Job, Made, Outputs, Progress, called, substituted
+from eegloc.pipeline.graph import Job, LastRun, Made, Outputs, Progress, called, substituted
 from eegloc.pipeline.plan import Plan
 from eegloc.pipeline.stages import Tsv
 
@@ -32,7 +32,7 @@ class Memory:
             case Made():
                 value = self.value(argument)
                 return _as_text(value) if isinstance(value, Tsv) else value
-            case Progress():
+            case Progress() | LastRun():
                 return None
         return argument
 

@@ -9,7 +9,7 @@ from typing import Any
 from eegloc.base import storage
 from eegloc.base.tables import read_results
 from eegloc.pipeline.code_version import digest
-from eegloc.pipeline.graph import Arguments, Outputs, Progress, called, substituted
+from eegloc.pipeline.graph import Arguments, LastRun, Outputs, Progress, called, substituted
 from eegloc.pipeline.records import KNOWN_CONTENTS, RECORDS
 
 
@@ -40,29 +40,49 @@ class Task:
     after: list[str]  # the keys of the jobs whose files it needs
 
     def fingerprint(self, earlier: Iterable[str]) -> str:
-        """`earlier` are the fingerprints of the jobs in `after`."""
+        """`earlier` are the fingerprints of the jobs in `after`. The part before the dash doesn't depend on them."""
+        return f"{self._own_fingerprint()}-{digest(*earlier)}"
+
+    def _own_fingerprint(self) -> str:
         if not self.user_paths:
-            return digest(self.recipe, *earlier)
+            return self.recipe
         from eegloc.pipeline.inputs import contents, files_behind  # slow to import
 
         files = (file for path in self.user_paths for file in files_behind(path))
         known = self.output / KNOWN_CONTENTS
-        return digest(self.recipe, *earlier, *(f"{file.name} {contents(file, known)}" for file in files))
+        return digest(self.recipe, *(f"{file.name} {contents(file, known)}" for file in files))
 
     @property
     def progress(self) -> Path:
         return self.output / RECORDS / f"{self.key}.progress"
 
+    def set_aside(self, fingerprint: str, output: str) -> Path:
+        """Where a run with this fingerprint leaves an output for the LastRun of the next."""
+        return self.progress / f"{fingerprint.partition('-')[0]}.{output}.npz"
+
     def outputs(self, fingerprint: str) -> Outputs:
+        made: list[tuple[Inline, Any]] = []  # several arguments may need one Analysis
+
+        def inline(call: Inline) -> Any:
+            for known, value in made:
+                if known == call:
+                    return value
+            value = dict(called(call.module, call.function, substituted(call.arguments, value_of)))[call.output]
+            made.append((call, value))
+            return value
+
         def value_of(argument: Any) -> Any:
             match argument:
                 case Stored(file, is_lazy):
                     load = partial(read_results if file.endswith(".tsv") else storage.load, self.output / file)
                     return load if is_lazy else load()
-                case Inline(module, function, arguments, output):
-                    return dict(called(module, function, substituted(arguments, value_of)))[output]
+                case Inline():
+                    return inline(argument)
                 case Progress():  # only the very same job takes it up
                     return self.progress / fingerprint
+                case LastRun(output):
+                    path = self.set_aside(fingerprint, output)
+                    return [storage.load(path)] if path.exists() else []
             return argument
 
         return called(self.module, self.function, substituted(self.arguments, value_of))

@@ -1,6 +1,7 @@
 """A head, and a recording's lead field on it."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from eegloc.head.model import HeadModel, build_head
@@ -14,7 +15,19 @@ def head(settings: Head, skull_ratio: float) -> Outputs:
     yield "head", build_head(settings, skull_ratio)
 
 
-ready_head = head
+@lru_cache(maxsize=2)
+def _built(settings: str, skull_ratio: float) -> HeadModel:
+    """`settings` as JSON, as they may hold dicts."""
+    return build_head(Head.model_validate_json(settings), skull_ratio)
+
+
+def head_model(settings: Head | None = None, skull_ratio: float = 34.6) -> HeadModel:
+    """By default the template. The last two stay in memory."""
+    return _built((settings or Head()).model_dump_json(exclude_defaults=True), skull_ratio)
+
+
+def ready_head(settings: Head, skull_ratio: float) -> Outputs:
+    yield "head", head_model(settings, skull_ratio)
 
 
 def lead_field(

@@ -9,6 +9,7 @@ from eegloc.head.lead_field import LeadField
 from eegloc.inverse.prior import Prior
 from eegloc.model.noise import Noise
 from eegloc.model.recording import Recording
+from eegloc.pipeline.fits import Refitting, StoredSolution, packed, unpacked
 from eegloc.pipeline.graph import Outputs
 from eegloc.pipeline.stages import Tsv, log
 
@@ -29,8 +30,20 @@ def solution_tables(analysis: Analysis, solution: Solution) -> Outputs:
         yield name, Tsv(tables.columns(name), getattr(tables, name))
 
 
-def invert(analysis: Analysis, prior: Prior, earlier: list[Analysis], optional: bool) -> Outputs:
-    solution = analysis.solve(prior, optional, earlier)
-    yield "posterior", solution
+def posterior(analysis: Analysis, stored: Solution) -> Outputs:
+    yield "posterior", unpacked(analysis, stored)
+
+
+def invert(
+    analysis: Analysis, prior: Prior, earlier: list[Analysis], optional: bool, last_run: list[StoredSolution] | None
+) -> Outputs:
+    if last_run is None:
+        solution = analysis.solve(prior, optional, earlier)
+        yield "posterior", solution
+    else:
+        known = {key: list(each.values()) for run in last_run for key, each in zip(run.digests, run.estimates)}
+        fits = Refitting(prior.infer, known)
+        solution = unpacked(analysis, analysis.solve(prior, optional, earlier, fits))
+        yield "posterior", packed(analysis, solution, list(fits.by_problem))
     yield "evidence", evidence_of(analysis, solution)
     yield from solution_tables(analysis, solution)

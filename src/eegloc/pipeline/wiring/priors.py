@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from eegloc.base.errors import InputError, choices
-from eegloc.pipeline.graph import Arguments, Made, Progress, stage
+from eegloc.pipeline.graph import Arguments, LastRun, Made, Progress, stage
 from eegloc.pipeline.inputs import named_files, require
 from eegloc.pipeline.wiring.recordings import analysis_of, dataset, every_recording
 
@@ -103,8 +103,10 @@ def ready_prior(plan: "Plan", recording: str, name: str) -> Arguments:
     return {"prior": prior, "model": training["model"]}
 
 
-def fit_arguments(plan: "Plan", recording: str, name: str) -> Arguments:
+def fit_arguments(plan: "Plan", recording: str, name: str, output: str) -> Arguments:
+    """A trained prior's last fits may be of another model."""
     return {
+        "last_run": None if plan.prior(recording, name).needs_training else LastRun(output),
         "analysis": analysis_of(recording),
         "prior": ready_prior(recording, name)["prior"],
         "earlier": [analysis_of(each) for each in earlier(plan, recording, name)],
@@ -124,7 +126,13 @@ def fit_arguments(plan: "Plan", recording: str, name: str) -> Arguments:
     constraints={"prior": f"(?!{AVERAGE}/)[^/_][^/]*"},
 )
 def invert(plan: "Plan", recording: str, name: str) -> Arguments:
-    return fit_arguments(plan, recording, name) | {"optional": plan.project.chosen_priors(recording) is None}
+    optional = plan.project.chosen_priors(recording) is None
+    return fit_arguments(plan, recording, name, "posterior") | {"optional": optional}
+
+
+@stage("inverse")
+def posterior(plan: "Plan", recording: str, name: str) -> Arguments:
+    return {"analysis": analysis_of(recording), "stored": invert(recording, name)["posterior"]}
 
 
 @stage("comparison")
@@ -146,7 +154,7 @@ def model_average(plan: "Plan", recording: str) -> Arguments:
 
 
 def posterior_of(recording: str, name: str) -> Made:
-    return (averaged_posterior(recording) if name == AVERAGE else invert(recording, name))["posterior"]
+    return (averaged_posterior(recording) if name == AVERAGE else posterior(recording, name))["posterior"]
 
 
 @stage(
@@ -193,7 +201,7 @@ def signals(plan: "Plan", recording: str, name: str) -> Arguments:
     files={"errors": "{recording}/_stages/held_out/{prior}.npz"},
 )
 def held_out(plan: "Plan", recording: str, name: str) -> Arguments:
-    return fit_arguments(plan, recording, name)
+    return fit_arguments(plan, recording, name, "errors")
 
 
 @stage(

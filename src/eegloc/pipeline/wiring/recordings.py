@@ -95,8 +95,7 @@ def head_arguments(plan: "Plan", name: str) -> Arguments:
 
 def _head_name(settings: Head, skull_ratio: float) -> str:
     """Not the subject's, which may be a person's."""
-    keys = settings.model_dump_json(exclude_defaults=True)
-    return f"{'template' if keys == '{}' else digest(keys)[:10]}-{skull_ratio:.12g}"
+    return f"{digest(settings.model_dump_json(exclude_defaults=True))[:10]}-{skull_ratio:.12g}"
 
 
 @stage("head", log="_heads/{head}", doing="Preparing the head", files={"head": "_heads/{head}.arrays/"}, threads=4)
@@ -115,8 +114,11 @@ def ready_head(plan: "Plan", name: str) -> Arguments:
 
 
 def head_of(plan: "Plan", name: str) -> Made:
+    """The template ships solved, and is put together sooner than a job could start."""
     arguments = head_arguments(plan, name)
-    return (head(_head_name(**arguments)) if is_stored(arguments["settings"]) else ready_head(name))["head"]
+    if is_stored(arguments["settings"]) and arguments["settings"].model_dump(exclude_defaults=True):
+        return head(_head_name(**arguments))["head"]
+    return ready_head(name)["head"]
 
 
 @stage(
