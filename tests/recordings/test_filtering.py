@@ -19,3 +19,5 @@ def test_the_filter_is_mne_s(sfreq, low, high, n):
     data -= data.mean(axis=1, keepdims=True)
     ours = Filter(sfreq, low, high)(data)
     assert np.allclose(ours, mne.filter.filter_data(data, sfreq, low, high), rtol=0, atol=1e-10)
+    start, stop = sorted(np.random.default_rng(int(sfreq)).choice(n + 1, 2, replace=False))
+    assert np.allclose(Filter(sfreq, low, high)(data, start, stop), ours[:, start:stop], rtol=0, atol=1e-10)

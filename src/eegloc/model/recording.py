@@ -11,6 +11,7 @@ from eegloc.model.checks import Change, Check
 
 Span = tuple[int, int]  # first sample, and one past the last
 Identity = tuple[int, int]  # of a trial: its file, and its first sample or its place there
+SPLITS = (2, 3)  # into halves, and into one third and two
 
 
 @dataclass(frozen=True)
@@ -122,12 +123,47 @@ class Recording:
         return {r.condition: r for r in self.rhythms + self.intervals if (r.window, r.band) == (window, band)}
 
 
+class Splitter:
+    """Averages one in `every` of each condition's trials, and the rest. A trial that is in two conditions is on the
+    same side in both."""
+
+    def __init__(self, every: int) -> None:
+        self.every, self.sides = every, dict[Identity, int]()
+        self.turns, self.sums, self.counts = dict[str, int](), dict[str, Array](), dict[str, Array]()
+
+    def add(self, name: str, identity: Identity, trial: Array) -> None:
+        if name not in self.sums:
+            self.turns[name] = len(self.sides)
+            self.sums[name], self.counts[name] = np.zeros((2, *trial.shape)), np.zeros(2)
+        if identity not in self.sides:
+            self.sides[identity] = int(self.turns[name] % self.every > 0)
+            self.turns[name] += 1
+        self.sums[name][self.sides[identity]] += trial
+        self.counts[name][self.sides[identity]] += 1
+
+    def averages(self) -> dict[str, Array]:
+        """(2, channels, times) for each condition that has trials on both sides."""
+        return {name: self.sums[name] / n[:, None, None] for name, n in self.counts.items() if n.all()}
+
+
 @dataclass(frozen=True)
 class Trials:
-    """What the noise is estimated from. It is stored apart, so that priors don't load it."""
+    """What the noise is estimated from. It is stored apart, so that priors don't load it. Of a recording that would
+    fill the memory, `by_condition` holds an even sample."""
 
     by_condition: dict[str, Array] = field(default_factory=dict)  # (trials, channels, times), like Average.data
     background: Array | None = None  # (pieces, channels, times) with no event in them
     background_rhythms: list[Rhythm] = field(default_factory=list)
     background_only: bool = False  # the user named a noise recording
-    identities: dict[str, list[Identity]] = field(default_factory=dict)  # of each trial of `by_condition`
+    identities: dict[str, list[Identity]] = field(default_factory=dict)  # of all; first those of `by_condition`
+    splits: dict[int, dict[str, Array]] = field(default_factory=dict)  # `apart` of all, where a sample is held
+
+    def apart(self, every: int) -> dict[str, Array]:
+        """As Splitter.averages, for one of SPLITS."""
+        if self.splits:
+            return self.splits[every]
+        splitter = Splitter(every)
+        for name, data in self.by_condition.items():
+            for identity, trial in zip(self.identities[name], data):
+                splitter.add(name, identity, trial)
+        return splitter.averages()

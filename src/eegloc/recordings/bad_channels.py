@@ -4,7 +4,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array, distances
 from eegloc.recordings import scalp_model
-from eegloc.recordings.survey import Survey
+from eegloc.recordings.survey import Survey, even_edges
 
 MOST_MISSING = 0.1
 FLAT = 0.01  # of the median channel's amplitude
@@ -30,8 +30,9 @@ def _unexplained(data: Array, positions: Array, sfreq: float) -> tuple[Array, Ar
 
 def _size(data: Array, sfreq: float, quantile: float) -> Array:
     """A quantile over the seconds: a channel counts as bad if it is bad for a quarter of the recording."""
-    seconds = np.array_split(data, max(1, int(data.shape[1] / sfreq)), axis=1)
-    return np.quantile([second.std(axis=1) for second in seconds], quantile, axis=0)
+    edges = even_edges(data.shape[1], sfreq)
+    mean, square = (np.add.reduceat(each, edges[:-1], axis=1) / np.diff(edges) for each in (data, data**2))
+    return np.quantile(np.sqrt(np.maximum(square - mean**2, 0)), quantile, axis=1)
 
 
 def missing_channels(survey: Survey) -> dict[int, str]:
@@ -39,8 +40,7 @@ def missing_channels(survey: Survey) -> dict[int, str]:
 
 
 def _flat(survey: Survey, averaged: bool) -> list[int]:
-    data = survey.joined(np.arange(len(survey.level)))
-    amplitude = data.std(axis=1) if averaged else _size(data, survey.sfreq, 0.25)
+    amplitude = survey.data.std(axis=1) if averaged else _size(survey.data, survey.sfreq, 0.25)
     return np.flatnonzero(amplitude < FLAT * np.median(amplitude)).tolist()
 
 
@@ -84,7 +84,7 @@ def popping_channels(survey: Survey, positions: Array, bad: dict[int, str]) -> d
 def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, str]:
     """Averages are only checked for flat channels here: in them a focal response looks like a noisy channel."""
     bad = missing_channels(survey)
-    data = survey.joined(np.arange(len(positions)))
+    data = survey.data
     flat = [i for i in _flat(survey, averaged) if i not in bad]
     reference = flat[0] if len(flat) == 1 and survey.level[flat[0]] < 1e-7 and data[flat[0]].std() < 1e-8 else None
     bad |= {i: "it is flat" for i in flat if i != reference}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from eegloc.base.arrays import Array, distances
 from eegloc.base.errors import InputError
@@ -85,22 +86,22 @@ def check_fit(fit: Fit, n_channels: int) -> list[Check]:
     return [Check("Cap against its data", "bad", detail)]
 
 
-def check_front(survey: Survey, keep: Array, places: Array, blinks: tuple[int, int], assumed: bool) -> list[Check]:
+def check_front(survey: Survey, places: Array, blinks: tuple[int, int], assumed: bool) -> list[Check]:
     """`blinks` are how many were found at the front, and at the back. A cap that is back to front isn't mended: it
     may have been turned or mirrored, and the two differ in left and right."""
     front, back = places[:, 1] > 0.6, places[:, 1] < -0.6
-    data = survey.joined(keep)
-    if not (front.any() and back.any()) or data.shape[1] < FEWEST_SECONDS * survey.sfreq:
+    if not (front.any() and back.any()) or survey.data.shape[1] < FEWEST_SECONDS * survey.sfreq:
         return []
-    power = np.abs(np.fft.rfft(data - np.median(data, axis=0))) ** 2
-    frequencies = np.fft.rfftfreq(data.shape[1], 1 / survey.sfreq)
+    n = next_fast_len(survey.data.shape[1], real=True)
+    power = np.abs(np.fft.rfft(survey.above_median[front | back], n)) ** 2
+    frequencies, front = np.fft.rfftfreq(n, 1 / survey.sfreq), front[front | back]
     slow, theta, alpha = (
         power[:, (low < frequencies) & (frequencies < high)].mean(axis=1) + 1e-40
         for low, high in [(1, 3), (3, 7), (8, 13)]
     )
 
     def forwardness(values: Array) -> float:
-        return float(np.median(values[front]) / np.median(values[back]))
+        return float(np.median(values[front]) / np.median(values[~front]))
 
     # In the 17 real recordings at hand, alpha over theta is 0.1 to 0.8 times as large at the front as at the back.
     if forwardness(alpha / theta) < 1.4:

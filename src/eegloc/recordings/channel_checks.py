@@ -26,8 +26,7 @@ class Channels:
 def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) -> tuple[Array, dict[int, str]]:
     """The electrode that each surveyed channel really recorded, and the channels that belong nowhere."""
     sockets, places = np.flatnonzero(cap.good), scalp_model.directions(cap.positions)
-    data = survey.joined(np.arange(len(sockets)))
-    size = (data - np.median(data, axis=0)).std(axis=1)
+    size = survey.above_median.std(axis=1)
     sound = size < WILD * np.median(size)
     sound[list(dead_channels(survey))] = False
     if sound.sum() < 12:

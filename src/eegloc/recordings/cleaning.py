@@ -17,7 +17,7 @@ from eegloc.recordings import eyes, names, rank, scalp_model
 from eegloc.recordings.bad_trials import artefacts
 from eegloc.recordings.cap_fit import check_fit, check_front
 from eegloc.recordings.channel_checks import check_channels
-from eegloc.recordings.dataset import Block, Dataset, Piece
+from eegloc.recordings.dataset import Dataset, Piece
 from eegloc.recordings.electrodes import check_count, marked_bad
 from eegloc.recordings.mains import find_mains
 from eegloc.recordings.settings import RecordingSettings
@@ -44,17 +44,17 @@ def _eog_channels(infos: list[mne.Info], settings: RecordingSettings) -> list[st
 
 def _sound_eog(survey: Survey, n_eeg: int) -> Array:
     """Those that aren't flat, in another unit, or NaN anywhere."""
-    sizes = survey.joined(np.arange(len(survey.level))).std(axis=1)
+    sizes = survey.data.std(axis=1)
     relative = sizes[n_eeg:] / max(float(np.median(sizes[:n_eeg])), 1e-30)
     return n_eeg + np.flatnonzero((relative > 0.1) & (relative < 50) & (survey.missing[n_eeg:] == 0))
 
 
-def _mains(dataset: Dataset, blocks: list[Block], rows: Array, settings: RecordingSettings) -> float | None:
+def _mains(dataset: Dataset, channels: list[str], settings: RecordingSettings) -> float | None:
     if settings.notch or not settings.clean.mains or dataset.kind == "averages":
         return None
     bands = [*settings.frequency_ranges.values(), *([] if settings.bands else [(0, math.inf)])]
     passed = [(low, min(high, 1.2 * (dataset.filter.high or math.inf) - 3)) for low, high in bands]
-    return find_mains([block.data[rows] for block in blocks], dataset.sfreq, passed)
+    return find_mains((block.data for block in dataset.survey(channels)), dataset.sfreq, passed)
 
 
 def _basis(
@@ -79,21 +79,21 @@ def _basis(
 
 
 def _without_eyes(
-    survey: Survey, eeg: Array, eog: Array, places: Array, times: Array, basis: Array, changes: list[Change]
+    survey: Survey, scalp: Array, places: Array, times: Array, basis: Array, changes: list[Change]
 ) -> tuple[Array, Array, dict[str, Array]] | None:
     """The basis that is left, the matrix from EEG and EOG to the data within it, and the maps that are removed."""
-    n, rows = len(eeg), np.concatenate([eeg, eog])
+    n, n_eog = len(places), len(survey.data) - len(places)
     # The EOG may share the EEG's reference, which the EEG's mean then cancels.
-    space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(len(eog))) if len(eog) else basis
-    movements, topographies, filters = eyes.eye_filter(survey, rows, places, times, space)
+    space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
+    movements, topographies, filters = eyes.eye_filter(survey, scalp, places, times, space)
     if not movements:
         return None
     for each in movements:
         reason = f"by a spatial filter learned from {len(each.moments)} of them"
-        changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if len(eog) else reason))
+        changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if n_eog else reason))
     left = rank.without(basis, list(filters[:, :n] @ basis.T @ basis))
     removed = {each.kind: basis.T @ basis @ each.topography[:n] for each in movements}
-    return left, left.T @ left @ (np.eye(n, len(rows)) - topographies[:n] @ filters), removed
+    return left, left.T @ left @ (np.eye(n, n + n_eog) - topographies[:n] @ filters), removed
 
 
 def clean_sensors(
@@ -105,33 +105,33 @@ def clean_sensors(
     datasets = [dataset, noise] if noise else [dataset]
     infos = [info for each in datasets for info in each.infos]
     surveyed = eeg + (_eog_channels(infos, settings) if settings.clean.blinks and not averaged else [])
-    blocks = [each.survey(surveyed) for each in datasets]
-    surveys = [take_survey(each, dataset.sfreq) for each in blocks]
+    surveys = [take_survey(each.survey(surveyed), dataset.sfreq) for each in datasets]
     found = check_channels(
-        [each.picked(np.arange(len(eeg))) for each in surveys], cap, averaged, settings.clean.channels, changes
+        [each.picked(slice(len(eeg))) for each in surveys], cap, averaged, settings.clean.channels, changes
     )
     cap = replace(cap, good=np.isin(np.arange(len(cap.names)), found.electrodes))
     check_count(cap.good_names)
     survey, rows, places = surveys[0], found.rows, scalp_model.directions(cap.positions)[cap.good]
+    scalp = [each.picked(rows) for each in surveys]
     checks = check_fit(found.fit, len(rows)) if found.fit else []
     if found.fit and found.fit.is_smooth and not averaged:
-        ends = (eyes.find_blinks(survey, rows, places * [1, side, 1], dataset.times) for side in (1, -1))
+        ends = (
+            eyes.find_blinks(scalp[0], scalp[0].above_median, places * [1, side, 1], dataset.times) for side in (1, -1)
+        )
         front, back = (len(blinks.moments) if blinks else 0 for blinks in ends)
-        checks += check_front(survey, rows, places, (front, back), cap.sides_assumed)
-    if mains := _mains(dataset, blocks[0], rows, settings):
+        checks += check_front(scalp[0], places, (front, back), cap.sides_assumed)
+    if mains := _mains(dataset, [eeg[i] for i in rows], settings):
         changes.append(Change("mains", f"{mains:g} Hz", "removed", "it stands out within the frequencies analysed"))
         for each in datasets:
             each.filter = replace(each.filter, mains=mains)
-    basis, components = _basis(
-        dataset, [each.picked(rows) for each in surveys], [eeg[i] for i in rows], settings, changes
-    )
-    data = survey.joined(rows)
-    amplitude = float(np.median((data - data.mean(axis=0)).std(axis=1)))
+    basis, components = _basis(dataset, scalp, [eeg[i] for i in rows], settings, changes)
+    amplitude = float(np.median((scalp[0].data - scalp[0].data.mean(axis=0)).std(axis=1)))
 
     matrix, removed = basis.T @ basis, dict[str, Array]()
     if settings.clean.blinks and not averaged and components is None:
         eog = _sound_eog(survey, len(eeg))
-        if found_eyes := _without_eyes(survey, rows, eog, places, dataset.times, basis, changes):
+        with_eog = survey.picked(np.concatenate([rows, eog])) if len(eog) else scalp[0]
+        if found_eyes := _without_eyes(with_eog, scalp[0].above_median, places, dataset.times, basis, changes):
             (basis, matrix, removed), rows = found_eyes, np.concatenate([rows, eog])
     if found_artefacts := [*removed, *([f"mains at {mains:g} Hz"] if mains else [])]:
         checks.append(Check("Artefacts", "good", f"Subtracted: {listing(found_artefacts)}."))

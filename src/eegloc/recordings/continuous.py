@@ -116,7 +116,7 @@ class Continuous(Dataset):
             for start in range(run.start, run.stop - length + 1, length)
         ]
 
-    def survey(self, channels: list[str]) -> list[Block]:
+    def survey(self, channels: list[str]) -> Iterator[Block]:
         length = round(SURVEY_SECONDS * self.sfreq)
         spans = [
             (number, start, min(start + length, run.stop))
@@ -124,7 +124,6 @@ class Continuous(Dataset):
             for start in range(run.start, run.stop, length)
         ]
         margin = len(self.times) + round(self.sfreq)
-        blocks = []
         for number, start, stop in spread(spans, SURVEY_BLOCKS):
             run = self.runs[number]
             data = run.raw.get_data(picks_of(channels, run.raw.info), start, stop)
@@ -134,8 +133,7 @@ class Continuous(Dataset):
                 if i == number and -margin < at - start < length + margin
             ]
             for first, last in stretches(run.unmarked(start, stop), run.breaks - start):
-                blocks.append(Block(data[:, first:last], [(at - first, name) for at, name in events]))
-        return blocks
+                yield Block(data[:, first:last], [(at - first, name) for at, name in events])
 
     def _obstacle(self, cut: Cut) -> str:
         run, stop = self.runs[cut.run], cut.start + len(self.times)

@@ -23,12 +23,22 @@ def of_rhythms(rhythms: list[Rhythm]) -> Covariances:
     return covariances
 
 
-def of_trials(trials: dict[str, Array], windows: dict[str, Span], sfreq: float) -> Covariances:
-    """From each condition's (trials, channels, times). Averages, which have no trials, have no covariance."""
-    covariances: Covariances = {}
-    count = sum(len(data) for data in trials.values())
-    for window, (start, stop) in windows.items() if count else ():
-        pieces = (trial[:, start:stop].astype(float) for data in trials.values() for trial in data)
-        matrix = np.asarray(sum(piece @ piece.T for piece in pieces)) / (count * (stop - start))
-        covariances[window, None] = DataCovariance(matrix, count * max(1, (stop - start) / sfreq * SAMPLES_PER_SECOND))
-    return covariances
+class TrialCovariances:
+    """Summed as the trials are read. Averages, which have no trials, have no covariance."""
+
+    def __init__(self, windows: dict[str, Span], sfreq: float) -> None:
+        self.windows, self.sfreq, self.count = windows, sfreq, 0
+        self.sums = dict.fromkeys(windows, np.zeros(1))
+
+    def add(self, trial: Array) -> None:
+        self.count += 1
+        for window, (start, stop) in self.windows.items():
+            piece = trial[:, start:stop].astype(float)
+            self.sums[window] = self.sums[window] + piece @ piece.T
+
+    def covariances(self) -> Covariances:
+        covariances: Covariances = {}
+        for window, (start, stop) in self.windows.items() if self.count else ():
+            independent = self.count * max(1, (stop - start) / self.sfreq * SAMPLES_PER_SECOND)
+            covariances[window, None] = DataCovariance(self.sums[window] / (self.count * (stop - start)), independent)
+        return covariances

@@ -58,7 +58,7 @@ class Dataset(ABC):
         return self.filter.sfreq
 
     @abstractmethod
-    def survey(self, channels: list[str]) -> list[Block]:
+    def survey(self, channels: list[str]) -> Iterator[Block]:
         """A few minutes at most, spread over the recording."""
 
     @abstractmethod

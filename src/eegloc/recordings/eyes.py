@@ -10,7 +10,7 @@ of the cortex behind the eyes in the data; and whatever else is strong, such as 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 
 from eegloc.base.arrays import Array, unit
@@ -65,14 +65,15 @@ def _typical(maps: Array, n_eeg: int) -> tuple[Array, Array]:
     return maps[alike].mean(axis=0), alike
 
 
-def find_blinks(survey: Survey, rows: Array, places: Array, times: Array) -> EyeMovements | None:
-    """`rows` are the survey's EEG channels, which lie at `places`, and then its EOG. A wave that is locked to an event
-    may be a response or a marked spike. It teaches the map only if it is larger in the EOG than on the scalp."""
+def find_blinks(survey: Survey, scalp: Array, places: Array, times: Array) -> EyeMovements | None:
+    """The survey holds the EEG, which lies at `places`, and then the EOG. `scalp` is the EEG against its median.
+    A wave that is locked to an event may be a response or a marked spike. It teaches the map only if it is larger in
+    the EOG than on the scalp."""
     n, angle = len(places), np.degrees(np.arccos(np.clip(places @ FOREHEAD, -1, 1)))
     front, behind = angle < angle.min() + 12, np.abs(angle - angle.min() - 40) < 15
     if angle.min() > 45 or not behind.any():
         return None
-    blocks = [block.data[rows[:n]] - np.median(block.data[rows[:n]], axis=0) for block in survey.blocks]
+    blocks = survey.split(scalp)
     signals = [band_passed(block[front].mean(axis=0)[None], survey.sfreq, 0.1, 15)[0] for block in blocks]
     least = max(SMALLEST_BLINK, 5 * np.median(np.abs(np.concatenate(signals))))
     shape = {"prominence": least, "width": survey.sfreq * np.array(WIDTH), "wlen": max(3, survey.sfreq)}
@@ -85,7 +86,7 @@ def find_blinks(survey: Survey, rows: Array, places: Array, times: Array) -> Eye
     if not found:
         return None
     reach, locked = max(1, round(0.05 * survey.sfreq)), _locked(survey, signals, found, times)
-    maps = np.array([survey.blocks[b].data[rows, max(0, at - reach) : at + reach].mean(axis=1) for b, at in found])
+    maps = np.array([survey.blocks[b].data[:, max(0, at - reach) : at + reach].mean(axis=1) for b, at in found])
     in_eog = np.abs(maps[:, n:]).max(axis=1, initial=0) > np.ptp(maps[:, :n], axis=1)
     certain = np.array([moment not in locked for moment in found]) | in_eog
     if not certain.any():
@@ -110,23 +111,20 @@ def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> lis
     return [mean[..., np.clip(samples + round(delay * sfreq), 0, len(samples) - 1)] for delay in delays]
 
 
-def _steps(
-    survey: Survey, rows: Array, weights: Array, least: float, blinks: list[Moment]
-) -> tuple[list[Moment], Array]:
+def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -> tuple[list[Moment], Array]:
     """Where `weights @ data` steps by over `least` and stays, and the maps of those steps, all with one sign."""
     moments, maps, edge = [], [], round(0.12 * survey.sfreq)
-    for number, block in enumerate(survey.low_passed):
-        gaze = weights @ block[rows]
+    for number, block in enumerate(survey.split(survey.slow)):
+        gaze, peaks = weights @ block, [peak for b, peak in blinks if b == number]
         long_before, before, after, long_after = _levels(gaze, survey.sfreq, [-0.18, -0.07, 0.07, 0.18], 0.1)
         jump = np.abs(after - before)
         stays = np.maximum(np.abs(long_after - after), np.abs(long_before - before)) < 0.4 * jump
         for at in find_peaks(jump, max(least, 3 * np.quantile(jump, 0.4)), distance=max(1, 0.2 * survey.sfreq))[0]:
-            blinking = any(b == number and abs(at - peak) < 0.5 * survey.sfreq for b, peak in blinks)
-            if stays[at] and not blinking and edge < at < len(jump) - edge:
-                around, part = block[rows, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
+            if stays[at] and edge < at < len(jump) - edge and all(abs(at - p) >= 0.5 * survey.sfreq for p in peaks):
+                around, part = block[:, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
                 moments.append((number, int(at)))
                 maps.append(np.sign(after[at] - before[at]) * (around[:, -part:] - around[:, :part]).mean(axis=1))
-    return moments, np.reshape(maps, (-1, len(rows)))
+    return moments, np.reshape(maps, (-1, len(weights)))
 
 
 def _mean_map(maps: Array, sizes: Array) -> Array:
@@ -134,9 +132,7 @@ def _mean_map(maps: Array, sizes: Array) -> Array:
     return np.average(maps, axis=0, weights=np.minimum(sizes**2, np.quantile(sizes**2, 0.8)))
 
 
-def find_saccades(
-    survey: Survey, rows: Array, places: Array, space: Array, blinks: list[EyeMovements]
-) -> list[EyeMovements]:
+def find_saccades(survey: Survey, places: Array, space: Array, blinks: list[EyeMovements]) -> list[EyeMovements]:
     """Steps with the map of turning eyes. The gaze stays where it lands, whereas a brain's wave comes back, so a step
     is known by its shape even where one follows every stimulus.
 
@@ -146,16 +142,17 @@ def find_saccades(
     n, kinds, peaks = len(places), [], [moment for each in blinks for moment in each.moments]
     fields = _eye_fields(places)
     for kind, field in zip(("sideways saccades", "vertical saccades"), fields):
-        moments, maps = _steps(survey, rows, np.pad(np.ptp(field) * field, (0, len(rows) - n)), SMALLEST_SACCADE, peaks)
+        moments, maps = _steps(
+            survey, np.pad(np.ptp(field) * field, (0, len(survey.data) - n)), SMALLEST_SACCADE, peaks
+        )
         clear = unit(maps[:, :n] - maps[:, :n].mean(axis=1, keepdims=True)) @ field > ROUGHLY_THE_EYES
         if clear.sum() < FEWEST_SACCADES:
             continue
         first = EyeMovements(kind, moments, _mean_map(maps[clear], maps[clear, :n] @ field))
         weights = (
-            np.linalg.solve(_quiet_covariance(survey, rows, space, [first, *blinks], QUICK), space @ first.topography)
-            @ space
+            np.linalg.solve(_quiet_covariance(survey, space, [first, *blinks], QUICK), space @ first.topography) @ space
         )
-        moments, maps = _steps(survey, rows, weights / (weights @ first.topography), 0.4, peaks)
+        moments, maps = _steps(survey, weights / (weights @ first.topography), 0.4, peaks)
         if len(maps) >= FEWEST_SACCADES:
             topography = _mean_map(maps, maps @ weights)
             if (
@@ -166,49 +163,51 @@ def find_saccades(
     return kinds
 
 
-def _quiet_covariance(survey: Survey, rows: Array, space: Array, movements: list[EyeMovements], lag: float) -> Array:
+def _quiet_covariance(survey: Survey, space: Array, movements: list[EyeMovements], lag: float) -> Array:
     """C within `space`. It is that of the changes over `lag` s, in which a gaze that is held leaves nothing."""
-    covariance, count = np.zeros((len(space), len(space))), 0
-    step = max(1, round(lag * survey.sfreq))
-    for number, block in enumerate(survey.low_passed):
-        data, moving = space @ block[rows], np.zeros(block.shape[1], bool)
-        for each in movements:
-            at = np.isin(np.arange(len(moving)), [at for b, at in each.moments if b == number])
-            moving |= maximum_filter1d(at, round((0.6 if each.kind == "blinks" else 0.14) * survey.sfreq) + 1)
-        passed = np.cumsum(moving)
-        changes = (data[:, step:] - data[:, :-step])[:, (passed[step:] == passed[:-step]) & ~moving[:-step]]
-        covariance, count = covariance + changes @ changes.T, count + changes.shape[1]
-    covariance /= max(count, 1)
+    step, moving = max(1, round(lag * survey.sfreq)), np.zeros(survey.slow.shape[1], bool)
+    blocks = survey.split(moving)
+    for each in movements:
+        reach = round((0.3 if each.kind == "blinks" else 0.07) * survey.sfreq)
+        for number, at in each.moments:
+            blocks[number][max(0, at - reach) : at + reach + 1] = True
+    total, count = np.zeros((len(survey.slow),) * 2), 0
+    for data, block in zip(survey.split(survey.slow), blocks):
+        passed = np.cumsum(block)
+        quiet = (passed[step:] == passed[:-step]) & ~block[:-step]
+        changes = (data[:, step:] - data[:, :-step]) * quiet
+        total, count = total + changes @ changes.T, count + int(quiet.sum())
+    covariance = space @ total @ space.T / max(count, 1)
     return covariance + (LOADING * np.trace(covariance) / len(space) or 1e-12) * np.eye(len(space))
 
 
-def _marked_covariance(survey: Survey, rows: Array, space: Array, topographies: Array) -> Array:
+def _marked_covariance(survey: Survey, space: Array, topographies: Array) -> Array:
     """Of each label's mean wave within 0.1 s of its marks, but for the moments at which that has the eyes' map.
     In C, it spares a spike however seldom that occurs."""
     waves, reach = dict[str, list[Array]](), round(0.1 * survey.sfreq)
     for block in survey.blocks:
         for at, label in block.events:
             if reach <= at < block.data.shape[1] - reach:
-                waves.setdefault(label, []).append(block.data[rows, at - reach : at + reach + 1])
+                waves.setdefault(label, []).append(block.data[:, at - reach : at + reach + 1])
     means = np.hstack([np.zeros((len(space), 1)), *(space @ np.mean(each, axis=0) for each in waves.values())])
     ocular = np.linalg.norm(unit(means.T) @ np.linalg.qr(topographies)[0], axis=1) > SAME_MAP
     return means[:, ~ocular] @ means[:, ~ocular].T / means.shape[1]
 
 
 def eye_filter(
-    survey: Survey, rows: Array, places: Array, times: Array, space: Array
+    survey: Survey, scalp: Array, places: Array, times: Array, space: Array
 ) -> tuple[list[EyeMovements], Array, Array]:
-    """The kinds of eye movement, A and W. `space` has orthonormal rows: the directions of `rows` that hold data.
+    """The kinds of eye movement, A and W. `space` has orthonormal rows: the directions that hold data.
 
     A kind counts only if the filters tell it from the brain and from the other kinds: chance steps, or the rise
     of a blink, have a map whose filter would take the brain's signal too.
     """
-    blinks = list(filter(None, [find_blinks(survey, rows, places, times)]))
-    found = blinks + find_saccades(survey, rows, places, space, blinks)
-    quick = _quiet_covariance(survey, rows, space, found, QUICK)
+    blinks = list(filter(None, [find_blinks(survey, scalp, places, times)]))
+    found = blinks + find_saccades(survey, places, space, blinks)
+    quick = _quiet_covariance(survey, space, found, QUICK)
 
     def maps(movements: list[EyeMovements]) -> Array:
-        return space @ np.reshape([each.topography for each in movements], (-1, len(rows))).T
+        return space @ np.reshape([each.topography for each in movements], (-1, len(survey.data))).T
 
     def sizes(movements: list[EyeMovements]) -> Array:
         """Of a typical movement of each kind, in SDs of its filter's output, less what chance adds to its map."""
@@ -220,10 +219,6 @@ def eye_filter(
     for each in sorted(found, key=lambda each: -len(each.moments) * sizes([each])[0] ** 2):  # the strongest first
         if sizes([*kinds, each]).min() > STANDS_OUT:
             kinds.append(each)
-    spared = (
-        quick
-        + _quiet_covariance(survey, rows, space, found, SLOW)
-        + _marked_covariance(survey, rows, space, maps(kinds))
-    )
+    spared = quick + _quiet_covariance(survey, space, found, SLOW) + _marked_covariance(survey, space, maps(kinds))
     weighted = np.linalg.solve(spared, maps(kinds))
     return kinds, space.T @ maps(kinds), np.linalg.solve(maps(kinds).T @ weighted, weighted.T) @ space

@@ -1,18 +1,18 @@
 """Filtering continuous data a chunk at a time, so that memory doesn't grow with its length."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import mne
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy.fft import irfft, next_fast_len, rfft
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
-from eegloc.recordings.mains import without_mains
+from eegloc.recordings.mains import FIT_SECONDS, without_mains
 from eegloc.recordings.timeline import Timeline
 
-CHUNK_VALUES = 8_000_000
+CHUNK_VALUES, ROWS_AT_ONCE = 8_000_000, 16
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,46 @@ class Filter:
         return mne.filter.create_filter(None, self.sfreq, self.low, self.high, verbose="ERROR")
 
     @property
+    def hum_reach(self) -> int:
+        return round(3.4 * self.sfreq) if self.notch else round(FIT_SECONDS * self.sfreq) if self.mains else 0
+
+    @property
     def reach(self) -> int:
         """How many samples on each side affect one sample."""
-        return len(self.taps) // 2 + (round(3.4 * self.sfreq) if self.notch else 0)
+        return len(self.taps) // 2 + self.hum_reach
 
-    def __call__(self, data: Array) -> Array:
-        if self.low or self.high:
-            # An amplifier's offset can be a thousand times the EEG, and would leak through the stop band.
-            data = data - data.mean(axis=-1, keepdims=True) if self.low else data
-            # As in MNE, the data is mirrored through its end points once, and is zero beyond.
-            edge = min(len(self.taps) // 2, data.shape[1] - 1)
-            padded = np.pad(data, [(0, 0), (edge, edge)], "reflect", reflect_type="odd")
-            data = fftconvolve(padded, self.taps[None], "same", axes=1)[:, edge : edge + data.shape[1]]
+    def __call__(self, data: Array, start: int = 0, stop: int | None = None) -> Array:
+        """The samples from `start` to `stop` of the filtered data."""
+        stop = data.shape[1] if stop is None else stop
+        first, last = max(0, start - self.hum_reach), min(data.shape[1], stop + self.hum_reach)
+        data = self._convolved(data, first, last) if self.low or self.high else data[:, first:last]
+        return self._without_hum(data)[:, start - first : stop - first]
+
+    def _convolved(self, data: Array, start: int, stop: int) -> Array:
+        """Overlap-save: a circular convolution over these samples and half of the taps on each side."""
+        # An amplifier's offset can be a thousand times the EEG, and would leak through the stop band.
+        data = data - data.mean(axis=-1, keepdims=True) if self.low else data
+        half, n = len(self.taps) // 2, data.shape[1]
+        lacking = max(0, half - start), max(0, stop + half - n)
+        if any(lacking):  # as in MNE, the data is mirrored through its end points once, and is zero beyond
+            mirrored = [min(each, n - 1) for each in lacking]
+            data = np.pad(data, [(0, 0), mirrored], "reflect", reflect_type="odd")
+            start, stop = start + mirrored[0], stop + mirrored[0]
+        first = max(0, start - half)
+        data, start, stop = data[:, first : stop + half], start - first, stop - first
+        length = next_fast_len(max(stop + half, data.shape[1] + half - start, len(self.taps)), real=True)
+        return irfft(rfft(data, length) * _response(self, length), length)[:, start + half : stop + half]
+
+    def _without_hum(self, data: Array) -> Array:
         if self.notch:
             harmonics = np.arange(self.notch, min(self.sfreq / 2 - 3, 2 * (self.high or np.inf), 500), self.notch)
             data = mne.filter.notch_filter(data, self.sfreq, harmonics) if len(harmonics) else data
         return without_mains(data, self.sfreq, self.mains) if self.mains else data
+
+
+@lru_cache(maxsize=2)
+def _response(filter_: Filter, length: int) -> Array:
+    return rfft(filter_.taps, length)
 
 
 def stretches(usable: Array, breaks: Array) -> list[tuple[int, int]]:
@@ -91,8 +115,9 @@ class Run:
             if end - begin < 3:
                 usable[begin:end] = False
             elif end > start - first and begin < stop - first:
-                for rows in np.array_split(np.arange(len(data)), -(-len(data) // 32)):
-                    data[rows, begin:end] = filter_(data[rows, begin:end])
+                wanted = max(begin, start - first), min(end, stop - first)
+                for rows in np.array_split(data, -(-len(data) // ROWS_AT_ONCE)):
+                    rows[:, slice(*wanted)] = filter_(rows[:, begin:end], wanted[0] - begin, wanted[1] - begin)
         data[:, ~usable] = np.nan
         return data[:, start - first : stop - first]
 

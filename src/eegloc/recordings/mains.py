@@ -1,23 +1,31 @@
 """Finding the mains' hum, and fitting it away."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
-from scipy.signal import periodogram
 
 from eegloc.base.arrays import Array
 
 FREQUENCIES = (50.0, 60.0)
 LEAKAGE = 3.0  # Hz, by which a line reaches into a band beside it
 STANDS_OUT = 3.0  # times the power on either side
-FIT_SECONDS = 2.0
+FIT_SECONDS, PIECES_OF_A_BLOCK = 2.0, 3
 
 
 def harmonics(mains: float, sfreq: float) -> Array:
     return np.arange(mains, min(sfreq / 2 - 1, 500), mains)
 
 
-def find_mains(blocks: list[Array], sfreq: float, bands: list[tuple[float, float]]) -> float | None:
+def _periodogram(piece: Array) -> Array:
+    """In any unit, against the average reference and through a Hann window."""
+    data = np.nan_to_num(piece).astype(float)
+    data -= data.mean(axis=0)
+    data -= data.mean(axis=1, keepdims=True)
+    return np.abs(np.fft.rfft(data * np.hanning(data.shape[1] + 1)[:-1])) ** 2
+
+
+def find_mains(blocks: Iterable[Array], sfreq: float, bands: list[tuple[float, float]]) -> float | None:
     """50 or 60, if a line at it or a harmonic stands out within one of the bands."""
     lines = [
         (mains, line)
@@ -25,13 +33,17 @@ def find_mains(blocks: list[Array], sfreq: float, bands: list[tuple[float, float
         for line in harmonics(mains, sfreq)
         if any(low - LEAKAGE < line < high + LEAKAGE for low, high in bands)
     ]
-    n = min(round(FIT_SECONDS * sfreq), max(block.shape[1] for block in blocks))
-    if not lines or n < 0.3 * sfreq:
+    if not lines:
         return None
-    pieces = [block[:, at : at + n] for block in blocks for at in range(0, block.shape[1] - n + 1, n)]
-    data = np.nan_to_num(np.array(pieces[:: 1 + len(pieces) // 40]))
-    frequencies, power = periodogram(data - data.mean(axis=1, keepdims=True), sfreq, "hann")
-    power, step = power.mean(axis=0), frequencies[1]
+    longest = round(FIT_SECONDS * sfreq)
+    heads = [block[:, : PIECES_OF_A_BLOCK * longest].astype(np.float32) for block in blocks]
+    n = min(longest, max(head.shape[1] for head in heads))
+    if n < 0.3 * sfreq:
+        return None
+    pieces = [head[:, at : at + n] for head in heads for at in range(0, head.shape[1] - n + 1, n)]
+    pieces = pieces[:: 1 + len(pieces) // 40]
+    frequencies = np.fft.rfftfreq(n, 1 / sfreq)
+    power, step = np.mean([_periodogram(piece) for piece in pieces], axis=0), frequencies[1]
 
     def prominence(line: float) -> float:
         """In the channel that has a tenth of the others above it."""
@@ -40,7 +52,7 @@ def find_mains(blocks: list[Array], sfreq: float, bands: list[tuple[float, float
         return float(np.quantile(power[:, apart.argmin()] / np.maximum(beside, 1e-40), 0.9))
 
     mains, line = max(lines, key=lambda each: prominence(each[1]))
-    return mains if prominence(line) > STANDS_OUT * (1 + 2 / len(data)) else None
+    return mains if prominence(line) > STANDS_OUT * (1 + 2 / len(pieces)) else None
 
 
 @lru_cache(maxsize=8)

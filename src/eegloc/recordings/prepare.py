@@ -1,7 +1,7 @@
 """From a Dataset to a cleaned Recording."""
 
-import math
 from collections import Counter
+from dataclasses import replace
 
 import mne
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.model.checks import Change, Check, graded
-from eegloc.model.recording import Average, Contrast, Identity, Recording, Trials
+from eegloc.model.recording import Contrast, Recording, Trials
+from eegloc.recordings.averaging import Averager, trials_that_fit
 from eegloc.recordings.background import background_pieces, open_noise
 from eegloc.recordings.cleaning import BATCH, Sensors, clean_pieces, clean_sensors
 from eegloc.recordings.contrasts import resolved
-from eegloc.recordings.covariances import of_rhythms, of_trials
+from eegloc.recordings.covariances import TrialCovariances, of_rhythms
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.intervals import IntervalPower
@@ -114,10 +115,11 @@ def prepare(
     sensors = clean_sensors(dataset, noise, cap, settings, changes)
 
     kept: dict[str, list[int]] = {name: [] for name in dataset.counts}
-    stored: dict[str, list[tuple[Array, int]]] = {name: [] for name in dataset.counts}
-    identities: dict[str, list[Identity]] = {name: [] for name in dataset.counts}
+    n_channels = len(sensors.cap.good_names)
+    averager, of_trials = Averager(dataset, n_channels, each), TrialCovariances(windows, sfreq)
+    batch = BATCH if bands else max(BATCH / 2, trials_that_fit(n_channels, len(times)) / len(dataset.counts))
     densities, stride = list[Array](), 1 + sum(dataset.counts.values()) // SPECTRUM_PIECES
-    for piece in clean_pieces(dataset, sensors, settings, BATCH if bands else math.inf):
+    for piece in clean_pieces(dataset, sensors, settings, batch):
         name, number = piece.condition, piece.number
         if piece.data is None:
             changes.append(Change("trials", f"number {number}", "dropped", piece.reason, name))
@@ -125,25 +127,19 @@ def prepare(
         if len(kept[name]) % stride == 0 and len(densities) < 2 * SPECTRUM_PIECES and len(times) > 2:
             densities.append(piece.n_trials * (np.abs(spectra(piece.data, sfreq)[1]) ** 2).sum(axis=1))
         kept[name].append(number)
-        identities[name].append(piece.identity)
         if bands:
             power.add(f"{name}/{number}" if each else name, (number - 1) / dataset.counts[name], piece.data)
             intervals.add(name, (number - 1) / dataset.counts[name], piece.data)
         else:
-            stored[name].append((offset_removed(piece.data, baseline), piece.n_trials))
+            data = offset_removed(piece.data, baseline)
+            averager.add(name, number, piece.identity, data, piece.n_trials)
+            if dataset.kind == "trials":
+                of_trials.add(data)
     kept = _drop_empty(dataset, kept, changes)
 
-    averages, trials = dict[str, Average](), {}
-    for name in () if bands else kept:
-        data, weights = np.array([d for d, _ in stored[name]]), [n for _, n in stored.pop(name)]
-        if each:
-            averages |= {f"{name}/{n}": Average(trial.astype(float), 1, name) for n, trial in zip(kept[name], data)}
-        else:
-            total = np.einsum("n,nct->ct", np.array(weights, float), data)
-            averages[name] = Average(total / sum(weights), sum(weights), name)
-        if dataset.kind == "trials":
-            trials[name] = data
-    few = not bands and not settings.noise and sum(len(data) - 1 for data in trials.values()) < ENOUGH_RESIDUALS
+    trials = averager.trials()
+    to_spare = sum(len(data) - 1 for data in trials.by_condition.values())
+    few = not bands and not settings.noise and to_spare < ENOUGH_RESIDUALS
     background = background_pieces(dataset, noise, sensors, settings.clean.trials) if noise or few else []
     for piece_data in background if bands else ():
         noise_power.add("noise", 0, piece_data)
@@ -162,7 +158,7 @@ def prepare(
         windows=windows,
         baseline=baseline,
         bands={name: band for name, band in bands.items() if name is not None},
-        averages=averages,
+        averages=averager.averages(),
         rhythms=rhythms,
         contrasts=_contrasts(settings, list(kept), bool(bands)),
         kept=kept,
@@ -173,8 +169,8 @@ def prepare(
         components=sensors.components,
         readout=sensors.readout,
         intervals=intervals.rhythms(),
-        covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials(trials, windows, sfreq),
+        covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials.covariances(),
     )
-    return recording, Trials(
-        trials, quiet, noise_power.rhythms(), noise is not None, {name: identities[name] for name in trials}
+    return recording, replace(
+        trials, background=quiet, background_rhythms=noise_power.rhythms(), background_only=noise is not None
     )

@@ -111,15 +111,20 @@ class Segmented(Dataset):
                     items.append((f"{files[item.file]}/{condition}" if files[item.file] else condition, item))
         return items
 
-    def survey(self, channels: list[str]) -> list[Block]:
+    def _picked(self, items: list[tuple[str, _Stored]], channels: list[str]) -> Iterator[tuple[str, _Stored, Array]]:
+        infos = {id(item.info): item.info for _, item in items}
+        picks = {key: picks_of(channels, info) for key, info in infos.items()}
+        for condition, item in items:
+            yield condition, item, item.data[picks[id(item.info)]].astype(float, copy=False)
+
+    def survey(self, channels: list[str]) -> Iterator[Block]:
         sample = spread([each for each in self.items if not each[1].rejected] or self.items, SURVEY_PIECES)
-        return [Block(item.data[picks_of(channels, item.info)], [(self.zero, condition)]) for condition, item in sample]
+        return (Block(data, [(self.zero, condition)]) for condition, _, data in self._picked(sample, channels))
 
     def pieces(self, channels: list[str]) -> Iterator[Piece]:
         numbers = Counter[str]()
-        for condition, item in self.items:
+        for condition, item, data in self._picked(self.items, channels):
             numbers[condition] += 1
-            data = item.data[picks_of(channels, item.info)].astype(float)
             if item.rejected:
                 yield Piece(condition, numbers[condition], None, "it is marked as rejected in the file")
             elif np.isfinite(data).all():

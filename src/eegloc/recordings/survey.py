@@ -1,72 +1,120 @@
 """A sample of the recording in the band where EEG is strong, for judging channels, blinks and rank."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.fft import dct, idct
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.recordings.dataset import Block
 
 BAND = (1.0, 40.0)
+LOWEST_RATE = 125  # Hz, after decimation
+QUANTUM_SAMPLES = 2000  # of each block, in which the smallest step between values is sought
 
 
 @dataclass(frozen=True)
 class Survey:
-    blocks: list[Block]  # band-passed and decimated, with NaN set to 0
-    low_passed: list[Array]  # the same with their slow part, in which a step stays
+    """Its blocks lie end to end."""
+
+    data: Array  # (channels, samples) V, band-passed and decimated, with NaN set to 0
+    slow: Array  # the same with its slow part, in which a step stays
+    starts: list[int]  # of each block
+    events: list[list[tuple[int, str]]]  # as in Block
     sfreq: float
     missing: Array  # (channels,) share of two-second pieces with a NaN that most channels don't have
     level: Array  # (channels,) V, median absolute value before filtering
     rounding: Array  # (channels,) V², variance that storage in whole numbers adds within the band
 
-    def joined(self, keep: Array) -> Array:
-        return np.hstack([block.data[keep] for block in self.blocks])
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [Block(data, events) for data, events in zip(self.split(self.data), self.events)]
 
-    def picked(self, rows: Array) -> "Survey":
-        blocks = [Block(block.data[rows], block.events) for block in self.blocks]
-        slow = [data[rows] for data in self.low_passed]
-        return Survey(blocks, slow, self.sfreq, self.missing[rows], self.level[rows], self.rounding[rows])
+    def split(self, signals: Array) -> list[Array]:
+        """Into the blocks, along the last axis."""
+        return np.split(signals, self.starts[1:], axis=-1)
+
+    def joined(self, keep: Array) -> Array:
+        return self.data[keep]
+
+    def picked(self, rows: Array | slice) -> "Survey":
+        by_channel = self.missing[rows], self.level[rows], self.rounding[rows]
+        return Survey(self.data[rows], self.slow[rows], self.starts, self.events, self.sfreq, *by_channel)
+
+    @cached_property
+    def above_median(self) -> Array:
+        """`data` against the median channel, a reference that no local artefact moves."""
+        ranked, n = np.sort(self.data.T.astype(np.float32, order="C")), len(self.data)
+        return self.data - (ranked[:, n // 2] + ranked[:, (n - 1) // 2]) / 2
 
     def pattern(self, keep: Array, of_changes: bool = False) -> Array:
         """The covariance, with equal weight for every half second so that no artefact rules it. That of the changes
         from sample to sample has more independent samples."""
-        data = np.hstack([np.diff(block.data[keep], n=int(of_changes)) for block in self.blocks])
-        parts = np.array_split(data - data.mean(axis=0), max(1, int(2 * data.shape[1] / self.sfreq)), axis=1)
-        scaled = np.hstack([part / max(float(np.linalg.norm(part)), 1e-30) for part in parts])
-        return scaled @ scaled.T + 1e-14 * np.eye(len(scaled))
+        data = self.data[keep]
+        if of_changes:
+            data = np.delete(np.diff(data), np.array(self.starts[1:], int) - 1, axis=1)
+        data -= data.mean(axis=0)
+        edges = even_edges(data.shape[1], self.sfreq / 2)
+        norms = np.sqrt(np.add.reduceat(np.einsum("ct,ct->t", data, data), edges[:-1]))
+        data /= np.repeat(np.maximum(norms, 1e-30), np.diff(edges))
+        return data @ data.T + 1e-14 * np.eye(len(data))
 
 
-def _passed(data: Array, sfreq: float, lows: list[float], high: float) -> list[Array]:
-    """By FFT of the mirrored signal, which is quick and adds no step at the ends."""
-    frequencies = np.fft.rfftfreq(2 * data.shape[1], 1 / sfreq)
-    spectrum = np.fft.rfft(np.hstack([data, data[:, ::-1]])) / (1 + (frequencies / high) ** 16)
-    gains = (1 / (1 + (low / np.maximum(frequencies, 1e-9)) ** 4) for low in lows)
-    return [np.fft.irfft(spectrum * gain)[:, : data.shape[1]] for gain in gains]
+def even_edges(n_samples: int, length: float) -> Array:
+    """Of as many equal parts as are at least `length` long, and no fewer than one."""
+    return np.linspace(0, n_samples, max(1, int(n_samples / length)) + 1).round().astype(int)
+
+
+def _passed(data: Array, sfreq: float, lows: list[float], high: float, step: int = 1) -> list[Array]:
+    """By the cosine transform, which mirrors the signal and so adds no step at its ends. Its first 1 / `step` of
+    the terms give the signal at the middle of every `step` samples."""
+    n = -(-data.shape[1] // step)
+    if n * step > data.shape[1]:
+        data = np.pad(data, [(0, 0), (0, n * step - data.shape[1])], "edge")
+    frequencies = np.arange(n) * sfreq / (2 * n * step)
+    terms = dct(data)[:, :n] / (step * (1 + (frequencies / high) ** 16))
+    return [idct(terms / (1 + (low / np.maximum(frequencies, 1e-9)) ** 4)) for low in lows]
 
 
 def band_passed(data: Array, sfreq: float, low: float, high: float) -> Array:
     return _passed(data, sfreq, [low], high)[0]
 
 
-def take_survey(blocks: list[Block], sfreq: float) -> Survey:
-    blocks = [block for block in blocks if block.data.shape[1]]
-    if not blocks:
-        raise InputError("All of the recording is marked bad.")
-    step = max(1, int(sfreq // 125))
-    filtered, slow, missing, levels, steps = [], [], list[Array](), [], []
-    for block in blocks:
-        finite = np.isfinite(block.data)
-        mean = np.where(finite, block.data, 0).sum(axis=1) / np.maximum(finite.sum(axis=1), 1)
-        data = np.where(finite, block.data, mean[:, None])
-        alone = np.array_split(~finite & (finite.mean(axis=0) > 0.5), max(1, int(data.shape[1] / sfreq / 2)), axis=1)
-        missing += [np.asarray(part.any(axis=1)) for part in alone]
+def _gaps_filled(data: Array, sfreq: float) -> tuple[Array, Array]:
+    """NaN replaced by the channel's mean, and (channels, two-second pieces): where it had a NaN that most hadn't."""
+    finite, edges = np.isfinite(data), even_edges(data.shape[1], 2 * sfreq)[:-1]
+    if finite.all():
+        return data, np.zeros((len(data), len(edges)), bool)
+    mean = np.where(finite, data, 0).sum(axis=1) / np.maximum(finite.sum(axis=1), 1)
+    alone = ~finite & (finite.mean(axis=0) > 0.5)
+    return np.where(finite, data, mean[:, None]), np.logical_or.reduceat(alone, edges, axis=1)
+
+
+def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
+    step = max(1, int(sfreq // LOWEST_RATE))
+    filtered, events, missing, levels, quanta = [], [], [], [], []
+    for block in (block for block in blocks if block.data.shape[1]):
+        data, gaps = _gaps_filled(block.data, sfreq)
+        mean, rises = data.mean(axis=1), np.diff(np.sort(data[:, :QUANTUM_SAMPLES]))
+        missing.append(gaps)
         levels.append(np.abs(mean))
-        gaps = np.diff(np.sort(data[:, :4000], axis=1), axis=1, prepend=np.inf)
-        steps.append(np.where(gaps > 0, gaps, np.inf).min(axis=1))
-        passed, wide = (each[:, ::step].copy() for each in _passed(data - mean[:, None], sfreq, [BAND[0], 0], BAND[1]))
-        slow.append(wide)
-        filtered.append(Block(passed, [(round(at / step), name) for at, name in block.events]))
-    quantum = np.nan_to_num(np.min(steps, axis=0), posinf=0)
-    rounding = quantum**2 / 12 * min(1, BAND[1] / (sfreq / 2))
-    return Survey(filtered, slow, sfreq / step, np.mean(missing, axis=0), np.median(levels, axis=0), rounding)
+        quanta.append(np.where(rises > 0, rises, np.inf).min(axis=1, initial=np.inf))
+        filtered.append(_passed(data - mean[:, None], sfreq, [BAND[0], 0], BAND[1], step))
+        events.append([(at // step, name) for at, name in block.events])
+    if not filtered:
+        raise InputError("All of the recording is marked bad.")
+    passed, slow = zip(*filtered)
+    quantum = np.nan_to_num(np.min(quanta, axis=0), posinf=0)
+    return Survey(
+        np.hstack(passed),
+        np.hstack(slow),
+        np.cumsum([0, *(each.shape[1] for each in passed[:-1])]).tolist(),
+        events,
+        sfreq / step,
+        np.hstack(missing).mean(axis=1),
+        np.median(levels, axis=0),
+        quantum**2 / 12 * min(1, BAND[1] / (sfreq / 2)),
+    )
