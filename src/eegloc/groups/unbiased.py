@@ -9,7 +9,7 @@ from eegloc.analysis.problems import Analysis
 from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
 from eegloc.groups.parts import steps
-from eegloc.model.recording import Identity, Recording, Rhythm, Trials
+from eegloc.model.recording import Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8
 # Bounds on an average's noise, in multiples of its modelled power. The upper is set on benchmarks/null_studies.py.
@@ -33,22 +33,10 @@ class Split:
     thirds: dict[str, Array]  # one third of the trials, and the other two
 
 
-def _apart(trials: Trials, every: int) -> dict[str, Array]:
-    """(2, channels, times) for each condition: the average of one trial in `every`, and that of the rest.
-    A trial that is in two conditions is on the same side in both."""
-    sides, averages = dict[Identity, bool](), {}
-    for name, data in trials.by_condition.items():
-        side = np.array([sides.setdefault(trial, len(sides) % every == 0) for trial in trials.identities[name]])
-        if side.all() or not side.any():
-            return {}
-        averages[name] = np.array([data[chosen].mean(axis=0, dtype=float) for chosen in (side, ~side)])
-    return averages
-
-
 def split_trials(trials: Trials) -> Split | None:
     """None for averages, and for too few trials."""
-    halves, thirds = _apart(trials, 2), _apart(trials, 3)
-    return Split(halves, thirds) if halves and thirds else None
+    halves, thirds = trials.apart(2), trials.apart(3)
+    return Split(halves, thirds) if 0 < len(trials.by_condition) == len(halves) == len(thirds) else None
 
 
 def _noisiness(recording: Recording) -> dict[str, float]:

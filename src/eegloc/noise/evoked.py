@@ -123,9 +123,9 @@ def _levels(recording: Recording, trials: Trials, sizes: dict[str, float], facto
 
 def _imbalances(recording: Recording, trials: Trials) -> dict[str, Array]:
     found = {
-        name: (data[::2].mean(axis=0) - data[1::2].mean(axis=0)) / 2
-        for name, data in trials.by_condition.items()
-        if name in recording.averages and len(data) >= FEWEST_RESIDUALS
+        name: (first - second) / 2
+        for name, (first, second) in trials.apart(2).items()
+        if name in recording.averages and len(trials.identities[name]) >= FEWEST_RESIDUALS
     }
     contrasts = {name: each for name, each in recording.contrasts.items() if each.weights.keys() <= found.keys()}
     return found | {name: each.of(found) for name, each in contrasts.items() if not each.magnitude}
