@@ -61,24 +61,31 @@ def simulate(given: argparse.Namespace) -> int:
     from eegloc.api import prepare
     from eegloc.config.project import load_project
     from eegloc.config.yaml_traps import read_yaml
+    from eegloc.pipeline.clearing import refuse_users_files
     from eegloc.pipeline.plan import Plan
+    from eegloc.pipeline.records import SIMULATIONS, in_the_way, publish, read_record
+    from eegloc.pipeline.stages import Tsv
     from eegloc.recordings.settings import RecordingSettings
     from eegloc.simulation import study
 
     project = load_project(read_yaml(given.configfile))
     Plan(project).check_files()
     name = given.recording or next(iter(project.recordings))
-    settings, folder = Plan(project).settings(name), project.output / "_simulations" / name
+    settings, key = Plan(project).settings(name), f"{SIMULATIONS}/{name}"
+    table, plot = f"{key}/accuracy.tsv", f"{key}/calibration.png"
+    refuse_users_files(in_the_way(project.output, [table, plot], read_record(project.output, key)))
     keys = settings.model_dump(include=set(RecordingSettings.model_fields))
     prepared = prepare(keys.pop("path"), seed=project.seed, **keys)
-    rows = study.simulate(prepared.analysis, prepared.trials, project.priors_of(name), given.cases, given.snr, folder)
+    priors = project.priors_of(name)
+    rows, draw = study.simulate(prepared.analysis, prepared.trials, priors, given.cases, given.snr, name)
+    publish(project.output, key, "", [(table, Tsv(list(rows[0]), rows)), (plot, draw)])
     columns = ["mean_mm", "median_mm", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
     width = max(len(f"{row['prior']}, {row['activity']}") for row in rows) + 2
     print(f"{'':{width}}", *(f"{column:>14}" for column in columns))
     for row in rows:
         cells = ("n/a" if row[column] is None else f"{row[column]:.2f}" for column in columns)
         print(f"{row['prior']}, {row['activity']}".ljust(width), *(f"{cell:>14}" for cell in cells))
-    print(f"The table and the calibration plot are in {folder}.")
+    print(f"The table and the calibration plot are in {project.output / key}.")
     return 0
 
 

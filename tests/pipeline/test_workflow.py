@@ -19,6 +19,7 @@ from eegloc.api import head_model
 from eegloc.cli import main
 from eegloc.head.coregistration import fit_cap
 from eegloc.head.freesurfer import subject_anatomy
+from eegloc.pipeline.records import recorded_keys
 
 
 def planned(printed):
@@ -193,6 +194,19 @@ def test_simulate_reports_error_and_coverage(light, monkeypatch):
     assert fmean(column("dipoles", "coverage90"), weights=column("dipoles", "with_radius")) > 0.6
     assert fmean(column("dipoles", "mean_mm")) < fmean(column("sloreta", "mean_mm"))
     assert (workspace.results / "_simulations" / "a" / "calibration.png").exists()
+
+
+def test_simulate_replaces_its_own_files_and_no_edited_one(light, monkeypatch):
+    workspace, keys = light
+    workspace.configure(recordings={"a": keys}, priors=["sloreta"])
+    monkeypatch.chdir(workspace.folder)
+    assert main(["simulate", "--cases", "1"]) == main(["simulate", "--cases", "2"]) == 0
+    assert not recorded_keys(workspace.results)  # or the next run would put its files aside
+    for file in (workspace.results / "_simulations" / "a").iterdir():
+        file.write_text("mine")
+        with pytest.raises(SystemExit, match=file.name):
+            main(["simulate", "--cases", "1"])
+        assert file.read_text() == "mine"
 
 
 def test_the_python_example_runs(tmp_path):

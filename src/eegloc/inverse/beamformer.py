@@ -14,7 +14,8 @@ from pydantic import Field
 
 from eegloc.base.arrays import Array, unit
 from eegloc.base.settings import one_of
-from eegloc.inverse.prior import Prior
+from eegloc.inverse.prior import Prior, recorded
+from eegloc.inverse.weighting import ORIENTATIONS
 from eegloc.model.estimate import Details, Estimate
 from eegloc.model.problem import Observation, Problem
 
@@ -74,6 +75,13 @@ class Beamformer(Prior):
         if self.orientation == "fixed" and problem.gain.shape[2] > 1 and problem.space.kind != "surface":
             return f"`orientation: fixed` needs a cortex, and this forward is a {problem.space.kind} one"
         return super().obstacle(problem)
+
+    def clauses(self, problem: Problem) -> list[str]:
+        return [ORIENTATIONS["fixed"] if self.orientation == "fixed" else "the orientation of most power"]
+
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        share = recorded(estimates, "reg")
+        return [f"The whitened covariance was loaded with {share} times its trace over the number of channels."]
 
     def loading(self, problem: Problem, covariance: Array, n_samples: float) -> float:
         """A filter cancels its own source once the part of that source's field which the head model gets wrong

@@ -23,6 +23,9 @@ class Focal(Prior):
     def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
         """Do the work that all conditions share."""
 
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        return ["Error in the head model was counted as noise, in proportion to the signal."]
+
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fitter(problem)(observation)
 

@@ -7,8 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from eegloc.base.arrays import Array
+from eegloc.base.prose import spanned
 from eegloc.inverse.covariance import Covariance, Decomposition, Family, Seen
+from eegloc.inverse.prior import recorded
 from eegloc.inverse.regularization import (
+    RULES,
     SNRS,
     FixedSd,
     FixedSnr,
@@ -109,6 +112,20 @@ class Linear(Oriented):
                 sd = None if estimate.sd is None else estimate.sd * (curve.chosen / used)
                 estimates[id(observation)] = replace(estimate, sd=sd)
         return [estimates[id(observation)] for observation in problem.observations]
+
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        used = recorded(estimates, "snr")
+        if isinstance(self.regularization, FixedSd):
+            return [f"Its prior SD was fixed at {self.regularization.sd_nAm:g} nAm, which is an SNR of {used}."]
+        if isinstance(self.regularization, FixedSnr):
+            return [f"It was regularised for an SNR of {self.regularization.snr:g}."]
+        rule, optima = RULES[self.regularization], spanned(each.curve.chosen for each in estimates if each.curve)
+        if optima == used:
+            return [f"It was regularised for an SNR of {used}, found by {rule}."]
+        return [
+            f"It was regularised for an SNR of {used}: {rule} gave {optima}, "
+            "which was lowered to allow for error in the head model and in the electrodes' gains."
+        ]
 
     def gains(self, decomposition: Decomposition, power: Array, snr: float) -> Array:
         return decomposition.gains(snr)

@@ -16,7 +16,8 @@ from eegloc.inverse.knowledge import context_share, place_prior
 from eegloc.inverse.learned.extra import require_extra
 from eegloc.inverse.likelihood.condensed import Condensed, condensed
 from eegloc.inverse.likelihood.head_noise import HeadNoise
-from eegloc.inverse.regularization import rule_name
+from eegloc.inverse.prior import recorded
+from eegloc.inverse.regularization import RULES, rule_name
 from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Observation, Problem
 
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 PATH = (8, 4, 2, 1, 0.5, 0.25)  # penalties that `discrepancy` tries
 EASINGS = (1, 1.1, 1.3, 2)  # the penalty inside a context is divided by one of these
+SAMPLERS = {
+    "nuts": "the No-U-Turn sampler (Hoffman and Gelman 2014)",
+    "langevin": "the Metropolis-adjusted Langevin algorithm",
+}
 Rule = Literal["noise", "discrepancy"]
 
 
@@ -64,6 +69,18 @@ class Penalised(Focal):
 
     @abstractmethod
     def solver(self, problem: Problem) -> Solver: ...
+
+    def clauses(self, problem: Problem) -> list[str]:
+        reweighted = [f"up to {self.reweightings} reweightings"] if self.reweightings else []
+        return [*super().clauses(problem), *reweighted]
+
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        level = "the level that noise alone rarely passes"
+        if self.regularization != "noise":
+            rule = RULES["discrepancy"] if self.regularization == "discrepancy" else "the user"
+            level = f"{recorded(estimates, 'penalty')} times {level}, as set by {rule}"
+        sampled = [f"Its posterior was drawn by {SAMPLERS[self.sampler]}."] if self.sampler else []
+        return [f"Its penalty was {level}.", *super().sentences(estimates), *sampled]
 
     def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
         return partial(self._fit, problem, self.solver(problem), HeadNoise(problem))

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from tqdm import tqdm
 
+from eegloc.base.prose import spanned
 from eegloc.base.settings import Names, Settings
 from eegloc.inverse.deep import on_cortex, with_deep
 from eegloc.inverse.knowledge import Context, in_regions, restricted, unrestricted
@@ -75,6 +76,14 @@ class Prior(Settings):
         """One estimate per observation. Override it to share work between them."""
         return [self.fit(problem, observation) for observation in with_progress(problem.observations)]
 
+    def clauses(self, problem: Problem) -> list[str]:
+        """For the methods paragraph, after "with": its options, as they apply to this problem."""
+        return []
+
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        """For the methods paragraph: what its fits chose."""
+        return []
+
     @property
     def needs_training(self) -> bool:
         return False
@@ -94,6 +103,11 @@ class Prior(Settings):
         if self.positive and problem.space.kind != "surface":
             return f"`positive` needs a cortex to flow out of, and this forward is a {problem.space.kind} one"
         return None
+
+
+def recorded(estimates: list[Estimate], detail: str) -> str:
+    """The range of one of their details, in words."""
+    return spanned(float(value) for each in estimates if isinstance(value := each.details[detail], float | int))
 
 
 def with_progress(observations: list[Observation]) -> tqdm:

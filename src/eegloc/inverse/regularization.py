@@ -17,6 +17,11 @@ from eegloc.model.problem import Problem
 
 SNRS = np.geomspace(0.03, 3000, 2001)
 Rule = Literal["evidence", "discrepancy", "cross_validation"]
+RULES = {
+    "evidence": "maximising the marginal likelihood",
+    "discrepancy": "the discrepancy principle",
+    "cross_validation": "generalised cross-validation",
+}
 
 
 class FixedSnr(Settings):

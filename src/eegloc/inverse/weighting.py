@@ -11,6 +11,11 @@ from eegloc.model.problem import Problem
 
 LOOSE = 0.2  # variance along the cortex, over that along its normal (Lin et al. 2006)
 DEPTH_LIMIT = 100  # no source is lifted by more than this in power, as in MNE
+ORIENTATIONS = {
+    "fixed": "currents along the cortical normal",
+    "loose": f"loose orientation ({LOOSE:g})",
+    "free": "free orientation",
+}
 
 
 class Oriented(Prior):
@@ -21,6 +26,9 @@ class Oriented(Prior):
     def orientation_in(self, problem: Problem) -> str:
         usual = "fixed" if problem.gain.shape[2] == 1 else "loose" if problem.space.on_surface.any() else "free"
         return self.orientation or usual
+
+    def clauses(self, problem: Problem) -> list[str]:
+        return [ORIENTATIONS[self.orientation_in(problem)], *super().clauses(problem)]
 
     def component_variances(self, problem: Problem) -> Array:
         """(3,), or (1,) where only the normal is used."""
@@ -43,6 +51,9 @@ class Oriented(Prior):
 
 class DepthWeighted(Oriented):
     depth: float = Field(0.8, ge=0, le=2, description="Exponent that offsets the weakness of deep sources.")
+
+    def clauses(self, problem: Problem) -> list[str]:
+        return [*super().clauses(problem), f"a depth exponent of {self.depth:g}"]
 
     def variances(self, problem: Problem) -> Array:
         """(sources, components): relative prior variances."""

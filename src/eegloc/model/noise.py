@@ -33,6 +33,12 @@ class Noise:
     # Where an average has several windows, the noise of each as if there were no other. Its fit uses that.
     alone: dict[str, "Noise"] = field(default_factory=dict)
 
+    @property
+    def sentence(self) -> str:
+        """For the methods paragraph."""
+        whose = "Each window's noise model" if self.alone else "The noise model"
+        return f"{whose}, of rank {len(self.whitener)}, was {self.description}."
+
     def in_window(self, window: str | None) -> "Noise":
         return self.alone.get(window or "", self)
 

@@ -150,6 +150,8 @@ def evoked_noise(recording: Recording, trials: Trials, given: tuple[Array, Array
         description, covariance = "a covariance supplied by the user", given[0]
     elif varying:
         source = "a noise recording" if trials.background_only else "single trials less their condition's response"
+        if trials.background is not None and not trials.background_only:
+            source += ", and of stretches between the events"
         description = f"a cross-validated shrunk covariance of {source}"
         covariance = _from_trials(residuals, in_windows, guess, recording.sfreq)
     elif len(baselines):

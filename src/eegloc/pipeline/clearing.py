@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eegloc.base.errors import InputError, listing
@@ -15,15 +15,15 @@ from eegloc.pipeline.records import discard, in_the_way, is_own, read_record, re
 REMOVED = "_removed"
 
 
-def _refuse_users_files(output: Path, jobs: Iterable[Job]) -> None:
-    """Snakemake deletes a job's outputs, and whole folders, before it runs."""
+def _replaced_by(output: Path, jobs: Iterable[Job]) -> Iterator[Path]:
+    """The user's files. Snakemake deletes a job's outputs, and whole folders, before it runs."""
     earlier_release = read_record(output, unrecorded.KEY)
-    files = [
-        file
-        for job in jobs
-        for file in in_the_way(output, job.files.values(), read_record(output, job.key) or earlier_release)
-    ]
-    if files:
+    for job in jobs:
+        yield from in_the_way(output, job.files.values(), read_record(output, job.key) or earlier_release)
+
+
+def refuse_users_files(in_danger: Iterable[Path]) -> None:
+    if files := list(in_danger):
         raise InputError(
             f"This run would replace files that eegloc didn't write, or that were changed since: {listing(files, 8)}. "
             "Nothing was changed. Move them, or choose another `output`."
@@ -56,7 +56,7 @@ def clear(ledger: Ledger, to_run: list[Job]) -> Path | None:
     kept because a pattern that matches fewer files today, or a second config, shouldn't destroy them."""
     output, jobs = ledger.output, ledger.plan.jobs
     unrecorded.claim(output)
-    _refuse_users_files(output, to_run)
+    refuse_users_files(_replaced_by(output, to_run))
     _refuse_edited_inputs(ledger, to_run)
     removed = output / REMOVED / time.strftime("%Y-%m-%d_%H.%M.%S")
     paths = {path for job in jobs.values() for path in ledger.task(job).user_paths}

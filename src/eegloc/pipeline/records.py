@@ -15,6 +15,7 @@ from eegloc.pipeline.graph import WORKING_SUFFIXES
 RECORDS = "_made"
 FAILURES = "_logs/_failures"  # a message quotes paths and labels, which may be names, and only _logs/ may hold those
 KNOWN_CONTENTS = f"{RECORDS}/_contents"
+SIMULATIONS = "_simulations"  # `eegloc simulate` keeps records of its files too, but is no job of the workflow
 LITTER = (".snakemake_timestamp", ".DS_Store", "Thumbs.db")  # what programs leave in a folder, and nobody misses
 
 
@@ -66,7 +67,8 @@ def write_record(output: Path, key: str, record: Record) -> None:
 
 
 def recorded_keys(output: Path) -> list[str]:
-    paths = (output / RECORDS).glob("*/*.json")
+    """Of the workflow's jobs."""
+    paths = (path for path in (output / RECORDS).glob("*/*.json") if path.parent.name != SIMULATIONS)
     return sorted(f"{path.parent.name}/{path.stem}" for path in paths if not path.name.startswith("._"))
 
 

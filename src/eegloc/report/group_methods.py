@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from eegloc.analysis.methods import prior_sentences
 from eegloc.analysis.problems import Analysis, Solution
+from eegloc.base.prose import joined
 from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
 from eegloc.groups.operator import SNR
@@ -15,8 +17,6 @@ from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.report.methods import preparation, software
-from eegloc.report.prior_methods import prior_sentences
-from eegloc.report.prose import joined
 
 NUMBER = re.compile(r"(?<![\w.])(\d+(?:,\d{3})*(?:\.\d+)?)(?!\w)")
 QUANTITIES: dict[Quantity, str] = {

@@ -12,6 +12,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.analysis.results import KEY
 from eegloc.inverse.prior import Prior
 from eegloc.model.dynamics import Connectivity, TimeFrequency
+from eegloc.recordings.methods import described
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.report import methods
 from eegloc.report.findings import findings_of
@@ -86,7 +87,7 @@ def _shown(source_map: SourceMap, sensors: SensorData, spreads: PointSpreads) ->
 def _note(analysis: Analysis, source_map: SourceMap) -> str:
     recording = analysis.recording
     if source_map.condition in recording.contrasts:
-        return methods.described(recording, source_map.condition)
+        return described(recording, source_map.condition)
     noun = "segment" if recording.kind == "continuous" else "trial"
     return f"{source_map.n_trials:g} {noun}{'s' * (source_map.n_trials != 1)}"
 

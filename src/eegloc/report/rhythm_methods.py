@@ -3,9 +3,9 @@
 from eegloc.analysis.coupling import FLIPS
 from eegloc.analysis.time_frequency import COMPONENTS
 from eegloc.analysis.wavelets import CYCLES
+from eegloc.base.prose import joined
 from eegloc.inverse.prior import Prior
 from eegloc.model.dynamics import TimeFrequency
-from eegloc.report.prose import joined
 
 MEASURES = {
     "wpli": "the weighted phase lag index (Vinck et al. 2011)",

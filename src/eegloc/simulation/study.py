@@ -1,5 +1,7 @@
 """`eegloc simulate`: how well a recording's head, cap and noise can localise, under each of its priors."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,7 @@ from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import peaks_of
 from eegloc.analysis.problems import Analysis
 from eegloc.base.errors import InputError
-from eegloc.base.storage import whole
-from eegloc.base.tables import Row, write_table
+from eegloc.base.tables import Row
 from eegloc.inverse.prior import Prior
 from eegloc.model.problem import Problem
 from eegloc.model.recording import Trials
@@ -49,14 +50,13 @@ def _plot(path: Path, results: dict[str, list[Outcome]], title: str) -> None:
     for axes in (errors_axes, radius_axes):
         axes.legend(fontsize=8)
     figure.suptitle(title)
-    with whole(path) as scratch:
-        figure.savefig(scratch)
+    figure.savefig(path)
 
 
 def simulate(
-    analysis: Analysis, trials: Trials, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float], folder: Path
-) -> list[Row]:
-    """Writes accuracy.tsv and calibration.png into the folder, and returns the table's rows."""
+    analysis: Analysis, trials: Trials, priors: dict[str, Prior], n_cases: int, snr: tuple[float, float], recording: str
+) -> tuple[list[Row], Callable[[Path], None]]:
+    """The rows of accuracy.tsv, and a function that writes calibration.png."""
     if not 1 <= n_cases <= MOST_CASES or not 0 < snr[0] <= snr[1]:
         raise InputError(f"Give 1 to {MOST_CASES} cases, and two SNRs over 0 with the smaller first.")
     problem, cases = simulate_cases(analysis, trials, n_cases, snr, np.random.default_rng(analysis.seed))
@@ -67,13 +67,11 @@ def simulate(
         else:
             results[name] = outcomes(analysis, problem, cases, prior)
     if not results:
-        raise InputError(f"None of the priors of {folder.name} can be simulated. Add one, such as patches.")
+        raise InputError(f"None of the priors of {recording} can be simulated. Add one, such as patches.")
     rows: list[Row] = [
         {"condition": None, "window": problem.window, "band": None, "prior": prior, "activity": kind}
         | summary([each for each, case in zip(found, cases) if case.kind == kind])
         for prior, found in results.items()
         for kind in dict.fromkeys(case.kind for case in cases)
     ]
-    write_table(folder / "accuracy.tsv", list(rows[0]), rows)
-    _plot(folder / "calibration.png", results, f"{folder.name}: {n_cases} simulated averages")
-    return rows
+    return rows, partial(_plot, results=results, title=f"{recording}: {n_cases} simulated averages")

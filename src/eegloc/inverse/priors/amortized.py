@@ -23,6 +23,9 @@ class Amortized(Learned):
 
     examples: int = Field(20_000, ge=200, le=200_000, description="How many simulated averages it is trained on.")
 
+    def clauses(self, problem: Problem) -> list[str]:
+        return [f"{self.examples:,} training examples"]
+
     def train(self, problems: list[Problem], progress: Path | None = None) -> "Model":
         from eegloc.inverse.learned.amortized.fitting import train
 

@@ -34,6 +34,14 @@ class Diffusion(Learned, Oriented):
     particles: int = Field(2, ge=1, le=64, description="In each run. More come closer to the exact posterior.")
     steps: int = Field(100, ge=10, le=5000, description="Of the reverse diffusion.")
 
+    def clauses(self, problem: Problem) -> list[str]:
+        maps = "maps supplied by the user" if self.maps else "simulated patches"
+        return [
+            *super().clauses(problem),
+            f"{self.training_steps:,} steps of training on {maps}",
+            f"{self.runs} runs of {self.particles} particles over {self.steps} steps",
+        ]
+
     def map_files(self) -> list[Path]:
         if self.maps is None:
             return []

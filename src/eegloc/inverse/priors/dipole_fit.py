@@ -25,6 +25,9 @@ class DipoleFit(Oriented):
     def orientation_in(self, problem: Problem) -> str:
         return self.orientation or ("fixed" if problem.gain.shape[2] == 1 else "free")
 
+    def clauses(self, problem: Problem) -> list[str]:
+        return [*super().clauses(problem), f"the number of dipoles set to {self.n_sources}"]
+
     def obstacle(self, problem: Problem) -> str | None:
         if 3 * self.n_sources >= len(problem.whitener):
             return f"{self.n_sources} dipoles are too many for data of rank {len(problem.whitener)}"

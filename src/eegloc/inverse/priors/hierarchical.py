@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from eegloc.base.arrays import Array
+from eegloc.base.prose import joined
 from eegloc.inverse.covariance import Seen
 from eegloc.inverse.focal import Focal, clusters, source_of
 from eegloc.inverse.gaussian import log_evidence
@@ -31,6 +32,11 @@ class Hierarchical(Focal, Oriented):
         [4, 8], max_length=6, description="SDs along the cortex of the patches that are tried besides single sources."
     )
     max_sources: int = Field(8, ge=1, le=20, description="The most sources and patches that a window may hold.")
+
+    def clauses(self, problem: Problem) -> list[str]:
+        sizes = joined([f"{size:g}" for size in self.patch_mm]) if problem.space.triangles is not None else ""
+        patches = [f"Gaussian patches of {sizes} mm SD"] if sizes else []
+        return [*super().clauses(problem), *patches, f"at most {self.max_sources} sources"]
 
     def fitter(self, problem: Problem) -> Callable[[Observation], Estimate]:
         from eegloc.inverse.solvers.atoms import Atoms

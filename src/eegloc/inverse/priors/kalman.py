@@ -16,6 +16,7 @@ from eegloc.base.arrays import Array
 from eegloc.base.settings import one_of
 from eegloc.inverse.covariance import Decomposition, Family
 from eegloc.inverse.gaussian import best_supported, context_details
+from eegloc.inverse.prior import recorded
 from eegloc.inverse.regularization import FixedSnr, choose_snr, eased, head_share, pooled_scatter, rule_name
 from eegloc.inverse.solvers.field import OnField
 from eegloc.model.estimate import Details, Estimate
@@ -65,6 +66,12 @@ class Kalman(OnField):
         if not problem.is_rhythm and len(problem.sample_times) < FEWEST_TIMES:
             return f"it learns dynamics, which takes a window of {FEWEST_TIMES} samples or more"
         return super().obstacle(problem)
+
+    def sentences(self, estimates: list[Estimate]) -> list[str]:
+        return [
+            f"The dynamics, shared by all conditions, had a time constant of {recorded(estimates, 'time_constant')} s "
+            f"and a frequency of {recorded(estimates, 'frequency')} Hz, at an SNR of {recorded(estimates, 'snr')}."
+        ]
 
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fit_all(replace(problem, observations=[observation]))[0]

@@ -27,6 +27,11 @@ class Patches(Oriented):
 
     max_sources: int = Field(8, ge=1, le=10, description="The most sources that a window may hold.")
 
+    def clauses(self, problem: Problem) -> list[str]:
+        is_loose = self.orientation_in(problem) == "loose"
+        normal = ["currents near the cortical normal as far as that is known"] if is_loose else super().clauses(problem)
+        return [*normal, f"at most {self.max_sources} sources"]
+
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fit_all(replace(problem, observations=[observation]))[0]
 

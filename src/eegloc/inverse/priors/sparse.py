@@ -45,6 +45,10 @@ class Sparse(Penalised, Oriented):
             raise ValueError("`positive` keeps currents along the normal. Leave out `orientation`.")
         return self
 
+    def clauses(self, problem: Problem) -> list[str]:
+        wavelets = ["time courses of a few wavelets"] if self.basis == "wavelet" else []
+        return [*super().clauses(problem), f"a depth exponent of {self.depth:g}", *wavelets]
+
     def orientation_in(self, problem: Problem) -> str:
         return "fixed" if self.positive and problem.space.kind == "surface" else super().orientation_in(problem)
 

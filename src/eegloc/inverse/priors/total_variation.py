@@ -7,6 +7,7 @@ from pydantic import Field
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.condensed import Condensed
 from eegloc.inverse.penalised import Penalised
+from eegloc.inverse.weighting import ORIENTATIONS
 from eegloc.model.problem import Problem
 
 if TYPE_CHECKING:
@@ -24,6 +25,10 @@ class TotalVariation(Penalised):
     extent_mm: float = Field(
         5, ge=1, le=200, description="A patch costs its outline plus its area over this: more gives larger patches."
     )
+
+    def clauses(self, problem: Problem) -> list[str]:
+        own = [ORIENTATIONS["fixed"], f"a depth exponent of {self.depth:g}", f"a patch scale of {self.extent_mm:g} mm"]
+        return [*own, *super().clauses(problem)]
 
     def convex(self, problem: Problem, data: Condensed, strength: Array) -> "Convex":
         return self.solver(problem).convex(data, strength)

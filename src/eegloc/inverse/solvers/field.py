@@ -37,6 +37,9 @@ class FieldCovariance:
 class OnField(DepthWeighted):
     length_mm: float = Field(20, ge=2, le=200, description="Distance along the cortex over which sources are alike.")
 
+    def clauses(self, problem: Problem) -> list[str]:
+        return [*super().clauses(problem), f"a correlation length of {self.length_mm:g} mm"]
+
     def loadings(self, problem: Problem) -> Array:
         """One field for the normal current. Tangents have no common direction over a mesh, so tangential
         currents are the projections of three more, along the MRI's axes."""
