@@ -57,7 +57,7 @@ def test_a_standard_atlas_is_still_read_in_mni152(data, subject):
     assert (labels == np.array([40, 41, 81, 82])[subject.deep.part]).mean() > 0.6
 
 
-@pytest.mark.parametrize("kind", ["eloreta", "hierarchical", "dipole_fit"])
+@pytest.mark.parametrize("kind", ["eloreta", "sloreta", "sparse", "hierarchical", "dipole_fit"])
 def test_a_hippocampal_dipole_is_found_there(planted, kind):
     problem, index = planted
     estimate = make_prior(kind).infer(problem)[0]

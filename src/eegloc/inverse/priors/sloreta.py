@@ -1,12 +1,17 @@
 """Minimum norm, divided by the SD that the prior and the noise together give each source's estimate."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from eegloc.inverse.covariance import Decomposition
+from eegloc.inverse.deep import equalisers
 from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Problem
+
+# Of a cortical source's variance, on real heads. Each direction of a deep source counts as much.
+ALONG_NORMAL = 0.92
 
 
 class Sloreta(MinimumNorm):
@@ -17,4 +22,12 @@ class Sloreta(MinimumNorm):
     def completed(
         self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
     ) -> list[Estimate]:
-        return standardised(problem, estimates, decomposition.variance(snr**2 * decomposition.gains(snr)), "sLORETA")
+        weights = snr**2 * decomposition.gains(snr)
+        variance = decomposition.variance(weights)
+        if problem.space.kind == "mixed":
+            deep, kernel = ~problem.space.on_surface, estimates[0].spatial.copy()
+            cross = decomposition.cross[deep]
+            kernel[deep] = equalisers(cross * weights @ cross.mT) @ kernel[deep]
+            variance[deep] /= 3 * ALONG_NORMAL
+            estimates = [replace(each, spatial=kernel) for each in estimates]
+        return standardised(problem, estimates, variance, "sLORETA")

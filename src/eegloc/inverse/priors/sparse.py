@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from eegloc.base.arrays import Array
+from eegloc.inverse.deep import equalisers
 from eegloc.inverse.focal import clusters, source_of
 from eegloc.inverse.likelihood.condensed import Condensed
 from eegloc.inverse.penalised import Penalised, Solver
@@ -88,6 +89,11 @@ class Sparse(Penalised, Oriented):
         strength: Array,
     ) -> tuple[Estimate, Array]:
         (fields, to_currents), noise = self._weighted(problem, data.fields(fields)), np.sqrt(observation.variance)
+        to_currents = to_currents[..., None] * np.eye(fields.shape[1], dtype=np.float32)
+        if problem.space.kind == "mixed" and not self.sampler:
+            deep = ~problem.space.on_surface
+            mixing = _equal_directions(fields[deep], data)
+            fields[deep], to_currents[deep] = mixing @ fields[deep], to_currents[deep] @ mixing
         if basis is None:
             found, weights = self._reweighted(fields, data.data, _alpha(data, strength), 0)
         else:
@@ -104,9 +110,8 @@ class Sparse(Penalised, Oriented):
         groups = clusters(problem.space.positions[found.support], sizes)
         by_source = columns.reshape(len(columns), n, c)
         listed = data.supported([by_source[:, group].reshape(len(columns), -1) for group in groups])
-        return _estimate(
-            problem, found, [groups[k] for k in listed], to_currents[found.support].reshape(-1, 1) * temporal
-        ), columns
+        currents = to_currents[found.support] @ temporal.reshape(n, c, temporal.shape[1])
+        return _estimate(problem, found, [groups[k] for k in listed], currents.reshape(temporal.shape)), columns
 
     def _reweighted(self, fields: Array, data: Array, alpha: Array, share: float) -> tuple["Optimum", Array]:
         """Each step minimises a tangent of the penalty alpha² log(1 + |x| / alpha)."""
@@ -122,6 +127,14 @@ class Sparse(Penalised, Oriented):
 
 def _alpha(data: Condensed, strength: Array) -> Array:
     return strength * (np.sqrt(data.data.shape[1]) + MARGIN)
+
+
+def _equal_directions(fields: Array, data: Condensed) -> Array:
+    """(sources, 3, 3) symmetric: each makes a source's fields orthogonal and equally long, at the length at which
+    noise in three directions passes the penalty as rarely as it does in one."""
+    courses = data.data.shape[1]
+    length = (np.sqrt(courses) + MARGIN) / (np.sqrt(3 * courses) + MARGIN)
+    return float(np.sqrt(3) * length) * equalisers(fields @ fields.mT)
 
 
 def _few_wavelets(fields: Array, coefficients: Array) -> Array:
