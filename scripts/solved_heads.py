@@ -17,10 +17,12 @@ from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, transformed, unit
 from eegloc.head.conductor.reciprocity import tissue_gain
-from eegloc.head.conductor.tissues import GREY, WHITE, Conductivities
-from eegloc.head.scalp_grid import CENTRE, grid_directions
+from eegloc.head.conductor.tissues import AIR, GREY, WHITE, Conductivities
 from eegloc.head.template import joined, template_space, template_surfaces
+from eegloc.head.tissues.model import grid_on
+from eegloc.head.tissues.rays import Rays
 from eegloc.head.tissues.registration import average_brain, to_template
+from eegloc.head.tissues.volume import MM_TO_M, Volume
 
 RATIOS = (20.0, 60.0)  # of grey matter's conductivity to the skull's
 SPREAD = 0.2  # SD of the logarithm of each soft tissue's conductivity, but for CSF
@@ -36,11 +38,11 @@ def in_brain() -> Array:
     return ndimage.binary_fill_holes((cortex | brain).reshape(SHAPE))
 
 
-def _scalp(labels: Array, to_voxels: Array) -> Array:
-    """Where each of the grid's rays last leaves the head, in voxels."""
-    rays = transformed(to_voxels, CENTRE + grid_directions()[:, None] * np.arange(0.16, 0.04, -0.0005)[:, None])
-    inside = ndimage.map_coordinates(labels, rays.transpose(2, 0, 1), order=0) > 0
-    return rays[np.arange(len(rays)), inside.argmax(axis=1)]
+def _scalp(head: Volume, to_mni: Array) -> Array:
+    """The scalp grid, in m, as a tissue head has it. `to_mni` is in mm."""
+    rays = Rays(to_mni)
+    skin = rays.surface(rays.outermost(head.like(head.values > AIR)))
+    return grid_on(skin, MM_TO_M @ to_mni @ np.linalg.inv(MM_TO_M))
 
 
 def _cortex(labels: Array, to_mni: Array) -> tuple[Array, Array]:
@@ -64,11 +66,15 @@ def solved(path: Path, cache: Path) -> dict[str, Array]:
     kept = cache / path.name.replace(".nii.gz", ".npz")
     if not kept.exists():
         image = nibabel.load(path)
-        labels, metres = np.asarray(image.dataobj), np.diag([1e-3, 1e-3, 1e-3, 1])
-        affine, to_mni = metres @ image.affine, metres @ to_template(labels, image.affine) @ image.affine
+        labels = np.asarray(image.dataobj)
+        registration = to_template(labels, image.affine)
+        affine, to_mni = MM_TO_M @ image.affine, MM_TO_M @ registration @ image.affine
         (pieces, areas), to_voxels = _cortex(labels, to_mni), np.linalg.inv(to_mni)
         grid = transformed(to_voxels, CORNER + STEP * np.argwhere(in_brain()))
-        sources, scalp = transformed(affine, np.vstack([grid, pieces])), transformed(affine, _scalp(labels, to_voxels))
+        sources, scalp = (
+            transformed(affine, np.vstack([grid, pieces])),
+            _scalp(Volume(labels, image.affine), registration),
+        )
         usual, factors = (
             Conductivities(),
             np.exp(SPREAD * np.random.default_rng(list(path.name.encode())).normal(size=3)),
