@@ -18,6 +18,7 @@ from eegloc.head.atlas import MNI305_TO_MNI152
 from eegloc.head.coregistration import fit_cap, place
 from eegloc.head.forward_files import read_trans
 from eegloc.head.freesurfer import subject_anatomy
+from eegloc.head.surface import project
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.settings import RecordingSettings
 
@@ -63,6 +64,15 @@ def test_without_a_trans_the_cap_is_fitted_to_the_scalp(subject, digitised):
     )
     moved = transformed(fit_cap(noisy, subject)[0], cap.positions) - transformed(trans, cap.positions)
     assert np.linalg.norm(moved, axis=1).mean() < 0.004
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_a_cap_that_was_worn_askew_is_left_askew(subject, digitised, axis):
+    cap, trans = digitised
+    usual, centre = transformed(trans, cap.positions), subject.space.positions.mean(axis=0)
+    worn = project(Rotation.from_euler(axis, 8, degrees=True).apply(usual - centre) + centre, subject.skin).points
+    askew = replace(cap, positions=transformed(np.linalg.inv(trans), worn))
+    assert np.linalg.norm(transformed(fit_cap(askew, subject)[0], askew.positions) - worn, axis=1).mean() < 0.002
 
 
 def test_head_shape_points_correct_wrong_landmarks(subject, digitised):

@@ -17,7 +17,8 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Check, graded
 
 LANDMARK_SD = np.array([[8, 10, 15], [4, 6, 6], [8, 10, 15]]) / 1000  # left ear, nasion, right ear
-NAME_SD = 0.010
+# On its own head a digitised cap is held by the scalp's shape, and names only say how caps usually sit: 6 degrees off.
+NAME_SD, OWN_NAME_SD = 0.010, 0.025
 OWN_SCALP_SD, TEMPLATE_SCALP_SD = 0.002, 0.004
 # Neighbouring points are off the scalp in the same way, so all of them count as this many.
 INDEPENDENT_SCALP_POINTS, INDEPENDENT_NAMES = 30, 6
@@ -50,7 +51,8 @@ def _anchors(cap: Cap, anatomy: Anatomy) -> tuple[Array, Array, Array]:
     if len(named) >= 6:
         points.append(cap.positions[named])
         targets.append(project(transformed(from_mni, usual), anatomy.skin).points)
-        sds.append(np.full((len(named), 3), NAME_SD * np.sqrt(len(named) / INDEPENDENT_NAMES)))
+        sd = OWN_NAME_SD if cap.digitised and not anatomy.is_template else NAME_SD
+        sds.append(np.full((len(named), 3), sd * np.sqrt(len(named) / INDEPENDENT_NAMES)))
     if cap.landmarks is not None:
         points.append(cap.landmarks)
         targets.append(anatomy.landmarks)
