@@ -93,14 +93,19 @@ def _nearest_in_triangle(points: Array, corners: Array) -> Array:
 
 def ray_lengths(origin: Array, directions: Array, surface: Surface) -> Array:
     """How far each ray from `origin` goes before it first meets the surface; inf if it never does."""
-    inverse = np.linalg.inv((surface.corners - origin).transpose(0, 2, 1))
-    lengths = []
-    for block in np.array_split(directions, -(-len(directions) // 128)):
-        a, b, c = (block @ inverse[:, corner].T for corner in range(3))
-        hit = np.minimum(np.minimum(a, b), c) >= -1e-9
-        lengths.append(np.where(hit, a + b + c, 0).max(axis=1))
+    corners = surface.corners - origin
+    inverse, nearness = np.linalg.inv(corners.transpose(0, 2, 1)), np.zeros(len(directions))
+    # A ray can meet a triangle only within the cone that holds its corners, if that is narrower than a hemisphere.
+    axes = unit(unit(corners).sum(axis=1))
+    cosines = np.einsum("tcx,tx->tc", unit(corners), axes).min(axis=1)
+    cosines = np.where(cosines > 0, cosines - 1e-6, -2)
+    for start in range(0, len(directions), 64):
+        within = unit(directions[start : start + 64]) @ axes.T >= cosines
+        ray, triangle = np.divmod(np.flatnonzero(within), len(axes))
+        weights = np.einsum("ncx,nx->nc", inverse[triangle], directions[start + ray])
+        np.maximum.at(nearness, start + ray, np.where(weights.min(axis=1) >= -1e-9, weights.sum(axis=1), 0))
     with np.errstate(divide="ignore"):
-        return 1 / np.concatenate(lengths)
+        return 1 / nearness
 
 
 def encloses(surface: Surface, points: Array) -> Array:
