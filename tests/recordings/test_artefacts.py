@@ -28,7 +28,7 @@ def left_over(dirty, clean, **keys):
     keys = KEYS | keys
     truth, untreated = (cleaned(raw, clean=False, **keys)[0].averages["x"].data for raw in (clean, dirty))
     recording = cleaned(dirty, clean={"trials": False}, **keys)[0]
-    error = recording.averages["x"].data - recording.basis.T @ recording.basis @ truth
+    error = recording.basis @ (recording.averages["x"].data - truth)
     return np.linalg.norm(error) / np.linalg.norm(untreated - truth)
 
 
@@ -62,8 +62,22 @@ def test_a_frontopolar_spike_keeps_its_map_among_blinks(x, width):
     recording = cleaned(raw, epoch=[-0.6, 0.2], baseline=[-0.6, -0.3], window=[-0.02, 0.02])[0]
     assert list(recording.readout.removed) == ["blinks"]
     found, true = recording.averages["x"].data[:, np.abs(recording.times).argmin()], spike - spike.mean()
-    assert np.linalg.norm(found - recording.basis.T @ recording.basis @ true) < 0.15 * np.linalg.norm(true)
+    assert np.linalg.norm(found - true) < 0.15 * np.linalg.norm(true)
     assert np.linalg.norm(found) > 0.8 * np.linalg.norm(true)
+
+
+@pytest.mark.parametrize("with_eog", [False, True])
+def test_the_fit_sees_a_brain_source_as_its_lead_field_has_it_and_nothing_of_the_eyes(with_eog):
+    raw = stimulated(simulated_rest(seconds=30), ONSETS[:18])
+    raw = plus(raw, 150e-6 * BLINK, bumps(raw, np.arange(1, 29, 3.1), 0.06))
+    raw = plus(raw, 70e-6 * eye_field(np.array([1, 0, 0])), gaze(raw, 0))
+    if with_eog:
+        raw.add_channels([mne.io.RawArray(2 * raw.get_data(["Fp1."]), mne.create_info(["VEOG"], 160, "eeg"))])
+    recording = cleaned(raw, **KEYS)[0]
+    basis, readout = recording.basis, recording.readout
+    assert len(readout.removed) == 2
+    assert np.allclose(basis @ readout.matrix, np.pad(basis, [(0, 0), (0, with_eog + 0)]), 0, 1e-9)
+    assert np.allclose(basis @ np.transpose(list(readout.removed.values())), 0, 0, 1e-15)
 
 
 def test_eeg_without_eye_movements_is_left_alone():

@@ -117,6 +117,7 @@ class Problem:
     earlier: tuple["Problem", ...] = ()  # the same window of the recordings that `after` leads to
     data_covariance: DataCovariance | None = None  # not whitened; None without single trials
     deep: DeepSources | None = None  # for priors with `considers_deep`, where `space` is cortex alone
+    eye_maps: tuple[Array, ...] = ()  # each (channels,): nuisance sources, to which the whitener is blind
 
     @property
     def is_rhythm(self) -> bool:

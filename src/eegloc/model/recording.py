@@ -1,4 +1,4 @@
-"""A cleaned recording. Sensor data is in V, over the cap's good channels, and lies within `basis`."""
+"""A cleaned recording. Sensor data is in V, over the cap's good channels. What lies within `basis` is fitted."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -93,7 +93,7 @@ class Readout:
 class Recording:
     kind: str  # of the input: continuous, trials or averages
     cap: Cap
-    basis: Array  # (rank, channels) orthonormal rows. Reference, eye filters and lost rank lie outside it
+    basis: Array  # (rank, channels) orthonormal rows. Reference, the eyes' maps and lost rank lie outside it
     sfreq: float
     times: Array  # (times,) s
     pass_band: tuple[float | None, float | None]  # of the filter that eegloc applied

@@ -81,7 +81,10 @@ def _basis(
 def _without_eyes(
     survey: Survey, scalp: Array, places: Array, times: Array, basis: Array, changes: list[Change]
 ) -> tuple[Array, Array, dict[str, Array]] | None:
-    """The basis that is left, the matrix from EEG and EOG to the data within it, and the maps that are removed."""
+    """The basis that is left, the matrix from EEG and EOG to the cleaned data, and the maps that are removed.
+
+    Subtracting A W x also takes A W g from a brain source's map g, which a lead field knows nothing of. So the eyes
+    are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g."""
     n, n_eog = len(places), len(survey.data) - len(places)
     # The EOG may share the EEG's reference, which the EEG's mean then cancels.
     space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
@@ -91,9 +94,9 @@ def _without_eyes(
     for each in movements:
         reason = f"by a spatial filter learned from {len(each.moments)} of them"
         changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if n_eog else reason))
-    left = rank.without(basis, list(filters[:, :n] @ basis.T @ basis))
     removed = {each.kind: basis.T @ basis @ each.topography[:n] for each in movements}
-    return left, left.T @ left @ (np.eye(n, n + n_eog) - topographies[:n] @ filters), removed
+    matrix = basis.T @ basis @ (np.eye(n, n + n_eog) - topographies[:n] @ filters)
+    return rank.without(basis, list(removed.values())), matrix, removed
 
 
 def clean_sensors(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.gaussian import Linear
@@ -36,9 +37,10 @@ class Eloreta(Linear):
         """Iterate R = (G' (G R G' + I / snr²)⁻¹ G)^-1/2 at each source. A loose orientation enters as in MNE:
         it scales the lead field during the iteration, and the weights after each step."""
         sds = np.sqrt(self.source_variances(problem)).T
-        fields = np.ascontiguousarray(problem.lead_field[..., : len(sds)].transpose(2, 0, 1))
+        fields = np.ascontiguousarray(_before_eyes(problem)[..., : len(sds)].transpose(2, 0, 1))
         scaled = (fields * (sds / fields.std())[:, None]).astype(np.float32)
         preference, scatter = sds[:, None] * sds, pooled_scatter(problem)
+        scatter = block_diag(scatter, np.eye(len(problem.eye_maps)))
         weights = np.eye(len(sds))[..., None] * preference
         share = head_share(self.regularization, problem)
         for _ in range(MOST_STEPS):
@@ -52,6 +54,16 @@ class Eloreta(Linear):
             if np.linalg.norm(weights / np.linalg.norm(weights) - previous) < TOLERANCE:
                 break
         return Blocks(weights)
+
+
+def _before_eyes(problem: Problem) -> Array:
+    """The lead field with the eyes' directions put back, at the mean noise. Without them the cortex behind the eyes
+    would seem as weak as a deep source, and its weights would lift it to the map's peak."""
+    if not problem.eye_maps:
+        return problem.lead_field
+    sd = np.linalg.norm(problem.unwhitener) / np.sqrt(len(problem.whitener))
+    directions = np.linalg.qr(np.transpose(problem.eye_maps))[0].T / sd
+    return np.concatenate([problem.lead_field, np.tensordot(directions.astype(problem.gain.dtype), problem.gain, 1)])
 
 
 def _weighted(fields: Array, weights: Array) -> Array:
