@@ -43,7 +43,8 @@ def test_equal_to_mne(sample, small_forward, kind, orientation):
 
 @pytest.mark.parametrize("kind", ["sloreta", "eloreta"])
 def test_no_error_on_noiseless_point_sources(sample, kind):
-    problem = replace(sample.analysis.problems[0], times=None)
+    """Without `eye_maps`, with which eLORETA gives up some of this behind the eyes."""
+    problem = replace(sample.analysis.problems[0], times=None, eye_maps=())
     sources = np.random.default_rng(0).choice(len(problem.space), 100, replace=False)
     observation = Spectrum("points", 1e-8 * problem.lead_field[:, sources, 0], 1)
     prior = make_prior({"kind": kind, "orientation": "fixed", "regularization": {"snr": 3}})

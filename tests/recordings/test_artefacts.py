@@ -84,11 +84,14 @@ def test_eeg_without_eye_movements_is_left_alone():
     assert not any(cleaned(simulated_rest(seed))[0].changes for seed in range(3))
 
 
-@pytest.mark.parametrize(("event", "window"), [("square", [0.3, 0.5]), ("rt", [0, 0.1])])
-def test_removing_blinks_puts_no_peak_at_the_frontal_poles(data, event, window):
+@pytest.mark.parametrize(
+    ("event", "window", "expected"), [("square", [0.3, 0.5], [11, -61, 24]), ("rt", [0, 0.1], [0, -10, 65])]
+)
+def test_removing_blinks_puts_no_peak_at_the_frontal_poles(data, event, window, expected):
     result = eegloc.localize(data / "eeglab/eeglab_data.set", "eloreta", events=[event], window=window)
     assert "blinks" in result.analysis.recording.readout.removed
     assert all(place(row)[1] < 50 for row in result.tables.sources)
+    assert np.linalg.norm(place(result.tables.sources[0]) - expected) < 25
 
 
 @pytest.mark.parametrize("hum", [49.95, 60.03])

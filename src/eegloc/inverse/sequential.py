@@ -54,6 +54,7 @@ def _stacked(problem: Problem, weighted: list[tuple[Problem, float]], observatio
         electrodes=np.vstack([part.electrodes for part in parts]),
         observations=[joined(observation) for observation in observations],
         mode_excess=None,
+        eye_maps=tuple(block_diag(*(np.reshape(part.eye_maps, (-1, len(part.gain))) for part in parts))),
         earlier=(),
     )
 

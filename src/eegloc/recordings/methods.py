@@ -50,7 +50,7 @@ def cleaning_sentences(recording: Recording) -> list[str]:
         eog = " and EOG" if len(readout.channels) > len(readout.matrix) else ""
         sentences.append(
             f"{joined(list(readout.removed)).capitalize()} were subtracted with a minimum-variance spatial filter "
-            f"over the EEG{eog}, learned from the recording."
+            f"over the EEG{eog}, learned from the recording, and their maps were nuisance sources in every fit."
         )
     for change in (each for each in recording.changes if each.step == "rank"):
         sentences.append(f"Of the data's rank, {change.item} were {change.action}: {change.reason}.")
