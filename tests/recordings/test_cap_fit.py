@@ -19,6 +19,7 @@ from synthetic_eeg import (
 
 from eegloc.base.arrays import distances, unit
 from eegloc.base.errors import InputError
+from eegloc.recordings import wiring
 
 
 def rewired(raw, order):
@@ -110,6 +111,20 @@ CAP_19 = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2"
 CAP_32 = f"{CAP_19} Af3 Af4 Fc1 Fc2 Fc5 Fc6 Cp1 Cp2 Cp5 Cp6 Po3 Po4 Oz"
 
 
+@pytest.mark.parametrize("pair", [("C3", "C4"), ("P3", "P4"), ("T7", "T8"), ("Fz", "Pz"), ("F7", "O1")])
+def test_exchanged_leads_are_mended_among_19(raw, pair):
+    picks = [NAMES.index(name) for name in CAP_19.split()]
+    changes = cleaned(rewired(raw, exchanged(*pair)).pick(picks))[0].changes
+    assert {change.item.strip(".") for change in changes if change.step == "electrodes"} == set(pair)
+
+
+def test_the_gain_of_an_exchange_is_the_fall_of_the_determinant():
+    model, covariance = (each @ each.T for each in np.random.default_rng(0).standard_normal((2, 64, 80)))
+    order = exchanged("C3", "O2")
+    before, after = (np.linalg.slogdet(model + each)[1] for each in (covariance, covariance[np.ix_(order, order)]))
+    assert wiring._gains(model, covariance)[NAMES.index("C3"), NAMES.index("O2")] == pytest.approx(before - after)
+
+
 @cache
 def shallow_fields():
     random = np.random.default_rng(5)
@@ -134,7 +149,7 @@ def test_strong_focal_sources_and_wrong_gains_are_no_exchange_and_no_laplacian(r
     for gain_error in [0, 0.15, 0.15] * 10:
         average = focal_average(rest, random, gain_error).pick([NAMES.index(name) for name in cap])
         changes = cleaned(average)[0].changes
-        assert not [change for change in changes if change.step == "electrodes" or "belongs" in change.reason]
+        assert not [change for change in changes if change.step == "electrodes"]
 
 
 def test_a_strong_focal_rhythm_and_wrong_gains_are_no_exchange_in_raw_data(raw):

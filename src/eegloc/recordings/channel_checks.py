@@ -10,7 +10,7 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Change
 from eegloc.recordings import rank, scalp_model, wiring
 from eegloc.recordings.bad_channels import bad_channels, dead_channels, missing_channels, popping_channels
-from eegloc.recordings.cap_fit import Fit, fit_of
+from eegloc.recordings.cap_fit import FEWEST_SECONDS, Fit, fit_of
 from eegloc.recordings.survey import Survey
 
 WILD = 5  # times the median channel's amplitude; such a channel would hide the pattern of the rest
@@ -23,34 +23,32 @@ class Channels:
     fit: Fit | None  # None where the channels weren't checked
 
 
-def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) -> tuple[Array, dict[int, str]]:
-    """The electrode that each surveyed channel really recorded, and the channels that belong nowhere."""
+def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) -> Array:
+    """The electrode that each surveyed channel really recorded."""
     sockets, places = np.flatnonzero(cap.good), scalp_model.directions(cap.positions)
     size = survey.above_median.std(axis=1)
     sound = size < WILD * np.median(size)
     sound[list(dead_channels(survey))] = False
     if sound.sum() < 12:
-        return sockets, {}
+        return sockets
     pattern = survey.pattern(sound)
     if not fit_of(scalp_model.levelled(pattern), places[sockets[sound]]).can_be_judged:
-        return sockets, {}
+        return sockets
     order = wiring.exchanged_cables(scalp_model.levelled(pattern), places, sockets[sound])
     if moved := [name for i, name in enumerate(cap.names) if order[i] != i]:
         reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
         changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))
     electrodes = order[sockets]
-    moves, doubtful = wiring.exchanged_leads(
-        survey.pattern(sound, of_changes=True), places[electrodes[sound]], averaged
-    )
-    found, doubtful = electrodes[sound][moves], np.flatnonzero(sound)[doubtful]
+    brief = averaged or survey.data.shape[1] < FEWEST_SECONDS * survey.sfreq
+    found = electrodes[sound][wiring.exchanged_leads(pattern, places[electrodes[sound]], brief)]
     if not fit_of(pattern, places[found]).is_smooth:  # then no exchange can be trusted
-        return electrodes, {}
+        return electrodes
     for socket, before, after in zip(sockets[sound], electrodes[sound], found):
-        if before != after and socket not in sockets[doubtful]:
+        if before != after:
             reason = "its signal fits the neighbours there, and not its own: leads were exchanged"
             changes.append(Change("electrodes", cap.names[socket], f"taken as {cap.names[after]}", reason))
     electrodes[sound] = found
-    return electrodes, dict.fromkeys(doubtful.tolist(), "its signal belongs elsewhere on the cap")
+    return electrodes
 
 
 def check_channels(surveys: list[Survey], cap: Cap, averaged: bool, clean: bool, changes: list[Change]) -> Channels:
@@ -63,8 +61,8 @@ def check_channels(surveys: list[Survey], cap: Cap, averaged: bool, clean: bool,
     everything = np.eye(len(names))
     rebuilt = rank.is_rebuilt(rank.filled(everything, surveys[0], np.arange(len(names))), everything)
     judged = clean and (averaged or not rebuilt)
-    electrodes, bad = _rewired(surveys[0], cap, averaged, changes) if judged else (np.flatnonzero(cap.good), {})
-    positions = cap.positions[electrodes]
+    electrodes = _rewired(surveys[0], cap, averaged, changes) if judged else np.flatnonzero(cap.good)
+    positions, bad = cap.positions[electrodes], dict[int, str]()
     for survey in surveys:
         own = survey is surveys[0]
         bad |= bad_channels(survey, positions, own and (averaged or rebuilt)) if clean else missing_channels(survey)

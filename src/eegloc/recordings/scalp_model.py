@@ -17,14 +17,18 @@ def directions(positions: Array) -> Array:
     return unit(positions - fit_sphere(positions)[0])
 
 
-def smooth_covariance(places: Array) -> Array:
+def smooth_covariance(places: Array, length: float = LENGTH) -> Array:
     """Matérn 3/2 between unit vectors."""
-    apart = distances(places, places) / LENGTH
+    apart = distances(places, places) / length
     return (1 + apart) * np.exp(-apart)
 
 
+def covariance(places: Array, length: float = LENGTH) -> Array:
+    return OFFSET + smooth_covariance(places, length) + SENSOR_NOISE * np.eye(len(places))
+
+
 def precision(places: Array) -> Array:
-    return np.linalg.inv(OFFSET + smooth_covariance(places) + SENSOR_NOISE * np.eye(len(places)))
+    return np.linalg.inv(covariance(places))
 
 
 def levelled(covariance: Array) -> Array:

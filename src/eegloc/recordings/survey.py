@@ -50,12 +50,9 @@ class Survey:
         ranked, n = np.sort(self.data.T.astype(np.float32, order="C")), len(self.data)
         return self.data - (ranked[:, n // 2] + ranked[:, (n - 1) // 2]) / 2
 
-    def pattern(self, keep: Array, of_changes: bool = False) -> Array:
-        """The covariance, with equal weight for every half second so that no artefact rules it. That of the changes
-        from sample to sample has more independent samples."""
+    def pattern(self, keep: Array) -> Array:
+        """The covariance, with equal weight for every half second so that no artefact rules it."""
         data = self.data[keep]
-        if of_changes:
-            data = np.delete(np.diff(data), np.array(self.starts[1:], int) - 1, axis=1)
         data -= data.mean(axis=0)
         edges = even_edges(data.shape[1], self.sfreq / 2)
         norms = np.sqrt(np.add.reduceat(np.einsum("ct,ct->t", data, data), edges[:-1]))
