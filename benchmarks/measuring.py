@@ -2,20 +2,45 @@
 
 import json
 import os
+import re
 import subprocess
+import sys
 import time
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
+SPEED = ROOT / "docs" / "speed.md"
+SAMPLE = ROOT / "config" / "data" / "sample_audvis_raw.fif"
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+
 
 def measured(command: list, folder: Path | None = None) -> dict:
-    """Wall seconds, the peak GB of the largest process, and whatever JSON the last line of output holds."""
+    """Wall and processor seconds, the peak GB of the largest process, and any JSON that it prints last."""
     start = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         printed = process.stdout.read().strip()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, printed
     own = json.loads(printed.splitlines()[-1]) if printed.endswith("}") else {}
-    return {"wall": time.perf_counter() - start, "peak_gb": usage.ru_maxrss / 1e6, **own}
+    cpu = usage.ru_utime + usage.ru_stime
+    return {"wall": time.perf_counter() - start, "cpu": cpu, "peak_gb": usage.ru_maxrss * 1024 / 1e9, **own}
+
+
+def workflow(folder: Path, config: dict, *targets: str, command: list = SNAKEMAKE) -> dict:
+    """A run on one core, measured. Targets are within the results folder."""
+    (folder / "config.json").write_text(json.dumps(config))
+    options = ["--configfile", "config.json", "--cores", 1, "--quiet", "all"]
+    return measured([*command, *(f"results/{target}" for target in targets), *options], folder)
+
+
+def job_seconds(folder: Path) -> dict[str, float]:
+    """Processor time, by the name of each job's log."""
+    logs = {log.stem: log.read_text(encoding="utf-8") for log in folder.glob("results/_logs/*/*.log")}
+    return {name: float(found[1]) for name, text in logs.items() if (found := re.search(r"Done in ([\d.]+) s", text))}
+
+
+def megabytes(folder: Path, pattern: str = "**/*") -> float:
+    return sum(path.stat().st_size for path in folder.glob(pattern) if path.is_file()) / 1e6
 
 
 def write_row(page: Path, table: str, key: list[str], cells: list[str]) -> None:

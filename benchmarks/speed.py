@@ -1,4 +1,4 @@
-"""eegloc beside MNE, in one run: lead fields, whole jobs, eLORETA and patches. Prints the tables of docs/speed.md.
+"""eegloc beside MNE, in one run: lead fields, whole jobs and eLORETA. Writes their table in docs/speed.md.
 
 python benchmarks/speed.py [--agreement]
 
@@ -14,16 +14,18 @@ from pathlib import Path
 
 import mne
 import numpy as np
-from measuring import measured
+from measuring import SAMPLE, SPEED, measured, megabytes, workflow, write_row
+from threadpoolctl import threadpool_limits
 
-ROOT = Path(__file__).parents[1]
-SAMPLE, EVENTS = ROOT / "config" / "data" / "sample_audvis_raw.fif", {"auditory": [1, 2], "left": [3], "right": [4]}
+EVENTS = {"auditory": [1, 2], "left": [3], "right": [4]}
+KEYS = {"events": EVENTS, "epoch": [-0.2, 0.4], "window": [0.07, 0.2]}
+STUDY = 10  # recordings
 METHODS = {"minimum_norm": "MNE", "dspm": "dSPM", "sloreta": "sLORETA", "eloreta": "eLORETA"}
 
 
 def timed(step: Callable, *arguments, **options) -> tuple[object, float]:
-    start = time.perf_counter()
-    return step(*arguments, **options), time.perf_counter() - start
+    start = time.process_time()
+    return step(*arguments, **options), time.process_time() - start
 
 
 def write_head(folder: Path, subject: Path | None = None) -> None:
@@ -61,7 +63,7 @@ def mne_gain(folder: Path, model: mne.bem.ConductorModel, n: int) -> np.ndarray:
     names = [str(i) for i in range(n)]
     montage = mne.channels.make_dig_montage(dict(zip(names, np.load(folder / f"{n}.npy"))), coord_frame="head")
     info = mne.create_info(names, 100, "eeg").set_montage(montage)
-    gain = mne.make_forward_solution(info, None, folder / "head-src.fif", model, n_jobs=-1)["sol"]["data"]
+    gain = mne.make_forward_solution(info, None, folder / "head-src.fif", model)["sol"]["data"]
     return gain - gain.mean(axis=0)
 
 
@@ -73,11 +75,6 @@ def our_gain(folder: Path, anatomy, geometry, skull, n: int) -> np.ndarray:
     return dipole_fields.lead_field(transfer, anatomy.nodes, anatomy.space.positions).reshape(n, -1)
 
 
-def step_mne_lead_field(folder: Path) -> dict:
-    model, solving = timed(mne_bem, folder, 50)
-    return {str(n): solving + timed(mne_gain, folder, model, n)[1] for n in (64, 256)}
-
-
 def step_our_lead_field(folder: Path) -> dict:
     from eegloc.base import storage
     from eegloc.head import bem
@@ -87,41 +84,55 @@ def step_our_lead_field(folder: Path) -> dict:
     skull, factorising = timed(bem.factorise, geometry, coupling, 50)
     for n in (64, 256):
         cap = timed(our_gain, folder, anatomy, geometry, skull, n)[1]
-        times[str(n)] = {"first": assembly + factorising + cap, "skull": factorising + cap, "recording": cap}
+        times[str(n)] = {"first": assembly + factorising + cap, "recording": cap}
     return times
 
 
-def step_mne_job(folder: Path) -> dict:
-    """The plain script: raw file to the peaks of four methods."""
+def mne_recording(folder: Path, model: mne.bem.ConductorModel, methods: list[str]) -> None:
+    """The plain script, from a raw file to peaks. It is told the bad channel, and fits no cap and removes no blinks."""
     raw = mne.io.read_raw_fif(SAMPLE, preload=True).filter(0.1, 40).set_eeg_reference(projection=True)
     raw.info["bads"] = ["EEG 053"]
-    epochs = mne.Epochs(raw, mne.find_events(raw), [1, 2, 3, 4], -0.2, 0.4, preload=True).pick("eeg")
-    covariance = mne.compute_covariance(epochs, tmax=0, method="shrunk")
-    forward = mne.make_forward_solution(
-        epochs.info, "fsaverage", folder / "head-src.fif", mne_bem(folder, 35), n_jobs=-1
-    )
+    epochs = mne.Epochs(raw, mne.find_events(raw), [1, 2, 3, 4], *KEYS["epoch"], preload=True).pick("eeg")
+    covariance = mne.compute_covariance(epochs, tmax=0, method="empirical")
+    forward = mne.make_forward_solution(epochs.info, "fsaverage", folder / "head-src.fif", model)
     inverse, peaks = mne.minimum_norm.make_inverse_operator(epochs.info, forward, covariance), []
-    for method in METHODS.values():
+    for method in methods:
         for codes in EVENTS.values():
-            evoked = epochs[[str(code) for code in codes]].average().crop(0.07, 0.2)
+            evoked = epochs[[str(code) for code in codes]].average().crop(*KEYS["window"])
             peaks.append(mne.minimum_norm.apply_inverse(evoked, inverse, method=method).get_peak())
     np.savetxt(folder / "peaks.tsv", peaks)
-    return {}
 
 
-def our_job(folder: Path) -> dict:
-    recording = {"path": str(SAMPLE), "events": EVENTS, "epoch": [-0.2, 0.4], "window": [0.07, 0.2]}
-    (folder / "config.json").write_text(json.dumps({"recordings": {"a": recording}, "priors": list(METHODS)}))
-    targets = [f"results/a/{kind}/sources.tsv" for kind in METHODS]
-    options = ["--snakefile", ROOT / "Snakefile", "--configfile", "config.json", "--quiet", "all"]
-    return measured([sys.executable, "-m", "snakemake", *targets, *options], folder)
+def step_mne(folder: Path) -> dict:
+    """One solution of the head serves every row."""
+    model, solving = timed(mne_bem, folder, 35)
+    mne_recording(folder, model, list(METHODS.values()))
+    cold = time.process_time()
+    further = timed(mne_recording, folder, model, ["sLORETA"])[1]
+    caps = {str(n): timed(mne_gain, folder, model, n)[1] for n in (64, 256)}
+    return {"solving": solving, "cold": cold, "further": further, **caps}
 
 
-def solvers() -> list[tuple[str, float, float]]:
+def our_cold_job(folder: Path) -> tuple[float, float]:
+    """Seconds, and MB of disk."""
+    config = {"recordings": {"a": {"path": str(SAMPLE), **KEYS}}, "priors": list(METHODS)}
+    return workflow(folder, config, *(f"a/{kind}/sources.tsv" for kind in METHODS))["cpu"], megabytes(
+        folder / "results"
+    )
+
+
+def our_study(folder: Path) -> float:
+    """Seconds for each recording, with its share of starting up."""
+    recordings = {f"s{number}": {"path": str(SAMPLE), **KEYS} for number in range(STUDY)}
+    targets = [f"{name}/sloreta/sources.tsv" for name in recordings]
+    return workflow(folder, {"recordings": recordings, "priors": ["sloreta"]}, *targets)["cpu"] / STUDY
+
+
+def eloreta() -> tuple[float, float]:
     import eegloc
     from eegloc.config.priors import make_prior
 
-    prepared = eegloc.prepare(SAMPLE, events=EVENTS, epoch=[-0.2, 0.4], window=[0.07, 0.2])
+    prepared = eegloc.prepare(SAMPLE, **KEYS)
     recording, problem = prepared.analysis.recording, prepared.analysis.problems[0]
     info, covariance = mne.create_info(recording.cap.good_names, recording.sfreq, "eeg"), prepared.noise_cov
     evokeds = [
@@ -135,11 +146,8 @@ def solvers() -> list[tuple[str, float, float]]:
         inverse = mne.minimum_norm.make_inverse_operator(evokeds[0].info, prepared.forward, covariance)
         mne.minimum_norm.prepare_inverse_operator(inverse, 1, 1 / 9, "eLORETA")
 
-    eloreta = timed(make_prior({"kind": "eloreta", "regularization": {"snr": 3}}).infer, problem)[1]
-    prepared.localize("patches")  # compiles the sampler
-    dipoles = timed(prepared.localize, "patches")[1] / len(evokeds)
-    music = np.mean([timed(mne.beamformer.rap_music, each, prepared.forward, covariance)[1] for each in evokeds])
-    return [("eLORETA's operator", timed(mne_eloreta)[1], eloreta), ("`patches`, against RAP-MUSIC", music, dipoles)]
+    own = make_prior({"kind": "eloreta", "regularization": {"snr": 3}})
+    return timed(mne_eloreta)[1], timed(own.infer, problem)[1]
 
 
 def agreement(folder: Path) -> None:
@@ -165,23 +173,22 @@ def agreement(folder: Path) -> None:
 
 def compare(folder: Path) -> None:
     write_head(folder)
-    rows = solvers()  # first, so that the compiled code is cached
-    ours, theirs, script = (
-        measured([sys.executable, __file__, step, folder]) for step in ("our_lead_field", "mne_lead_field", "mne_job")
-    )
-    names = {"first": "First lead field", "skull": "Each further skull", "recording": "Each further recording"}
-    rows[:0] = [
-        (f"{name}, {n} electrodes", theirs[n], ours[n][key]) for n in ("64", "256") for key, name in names.items()
-    ]
-    rows.append(("Raw file to four methods' sources, cold", script["wall"], our_job(folder)["wall"]))
-    print("| step | MNE, s | eegloc, s | times faster |\n| --- | --- | --- | --- |")
-    for name, peer, own in rows:
-        print(f"| {name} | {peer:.1f} | {own:.2f} | {peer / own:.1f} |")
-    print(f"Peak memory for the lead fields: {ours['peak_gb']:.1f} GB, against MNE's {theirs['peak_gb']:.1f} GB.")
+    theirs, ours = (measured([sys.executable, __file__, step, folder]) for step in ("mne", "our_lead_field"))
+    cold, disk = our_cold_job(folder)
+    rows = {"Raw file to four minimum-norm tables, cold": (theirs["cold"], cold)}
+    rows["Each recording of a study, to sLORETA's tables"] = theirs["further"], our_study(folder)
+    for n in ("64", "256"):
+        rows[f"An own head's first lead field, {n} electrodes"] = theirs["solving"] + theirs[n], ours[n]["first"]
+        rows[f"Each further recording on it, {n} electrodes"] = theirs[n], ours[n]["recording"]
+    rows["eLORETA's operator"] = eloreta()
+    for name, (peer, own) in rows.items():
+        write_row(SPEED, "peers", [name], [f"{peer:.3g}", f"{own:.2g}", f"{peer / own:.1f}"])
+    write_row(SPEED, "costs", ["Four minimum-norm tables: disk"], [f"{disk:.0f} MB"])
 
 
 if __name__ == "__main__":
     mne.set_log_level("ERROR")
+    threadpool_limits(1)
     if len(sys.argv) == 3:
         print(json.dumps(globals()[f"step_{sys.argv[1]}"](Path(sys.argv[2]))))
     else:
