@@ -74,7 +74,7 @@ def test_clusters_open_whole_and_nothing_else_is_coloured(visit, page):
     thresholded = tab.pixels()["hot"]
     tab.choose("[name=condition]", "none")
     whole = tab.pixels()
-    assert tab.text(".percent") == "0%" and whole["grey"] > 5 * whole["hot"] > 0
+    assert tab.text(".cut") == "0" and whole["grey"] > 5 * whole["hot"] > 0
     assert whole["grey"] + 3 * thresholded < (tab.press("#time", "Home") or tab.pixels())["grey"]
     assert tab.pixels()["hot"] == 0
 

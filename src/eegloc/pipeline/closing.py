@@ -126,7 +126,7 @@ def finish(ledger: Ledger) -> str:
     sound = [name for name, why in problems.items() if not why]
     lines = [line for recording in sound[:MOST_RECORDINGS] for line in _recording_lines(ledger, recording)]
     if lines:
-        lines.insert(0, "Main sources. Places are in mm, and a centre is within its distance 9 times in 10:")
+        lines.insert(0, 'Main sources. Places are in mm; "centre within" holds the true centre 9 times in 10:')
         if len(sound) > MOST_RECORDINGS:
             lines.append(f"  The other recordings are in {ledger.output}/ too.")
     lines += [line for recording in problems for line in _problem_lines(ledger, recording)]

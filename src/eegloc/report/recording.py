@@ -130,7 +130,8 @@ def recording_page(run: Run) -> Page:
             viewer.leave_out(first.key)
             continue
         shown = {prior: _shown(source_map, sensors, spreads) for prior, source_map in maps.items()}
-        measured, traces = sensors.measured(first), sensors.traces(first.condition)
+        measured = next((data for each in maps.values() if (data := sensors.measured(each)) is not None), None)
+        traces = sensors.traces(first.condition)
         viewer.add(Case(first.key, first.problem.times, shown, _note(analysis, first), measured, traces))
     omissions += [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
     omissions += ["Some maps have no point spread."] * spreads.left_out

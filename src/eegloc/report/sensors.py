@@ -6,6 +6,7 @@ from eegloc.analysis.maps import SourceMap
 from eegloc.analysis.problems import Analysis
 from eegloc.base.arrays import Array, distances, fit_sphere, unit
 from eegloc.model.cap import Cap
+from eegloc.model.problem import Excess
 from eegloc.report.packing import Spec, Store, rounded
 from eegloc.report.viewer import Traces
 
@@ -53,14 +54,15 @@ class SensorData:
         self._topographies: dict[int, Array] = {}
 
     def measured(self, source_map: SourceMap) -> Array | None:
-        if source_map.observation is None:
+        """An Excess is a few maps that were picked out of the data, and not what was measured."""
+        if source_map.observation is None or isinstance(source_map.observation, Excess):
             return None
         data = MICRO * source_map.problem.unwhitener @ source_map.observation.data
         return (data**2).mean(axis=1, keepdims=True) if source_map.problem.is_rhythm else data
 
     def fitted(self, source_map: SourceMap) -> Array | None:
         estimate, observation = source_map.estimate, source_map.observation
-        if estimate is None or observation is None or not estimate.additive:
+        if estimate is None or observation is None or not estimate.additive or isinstance(observation, Excess):
             return None
         if id(estimate.spatial) not in self._topographies:  # a linear prior's conditions share theirs
             self._topographies[id(estimate.spatial)] = self.project @ estimate.topographies(self.gain)

@@ -10,7 +10,7 @@ import numpy as np
 from eegloc.analysis.peaks import Peak
 from eegloc.analysis.places import quoted_frame
 from eegloc.analysis.results import LEAST_REGION, peak_columns
-from eegloc.analysis.wording import HALVES, worded_source
+from eegloc.analysis.wording import HALVES, percent, worded_source
 from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
 from eegloc.export.colours import Scale, is_spiky, scale_of
@@ -211,9 +211,10 @@ class Viewer:
             "place": [_whole(row[column]) for column in self._frame.columns],
             "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
+            "likely": percent(share) if isinstance(share := row["probability"], float) else None,
             "radius": _whole(row["radius90_mm"]),
             "extent": _whole(row["extent_mm"]),
-            "regions": [[name, round(float(share), 2)] for name, share in peak.regions or [] if share >= LEAST_REGION],
+            "regions": [[name, round(float(part), 2)] for name, part in peak.regions or [] if part >= LEAST_REGION],
             "halves": None if halves is None else {"count": int(halves), "words": HALVES[halves]},
             "words": worded_source(row),
             "course": rounded(peak.course[frames]) if timed and peak.is_whole else None,

@@ -35,5 +35,5 @@ export const place = (xyz) => [...xyz].map((each) => withMinus(String(Math.round
 // A sampler can't show that anything is certain.
 export function percent(probability) {
   const whole = Math.round(100 * probability);
-  return whole > 99 ? ">99%" : whole < 1 ? "<1%" : `${whole}%`;
+  return probability > 0.99 ? ">99%" : whole < 1 ? "<1%" : `${whole}%`;
 }

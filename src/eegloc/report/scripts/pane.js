@@ -109,7 +109,9 @@ export class Pane {
     this.find(".high").textContent = number(colouring.high);
     this.find(".unit").textContent = layer.unit;
     this.find(".threshold").value = Math.round(100 * threshold);
-    this.find(".percent").textContent = `${Math.round(100 * threshold)}%`;
+    // In the map's unit: beside a map of probabilities, a share of its maximum would be read as one.
+    const cut = threshold * (colouring.high - colouring.zero) + colouring.zero;
+    this.find(".cut").textContent = (colouring.low < 0 && colouring.zero === 0 && cut ? "±" : "") + number(cut, 2);
   }
 
   strongest() {

@@ -19,8 +19,8 @@ function regions(brain, { index, regions }) {
 }
 
 // Three separate questions: whether it exists, how sure its centre is, and how large it is.
-function facts({ probability, radius, extent, remark, halves, caveat, place: centre }) {
-  const exists = probability === null ? remark || "above the noise" : `${percent(probability)} likely`;
+function facts({ probability, likely, radius, extent, remark, halves, caveat, place: centre }) {
+  const exists = probability === null ? remark || "above the noise" : `${likely} likely`;
   const found = halves && html("span", { class: halves.count < 2 ? "caveat" : "" }, `found ${halves.words}`);
   const within = radius === null ? "radius n/a" : `within ${Math.round(radius)} mm, 9 times in 10`;
   return [

@@ -96,7 +96,7 @@ export class Viewer {
     this.open(shown);
     pane.label = pane.layers.find((layer) => layer.mask)?.label ?? pane.label;
     const source = pane.map.sources.find((each) => each.rank === rank);
-    this.goTo(pane, source);
+    if (source) this.goTo(pane, source);
     byId("viewer").scrollIntoView();
   }
 
