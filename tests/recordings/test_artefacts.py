@@ -46,6 +46,14 @@ def test_sideways_saccades_are_found_beneath_strong_alpha_and_noise(data, subjec
     assert np.linalg.norm(recording.readout.matrix @ field[recording.cap.good]) < 0.2 * np.linalg.norm(field)
 
 
+@pytest.mark.parametrize("subject", ["S002", "S038"])
+def test_vertical_saccades_that_follow_stimuli_are_found_beside_blinks(data, subject):
+    raw, field = stimulated(resting(data, subject, 2)), eye_field(np.array([0, 0, 1]))
+    recording = cleaned(plus(raw, 70e-6 * field, gaze(raw, 0)), **KEYS)[0]
+    assert {"blinks", "vertical saccades"} <= recording.readout.removed.keys()
+    assert np.linalg.norm(recording.basis @ field[recording.cap.good]) < 0.2 * np.linalg.norm(field)
+
+
 def test_blinks_after_every_stimulus_are_subtracted_where_the_eog_shows_them():
     raw = stimulated(simulated_rest())
     eog = mne.io.RawArray(raw.get_data(["Fp1."]), mne.create_info(["VEOG"], raw.info["sfreq"], "eeg"))

@@ -3,10 +3,11 @@
 The data is x = A s + brain, with a column of A for each kind of eye movement. Its course is estimated by the filter
 that passes A and the least of everything else, s = W x with W = (A' C⁻¹ A)⁻¹ A' C⁻¹, where C is the covariance of
 the stretches without eye movements, and x - A s is kept. This is what removing a component does after ICA, and a
-multi-channel Wiener filter of low rank (Somers, Francart and Bertrand 2018). Unlike a projection, it leaves the field
-of the cortex behind the eyes in the data; and whatever else is strong, such as a spike, is in C and so is spared.
+multi-channel Wiener filter of low rank (Somers, Francart and Bertrand 2018). Whatever else is strong, such as a spike,
+is in C and so keeps its scalp map. The fit itself is blind to A, and so doesn't depend on W.
 """
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +27,10 @@ FAIR_PART = 0.35
 ROUGHLY_THE_EYES, LIKE_THE_EYES = 0.6, 0.8  # correlation with a field of the eyes, of one step's map and of the mean
 SAME_MAP = 0.97  # correlation
 FEWEST_SACCADES = 4
-STANDS_OUT = 4  # SDs. Blinks and sideways saccades in eegbci and the EEGLAB and MNE samples reach 5 to 25
+# SDs. In eegbci and the EEGLAB and MNE samples, blinks and sideways saccades reach 5 to 25 and chance steps about 3.5.
+# Vertical saccades of 70 µV reach only 2.4 to 5 beside blinks, but chance steps don't keep time with the events.
+STANDS_OUT, STANDS_OUT_IN_TIME = 4, 2
+SPREAD, FEWEST_IN_TIME = 0.15, 6  # s, of the delays of saccades that follow an event; and how many must
 QUICK, SLOW = 0.04, 0.25  # s. Eyes stand out most in quick changes; a filter must also reject slow drifts
 LOADING = 1e-3  # of C's mean variance, added to its diagonal
 Moment = tuple[int, int]  # block and sample
@@ -38,6 +42,7 @@ class EyeMovements:
     moments: list[Moment]
     topography: Array  # (channels,) V, of a typical one; the EEG, then the EOG
     doubt: Array | None = None  # the same shape: half the difference between the odd and the even ones
+    in_time: bool = False  # they follow events, and so don't average out
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
@@ -111,9 +116,10 @@ def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> lis
     return [mean[..., np.clip(samples + round(delay * sfreq), 0, len(samples) - 1)] for delay in delays]
 
 
-def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -> tuple[list[Moment], Array]:
-    """Where `weights @ data` steps by over `least` and stays, and the maps of those steps, all with one sign."""
-    moments, maps, edge = [], [], round(0.12 * survey.sfreq)
+def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -> tuple[list[Moment], Array, Array]:
+    """Where `weights @ data` steps by over `least` and stays, the maps of those steps with one sign, and which way
+    each went."""
+    moments, maps, signs, edge = [], [], [], round(0.12 * survey.sfreq)
     for number, block in enumerate(survey.split(survey.slow)):
         gaze, peaks = weights @ block, [peak for b, peak in blinks if b == number]
         long_before, before, after, long_after = _levels(gaze, survey.sfreq, [-0.18, -0.07, 0.07, 0.18], 0.1)
@@ -123,8 +129,26 @@ def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -
             if stays[at] and edge < at < len(jump) - edge and all(abs(at - p) >= 0.5 * survey.sfreq for p in peaks):
                 around, part = block[:, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
                 moments.append((number, int(at)))
-                maps.append(np.sign(after[at] - before[at]) * (around[:, -part:] - around[:, :part]).mean(axis=1))
-    return moments, np.reshape(maps, (-1, len(weights)))
+                signs.append(np.sign(after[at] - before[at]))
+                maps.append(signs[-1] * (around[:, -part:] - around[:, :part]).mean(axis=1))
+    return moments, np.reshape(maps, (-1, len(weights))), np.array(signs)
+
+
+def _in_time(survey: Survey, moments: list[Moment], signs: Array, times: Array) -> bool:
+    """Whether a third of some label's events are followed within the epoch by a step, one way and at one delay."""
+    delays, counts = defaultdict[tuple[str, float], list[float]](list), Counter[str]()
+    for block in survey.blocks:
+        counts.update(label for at, label in block.events if 0 <= at < block.data.shape[1])
+    for (number, step), sign in zip(moments, signs):
+        for at, label in survey.blocks[number].events:
+            if times[0] <= (delay := (step - at) / survey.sfreq) <= times[-1]:
+                delays[label, sign].append(delay)
+    for (label, _), each in delays.items():
+        ordered = np.sort(each)
+        together = np.searchsorted(ordered, ordered + SPREAD) - np.arange(len(ordered))
+        if together.max() >= max(FEWEST_IN_TIME, counts[label] / 3):
+            return True
+    return False
 
 
 def _mean_map(maps: Array, sizes: Array) -> Array:
@@ -132,7 +156,9 @@ def _mean_map(maps: Array, sizes: Array) -> Array:
     return np.average(maps, axis=0, weights=np.minimum(sizes**2, np.quantile(sizes**2, 0.8)))
 
 
-def find_saccades(survey: Survey, places: Array, space: Array, blinks: list[EyeMovements]) -> list[EyeMovements]:
+def find_saccades(
+    survey: Survey, places: Array, times: Array, space: Array, blinks: list[EyeMovements]
+) -> list[EyeMovements]:
     """Steps with the map of turning eyes. The gaze stays where it lands, whereas a brain's wave comes back, so a step
     is known by its shape even where one follows every stimulus.
 
@@ -142,7 +168,7 @@ def find_saccades(survey: Survey, places: Array, space: Array, blinks: list[EyeM
     n, kinds, peaks = len(places), [], [moment for each in blinks for moment in each.moments]
     fields = _eye_fields(places)
     for kind, field in zip(("sideways saccades", "vertical saccades"), fields):
-        moments, maps = _steps(
+        moments, maps, _ = _steps(
             survey, np.pad(np.ptp(field) * field, (0, len(survey.data) - n)), SMALLEST_SACCADE, peaks
         )
         clear = unit(maps[:, :n] - maps[:, :n].mean(axis=1, keepdims=True)) @ field > ROUGHLY_THE_EYES
@@ -152,14 +178,15 @@ def find_saccades(survey: Survey, places: Array, space: Array, blinks: list[EyeM
         weights = (
             np.linalg.solve(_quiet_covariance(survey, space, [first, *blinks], QUICK), space @ first.topography) @ space
         )
-        moments, maps = _steps(survey, weights / (weights @ first.topography), 0.4, peaks)
+        moments, maps, signs = _steps(survey, weights / (weights @ first.topography), 0.4, peaks)
         if len(maps) >= FEWEST_SACCADES:
             topography = _mean_map(maps, maps @ weights)
             if (
                 np.linalg.norm(fields @ unit(topography[:n] - topography[:n].mean())) > LIKE_THE_EYES
             ):  # in any direction
                 odd, even = (_mean_map(maps[i::2], maps[i::2] @ weights) for i in (0, 1))
-                kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2))
+                in_time = _in_time(survey, moments, signs, times)
+                kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2, in_time))
     return kinds
 
 
@@ -199,11 +226,11 @@ def eye_filter(
 ) -> tuple[list[EyeMovements], Array, Array]:
     """The kinds of eye movement, A and W. `space` has orthonormal rows: the directions that hold data.
 
-    A kind counts only if the filters tell it from the brain and from the other kinds: chance steps, or the rise
-    of a blink, have a map whose filter would take the brain's signal too.
+    A kind counts only if the filters tell it from the brain and from the other kinds: the rise of a blink is a
+    step too, and each kind hides one dimension of the brain's signal.
     """
     blinks = list(filter(None, [find_blinks(survey, scalp, places, times)]))
-    found = blinks + find_saccades(survey, places, space, blinks)
+    found = blinks + find_saccades(survey, places, times, space, blinks)
     quick = _quiet_covariance(survey, space, found, QUICK)
 
     def maps(movements: list[EyeMovements]) -> Array:
@@ -217,7 +244,8 @@ def eye_filter(
 
     kinds: list[EyeMovements] = []
     for each in sorted(found, key=lambda each: -len(each.moments) * sizes([each])[0] ** 2):  # the strongest first
-        if sizes([*kinds, each]).min() > STANDS_OUT:
+        least = [STANDS_OUT_IN_TIME if kind.in_time or each.in_time else STANDS_OUT for kind in (*kinds, each)]
+        if (sizes([*kinds, each]) > least).all():
             kinds.append(each)
     spared = quick + _quiet_covariance(survey, space, found, SLOW) + _marked_covariance(survey, space, maps(kinds))
     weighted = np.linalg.solve(spared, maps(kinds))
