@@ -188,7 +188,7 @@ def test_a_paired_test_of_power_is_symmetric_when_one_side_is_noisier():
         return [Contribution("r", parts, ["all"], np.zeros(20_000), nowhere, {}, {}, 60, has_trials=True)]
 
     study = study_of("power", pre={s: session(2) for s in "xyz"}, post={s: session(0.2) for s in "xyz"})
-    (tested,) = study.values(A).tested
+    tested = study.values(A).tested.data
     assert (tested.points > 0).mean() == pytest.approx(0.5, abs=0.01) and abs(stats.skew(tested.points, None)) < 0.1
 
 

@@ -140,13 +140,37 @@ def test_a_shuffle_s_skewness_is_that_of_the_shuffled_data(seed):
     assert not skewness(design, 0 * data, every).any()
 
 
-def test_two_tests_agree_only_where_their_signs_do():
-    data, design = np.random.default_rng(0).normal(5, 1, (7, 9, 1)), Design.one_sample(7)
-    test = on_a_line(design, data)[0]
-    both = test.and_also(on_a_line(design, data * np.repeat([1, -1, 1], 3)[:, None])[0])
-    assert both.label[:, 0].tolist() == [0, 0, 0, -1, -1, -1, 1, 1, 1]
-    assert both.sizes == pytest.approx([test.t[:3].sum(), test.t[6:].sum()])
-    assert not len(test.and_also(on_a_line(design, -data)[0]).sizes)
+@given(SEEDS, st.sampled_from([1, 3]))
+def test_an_offset_is_permuted_with_its_subject_and_never_flipped(seed, components):
+    design, (data, offset) = Design.two_groups(3, 4), np.random.default_rng(seed).normal(size=(2, 7, 5, components))
+    data -= data.mean(axis=0)  # as the nuisance is taken off before the flips
+    offset -= offset.mean(axis=0)
+    for shuffles in sign_flips(7, 6, seed), all_permutations(design, 100):
+        found = np.vstack(list(LinearModel(design, data, offset).statistics(shuffles)))
+        for rows, signs, t in zip(shuffles.rows[:6], shuffles.signs, found):
+            shuffled = (signs[:, None, None] * data + offset)[np.argsort(rows)]
+            assert t == pytest.approx(next(LinearModel(design, shuffled).statistics(sign_flips(7, 1, 0)))[0], abs=2e-3)
+
+
+def test_an_effect_counts_only_as_far_as_its_bound_and_its_map_agree():
+    data, tester = np.random.default_rng(0).normal(5, 1, (7, 3)), permutation.Tester(Design.one_sample(7))
+    other = data + np.array([4, -4, -10])
+    t, bound = (stats.ttest_1samp(each, 0).statistic for each in (data, other))
+    assert tester.each(data, permutation.Allowances(bound=other)).t == pytest.approx([t[0], bound[1], 0], rel=1e-3)
+    assert tester.each(data, permutation.Allowances(shown=other)).t == pytest.approx([t[0], t[1], 0], rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["bound", "shown"])
+@pytest.mark.parametrize("bias", [0, 5])
+def test_a_biased_second_estimate_leaves_the_level_as_it_is(kind, bias):
+    """Each of a group of flips is as likely to be the data, so an exact test finds 6 of the 128 at p < 0.05."""
+    tester, noise = permutation.Tester(Design.one_sample(8)), np.random.default_rng(0).normal(size=(8, 20))
+    found = []
+    for signs in tester.schemes[0].signs:
+        data = signs[:, None] * noise
+        test = tester.each(data, permutation.Allowances(**{kind: data + bias}))
+        found.append(tester.p_values(test.sizes, test.null).min() < 0.05)
+    assert sum(found) == 6
 
 
 def test_the_bootstrap_s_peak_moves_as_often_as_a_new_sample_s_would():

@@ -47,34 +47,48 @@ def _ratios(projections: Array, squares: Array, eigenvalues: Array, is_signed: b
 
 
 class LinearModel:
-    """Freedman and Lane's scheme: the nuisance columns are taken off, and what is left is shuffled."""
+    """Freedman and Lane's scheme: the nuisance columns are taken off, and what is left is shuffled.
 
-    def __init__(self, design: Design, data: Array) -> None:
+    With an `offset` o, t is that of y + o, and a flip of signs s gives that of s y + o."""
+
+    def __init__(self, design: Design, data: Array, offset: Array | None = None) -> None:
         self.design, self.n_tests, self.n_components = design, data.shape[1], data.shape[2]
         self.is_signed = self.n_components == len(design.contrast) == 1
-        starts = range(0, self.n_tests, TESTS_AT_ONCE)
-        self._tiles = [self._null_residuals(data[:, start : start + TESTS_AT_ONCE]) for start in starts]
-        self._squares = [(tile**2).sum(axis=0) for tile in self._tiles]
+        self._has_offset, terms = offset is not None, [data] if offset is None else [data, offset]
+        spans = [slice(start, start + TESTS_AT_ONCE) for start in range(0, self.n_tests, TESTS_AT_ONCE)]
+        self._tiles = [self._null_residuals([term[:, span] for term in terms]) for span in spans]
+        self._squares = [self._squared(tile) for tile in self._tiles]
         # y'V y = Σ w y² + Σ λ (v'y)², with few eigenvectors v. So a shuffle costs a few products with the data.
         values, vectors = np.linalg.eigh(design.variance_form - np.diag(design.variance_weights))
         kept = np.abs(values) > 1e-9 * np.abs(values).max()
         self._eigenvalues = values[kept].astype(np.float32)
         self._rows = np.hstack([design.tested_basis, vectors[:, kept]])
 
-    def _null_residuals(self, data: Array) -> Array:
-        """(components, subjects, tests), each test scaled to a sum of squares of 1, or 0 if nothing is left."""
-        data = np.ascontiguousarray(data.transpose(2, 0, 1), float)
+    def _null_residuals(self, terms: list[Array]) -> Array:
+        """(components, subjects of y and then of o, tests), each test scaled to a sum of squares of 1, or 0 if
+        nothing is left."""
+        data = np.ascontiguousarray(np.transpose(terms, (3, 0, 1, 2)), float)
         residuals = self.design.null_residual_maker @ data
-        sizes, whole = (np.sqrt(np.einsum("cst,cst->t", each, each)) for each in (residuals, data))
-        return (residuals / np.where(sizes > 1e-9 * whole, sizes, np.inf)).astype(np.float32)
+        sizes, whole = (np.sqrt(np.einsum("cast,cast->t", each, each)) for each in (residuals, data))
+        scaled = residuals / np.where(sizes > 1e-9 * whole, sizes, np.inf)
+        return scaled.reshape(len(data), -1, data.shape[3]).astype(np.float32)
+
+    def _squared(self, tile: Array) -> Array:
+        """(s y + o)² = (y² + o²) + s (2 y o)"""
+        if not self._has_offset:
+            return np.asarray((tile**2).sum(axis=0))
+        y, o = np.split(tile, 2, axis=1)
+        return np.vstack([(y**2 + o**2).sum(axis=0), 2 * (y * o).sum(axis=0)])
 
     def statistics(self, shuffles: Shuffles) -> Iterator[Array]:
         """t, as (some shuffles, tests) at a time."""
         for first in range(0, len(shuffles), SHUFFLES_AT_ONCE):
             order, signs = (each[first : first + SHUFFLES_AT_ONCE] for each in (shuffles.rows, shuffles.signs))
-            rows = (self._rows[order] * signs[..., None]).transpose(0, 2, 1)
-            rows = rows.reshape(-1, len(self.design)).astype(np.float32)
-            weights = self.design.variance_weights[order].astype(np.float32)
+            rows, weights = self._rows[order] * signs[..., None], self.design.variance_weights[order]
+            if self._has_offset:
+                rows, weights = np.hstack([rows, self._rows[order]]), np.hstack([weights, weights * signs])
+            rows = rows.transpose(0, 2, 1).reshape(-1, weights.shape[1]).astype(np.float32)
+            weights = weights.astype(np.float32)
             parts = []
             for tile, squares in zip(self._tiles, self._squares):
                 projections = (rows @ tile).reshape(self.n_components, len(order), -1, tile.shape[2])

@@ -25,7 +25,7 @@ class Measure:
     points: Array  # (points, steps, components) at Template.tested
     regions: Array  # (regions, components): the mean over the window and each of Contribution.regions
     unit: str
-    # Estimates of the same quantity that a test takes instead, and must all pass; see unbiased.py.
+    # An estimate of the same quantity that a test takes instead, and any bound that it must pass too; see unbiased.py.
     stand_ins: list["Measure"] = field(default_factory=list)
 
     @property

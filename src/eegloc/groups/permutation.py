@@ -1,7 +1,7 @@
 """The one permutation loop: p values corrected by the largest cluster (Maris and Oostenveld 2007) or the largest t."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,46 +18,63 @@ TIE = 1e-5  # the relative difference that rounding can make
 
 
 @dataclass(frozen=True)
+class Allowances:
+    """For data that noise may bias, or that is skewed. The arrays are other estimates of the same quantity, shaped
+    like the data.
+
+    They differ from the data by a bias, which a flip of signs leaves as it is. So where the bias lets an effect
+    count in one direction only, the shuffles count in that direction too, and the test keeps its level."""
+
+    bound: Array | None = None  # with the other extreme of the noise taken off. The smaller t counts
+    shown: Array | None = None  # the one that the map shows. t counts where it has the same sign
+    is_skewed: bool = False
+
+
+NO_ALLOWANCES = Allowances()
+
+
+@dataclass(frozen=True)
 class PointTest:
     t: Array  # (tests,)
-    null: Array  # (shuffles,) the largest |t| in each
-
-    @property
-    def sizes(self) -> Array:
-        return np.abs(self.t)
-
-    def and_also(self, other: "PointTest") -> "PointTest":
-        """Its p is valid if either test's is."""
-        least = np.where(self.t * other.t > 0, np.minimum(self.sizes, other.sizes), 0)
-        return PointTest(np.sign(self.t) * least, np.maximum(self.null, other.null))
-
-    def agreeing(self, effect: Array) -> "PointTest":
-        """Only where t has the sign of `effect`."""
-        return replace(self, t=np.where(self.t * effect > 0, self.t, 0))
+    sizes: Array  # (tests,) |t|, after any correction for skewness
+    null: Array  # (shuffles,) the largest size in each
 
 
 @dataclass(frozen=True)
 class ClusterTest:
     t: Array  # (points, steps)
     label: Array  # (points, steps): an index into `sizes`, or -1
-    sizes: Array  # (clusters,) their masses, the sums of `heights`
+    sizes: Array  # (clusters,) their masses, the sums of |t| after any correction for skewness
     null: Array  # (shuffles,) the largest mass in each
-    heights: Array  # (points, steps) |t|, after any correction for skewness
 
-    def and_also(self, other: "ClusterTest") -> "ClusterTest":
-        """The overlaps of two tests' clusters of one sign. An overlap weighs no more than either of its clusters
-        and is held against the larger of both nulls, so its p is valid if either test's is."""
-        shared = (self.label >= 0) & (other.label >= 0) & (self.t * other.t > 0)
-        pairs, label = self.label.astype(np.int64) * len(other.sizes) + other.label, np.full_like(self.label, -1)
-        label[shared] = np.unique(pairs[shared], return_inverse=True)[1]
-        masses = np.minimum(*(np.bincount(label[shared], each.heights[shared]) for each in (self, other)))
-        return replace(self, label=label, sizes=masses, null=np.maximum(self.null, other.null))
 
-    def agreeing(self, effect: Array) -> "ClusterTest":
-        """The parts of the clusters in which t has the sign of `effect`."""
-        kept, label = (self.label >= 0) & (self.t * np.sign(effect) > 0), np.full_like(self.label, -1)
-        label[kept] = np.unique(self.label[kept], return_inverse=True)[1]
-        return replace(self, label=label, sizes=np.bincount(label[kept], self.heights[kept]))
+class Statistic:
+    """t with its allowances. Each array is (subjects, ..., components)."""
+
+    def __init__(self, design: Design, data: Array, allowances: Allowances) -> None:
+        self.data = data.reshape(len(data), -1, data.shape[-1])
+        self.model = LinearModel(design, self.data)
+        self.is_skewed = allowances.is_skewed and self.model.is_signed
+        self.bound, self.shown = (
+            None if other is None else LinearModel(design, self.data, other.reshape(self.data.shape) - self.data)
+            for other in (allowances.bound, allowances.shown)
+        )
+
+    def _guarded(self, shuffles: Shuffles) -> Iterator[Array]:
+        bounds, shown = (each and each.statistics(shuffles) for each in (self.bound, self.shown))
+        for t in self.model.statistics(shuffles):
+            if bounds:
+                t = np.clip(next(bounds), np.minimum(t, 0), np.maximum(t, 0))
+            if shown:
+                t = t * (t * next(shown) > 0)
+            yield from t
+
+    def of(self, shuffles: Shuffles) -> Iterator[tuple[Array, Array]]:
+        """Each shuffle's (tests,) t, before and after any correction for skewness."""
+        gammas = np.zeros(len(shuffles))
+        if self.is_skewed:
+            gammas = skewness(self.model.design, self.data[..., 0], shuffles)
+        return ((t, unskewed(t, float(gamma))) for t, gamma in zip(self._guarded(shuffles), gammas))
 
 
 @dataclass(frozen=True)
@@ -81,37 +98,35 @@ class Tester:
     def least_p(self) -> float:
         return 1 / min(map(len, self.schemes)) if self.design.is_testable else 1
 
-    def _shuffled(self, model: LinearModel, largest: Callable[[Array, int], float]) -> tuple[Array, Array]:
-        """The data's t, and `largest` of every shuffle's t and its place among all shuffles."""
+    def _shuffled(self, statistic: Statistic, largest: Callable[[Array], float]) -> tuple[Array, Array, Array]:
+        """The data's t before and after its correction, and `largest` of the latter for every shuffle."""
         observed, null = None, list[float]()
         for scheme in self.schemes:
-            for number, t in enumerate(t for batch in model.statistics(scheme) for t in batch):
-                observed = t.copy() if observed is None else observed
-                null.append(largest(t if number else observed, len(null)))
+            for number, pair in enumerate(statistic.of(scheme)):
+                observed = observed or (pair[0].copy(), pair[1].copy())
+                null.append(largest(pair[1] if number else observed[1]))
         assert observed is not None
-        return observed, np.array(null)
+        return *observed, np.array(null)
 
-    def each(self, data: Array) -> PointTest:
+    def each(self, data: Array, allowances: Allowances = NO_ALLOWANCES) -> PointTest:
         """Of (subjects, tests) or (subjects, tests, components)."""
-        model = LinearModel(self.design, np.atleast_3d(data))
-        return PointTest(*self._shuffled(model, lambda t, _: np.abs(t).max()))
+        statistic = Statistic(self.design, np.atleast_3d(data), allowances)
+        t, corrected, null = self._shuffled(statistic, lambda t: np.abs(t).max())
+        return PointTest(t, np.abs(corrected), null)
 
     def clusters(
-        self, data: Array, adjacency: sparse.csr_array, threshold: float, is_skewed: bool = False
+        self, data: Array, adjacency: sparse.csr_array, threshold: float, allowances: Allowances = NO_ALLOWANCES
     ) -> ClusterTest:
         """Of (subjects, points, steps, components). Points with an uncorrected p below `threshold` join."""
-        model, shape = LinearModel(self.design, data.reshape(len(data), -1, data.shape[3])), data.shape[1:3]
-        critical, label = model.critical_values(threshold), np.empty(model.n_tests, np.int32)
-        gammas = np.zeros(sum(map(len, self.schemes)))
-        if is_skewed and model.is_signed:
-            gammas = np.concatenate([skewness(self.design, data.reshape(len(data), -1), s) for s in self.schemes])
+        statistic, shape = Statistic(self.design, data, allowances), data.shape[1:3]
+        critical, label = statistic.model.critical_values(threshold), np.empty(statistic.model.n_tests, np.int32)
 
-        def masses(t: Array, shuffle: int) -> Array:
-            return clusters(unskewed(t, float(gammas[shuffle])), critical, adjacency.indptr, adjacency.indices, label)
+        def masses(t: Array) -> Array:
+            return clusters(t, critical, adjacency.indptr, adjacency.indices, label)
 
-        t, null = self._shuffled(model, lambda t, shuffle: masses(t, shuffle).max(initial=0))
-        sizes, heights = masses(t, 0), np.abs(unskewed(t, float(gammas[0])))
-        return ClusterTest(t.reshape(shape), label.reshape(shape), sizes, null, heights.reshape(shape))
+        t, corrected, null = self._shuffled(statistic, lambda t: masses(t).max(initial=0))
+        sizes = masses(corrected)
+        return ClusterTest(t.reshape(shape), label.reshape(shape), sizes, null)
 
     def p_values(self, sizes: Array, null: Array) -> Array:
         """The share of shuffles that reach each size, in the scheme that is least favourable, and in whole

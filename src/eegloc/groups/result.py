@@ -70,7 +70,7 @@ class GroupMap:
     is_response: bool  # one group's condition. Those are one family of tests, and all other maps another
     tested: Tested | None = None
     peak_region: PeakRegion | None = None
-    is_skewed: bool = False  # its clusters are of t corrected for that
+    is_skewed: bool = False  # its tests are of t corrected for that
     carriers: tuple[str, ...] = ()  # a few subjects who give over half of the peak
 
     @property

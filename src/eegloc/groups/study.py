@@ -1,7 +1,7 @@
 """A study's answer for every map: the effect, its tests, and where its peak's source may lie."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from eegloc.config.groups import Statistics
 from eegloc.groups.checks import carriers, checks_of
 from eegloc.groups.parts import Key, Quantity
 from eegloc.groups.peak_region import PeakRegion, bootstrap_peaks, peak_region
-from eegloc.groups.permutation import ClusterTest, PointTest, Tester
+from eegloc.groups.permutation import Allowances, Tester
 from eegloc.groups.result import LEVEL, Effect, GroupMap, GroupResult, RegionTest, Tested
 from eegloc.groups.subjects import Sample
 from eegloc.groups.template import Template
@@ -68,16 +68,17 @@ class Study:
         return Values(self.sample, key, quantity_of(self.sample, key, self.options.compare))
 
     def tested(self, values: Values) -> Tested:
-        """Corrected over this map alone. What a stand-in finds must have the sign of the effect that is shown."""
-        tester, tested, adjacency = self.tester, values.tested, self.template.adjacency
-        threshold = self.options.cluster_threshold
-        clusters = (tester.clusters(data.points, adjacency, threshold, values.is_skewed) for data in tested)
-        test = reduce(ClusterTest.and_also, clusters).agreeing(effect_of(tester.design, values.data.points).size)
-        p = tester.p_values(test.sizes, test.null)
+        """Corrected over this map alone."""
+        tester, (data, bound, shown) = self.tester, values.tested
         shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
-        by_region = reduce(PointTest.and_also, (tester.each(data.regions[:, shared]) for data in tested))
+        at_points = Allowances(bound and bound.points, shown and shown.points, values.is_skewed)
+        in_regions = Allowances(
+            bound and bound.regions[:, shared], shown and shown.regions[:, shared], values.is_skewed
+        )
+        test = tester.clusters(data.points, self.template.adjacency, self.options.cluster_threshold, at_points)
+        p = tester.p_values(test.sizes, test.null)
+        by_region = tester.each(data.regions[:, shared], in_regions)
         effect = effect_of(tester.design, values.data.regions[:, shared])
-        by_region = by_region.agreeing(effect.size)
         regions = RegionTest(
             [self.sample.regions[i] for i in shared],
             effect,

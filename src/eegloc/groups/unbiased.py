@@ -76,7 +76,7 @@ def _from_trials(recording: Recording, split: Split, window: str, operator: Oper
 def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Iterator[Evoked]:
     """With no trials, the modelled noise is taken off. A model is too rough for a test of strengths. The
     difference wave shows the noise exactly where the conditions have the same sources, and too much of it
-    elsewhere. So the test is given what is left with the least noise that there can be, and with the most."""
+    elsewhere. So the test is given what is left with the most noise that there can be, and with the least."""
     recording, noise = analysis.recording, analysis.noise
     span = slice(*recording.windows[window])
     means, noisiness = steps(recording.times[span]), _noisiness(recording)
@@ -91,11 +91,11 @@ def _from_averages(analysis: Analysis, window: str, operator: Operator) -> Itera
         wave, both = operator.product(contrast.of(data), contrast.of(data)), contrast.variance(variance)
         if contrast.magnitude:
             a, b = contrast.weights
-            least, most = (
+            most, least = (
                 plain[a] - plain[b] - (variance[a] - variance[b]) * np.minimum(wave / both, bound * floor)
-                for bound in (LEAST_NOISE, MOST_NOISE)
+                for bound in (MOST_NOISE, LEAST_NOISE)
             )
-            yield Evoked(name, powers[a] - powers[b], stand_ins=(least, most))
+            yield Evoked(name, powers[a] - powers[b], stand_ins=(most, least))
         else:
             yield Evoked(name, wave - both * floor, contrast.of(data))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,14 @@ class Data:
 
     points: Array  # (subjects, points, steps, components)
     regions: Array  # (subjects, regions, components), NaN where a subject has no such region
+
+
+class Estimates(NamedTuple):
+    """What a test takes. The last two are as in Allowances."""
+
+    data: Data
+    bound: Data | None = None
+    shown: Data | None = None
 
 
 @dataclass(frozen=True)
@@ -128,15 +137,14 @@ class Values:
         return np.asarray(sum(weight * cells.mean(axis=0) for weight, cells in zip(weights, subjects)))
 
     @property
-    def tested(self) -> list[Data]:
-        """What a test takes. An effect must hold in each."""
+    def tested(self) -> Estimates:
         if count := max(len(part.measures[self.quantity].stand_ins) for part in self._parts(self.key).values()):
-            return [self._data(number) for number in range(count)]
+            return Estimates(self._data(0), self._data(1) if count > 1 else None, self.data)
         if self.part.sensor_noise:  # levelled between the recordings
-            return [self._data(0)]
+            return Estimates(self._data(0), shown=self.data)
         if self.quantity == "power" and self.sample.question.is_within:
-            return [self._symmetric()]
-        return [self.data]
+            return Estimates(self._symmetric(), shown=self.data)
+        return Estimates(self.data)
 
     def _symmetric(self) -> Data:
         """A difference of two powers is skewed where one is noisier, and flips of its sign then mislead. With a and

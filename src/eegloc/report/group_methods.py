@@ -92,7 +92,7 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
     ]
     if any(each.is_skewed for each in result.maps if each.tested):
         sentences.append(
-            "For clusters of power, the statistic was corrected for skewness (Hall 1992), which was pooled over each "
+            "For power, the statistic was corrected for skewness (Hall 1992), which was pooled over each "
             f"map, bounded at ±{MOST_SKEWNESS:g} and estimated again for every shuffle."
         )
     if len({each.is_response for each in result.maps if each.tested}) > 1:
