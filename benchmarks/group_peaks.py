@@ -16,9 +16,9 @@ from scipy.spatial.transform import Rotation
 import eegloc
 from eegloc.base.arrays import unit
 from eegloc.config.priors import make_prior
-from eegloc.groups.contribution import Morph
+from eegloc.groups.contribution import Morph, resolution_of
 from eegloc.groups.operator import group_operator
-from eegloc.groups.peak_region import bootstrap_peaks, landings, peak_region
+from eegloc.groups.peak_region import bootstrap_peaks, peak_region
 from eegloc.groups.template import template
 from eegloc.head.scalp_grid import directions_of, interpolation
 from eegloc.model.design import Design
@@ -47,13 +47,13 @@ def people(folder: Path, electrodes: np.ndarray, random: np.random.Generator) ->
     return made
 
 
-def scalp_map(person: tuple, centre: np.ndarray, snr: float, random: np.random.Generator) -> np.ndarray:
+def scalp_map(person: tuple, centres: np.ndarray, snr: float, random: np.random.Generator) -> np.ndarray:
     def scaled(values: np.ndarray) -> np.ndarray:
         return (values - values.mean()) / values.std()
 
     pieces, fields, cap = person
-    own = pieces.data[pieces.query(centre + 0.004 / np.sqrt(3) * random.standard_normal(3))[1]]
-    signal = cap @ fields[:, pieces.query_ball_point(own, 0.01)].sum(axis=1, dtype=float)
+    own = pieces.data[pieces.query(centres + 0.004 / np.sqrt(3) * random.standard_normal(centres.shape))[1]]
+    signal = cap @ fields[:, np.concatenate(pieces.query_ball_point(own, 0.01))].sum(axis=1, dtype=float)
     brain = cap @ (fields[:, random.choice(fields.shape[1], 100)] @ random.standard_normal(100))
     noise = scaled(brain) + 0.3 * random.standard_normal(len(cap))
     return 1e-6 * (snr * random.lognormal(0, 0.3) * scaled(signal) + noise)
@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--twins", action="store_true", help="add its mirror image; either centre counts")
     parser.add_argument("--priors", nargs="+", default=["eloreta", "sloreta", "dspm", "minimum_norm"])
     given = parser.parse_args()
     mne.set_log_level("ERROR")
@@ -73,15 +74,17 @@ def main() -> None:
     studies = []
     for centre in places[random.choice(len(places), given.studies)]:
         snr, chosen = np.exp(random.uniform(*np.log(SNR))), random.choice(len(everyone), SUBJECTS, replace=False)
-        studies.append((centre, np.array([scalp_map(everyone[i], centre, snr, random) for i in chosen])))
+        centres = np.array([centre, centre * [-1, 1, 1]] if given.twins else [centre])
+        studies.append((centres, np.array([scalp_map(everyone[i], centres, snr, random) for i in chosen])))
     for prior in given.priors:
-        kernel = group_operator(analysis, make_prior(prior)).kernel[morph.points]
-        landed, errors, radii = places[landings(kernel, analysis.lead_field.gain[:, morph.points, 0])], [], []
-        for seed, (centre, maps) in enumerate(studies):
+        operator, errors, radii = group_operator(analysis, make_prior(prior)), [], []
+        kernel, resolution = operator.kernel[morph.points], resolution_of(operator, morph)
+        for seed, (centres, maps) in enumerate(studies):
             currents = np.tensordot(maps.astype(np.float32), kernel, (1, 2))[:, :, None]
             peak = places[(currents.mean(axis=0) ** 2).sum(axis=(1, 2)).argmax()]
-            radii.append(peak_region(peak, bootstrap_peaks(design, currents, False, seed), landed, surface).radius90)
-            errors.append(np.linalg.norm(peak - centre))
+            draws = bootstrap_peaks(design, currents * resolution.weights[:, None, None], False, seed)
+            radii.append(peak_region(peak, draws, resolution.landings, surface).radius90)
+            errors.append(np.linalg.norm(peak - centres, axis=1).min())
         held, error, radius = np.less_equal(errors, radii).mean(), 1000 * np.median(errors), 1000 * np.median(radii)
         print(
             f"{prior:14}{held:.1%} of {len(studies)}; median error {error:.0f} mm, radius {radius:.0f} mm", flush=True

@@ -14,10 +14,11 @@ from eegloc.base.errors import InputError
 from eegloc.base.tables import write_table
 from eegloc.config.groups import Statistics
 from eegloc.config.priors import make_prior
-from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, with_landings
+from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, resolution_of
 from eegloc.groups.operator import Operator, group_operator
 from eegloc.groups.parts import Contribution, Measure, Part
-from eegloc.groups.sensor_noise import sensor_noise
+from eegloc.groups.peak_region import landings
+from eegloc.groups.sensor_noise import levelled, sensor_noise
 from eegloc.groups.study import Study
 from eegloc.groups.subjects import Sample
 from eegloc.groups.tables import TABLES, cluster_rows, source_rows, tables_of
@@ -95,6 +96,22 @@ def test_the_operator_depends_on_neither_noise_nor_trials(prepare, prior):
     assert np.abs(first - second).max() < 1e-3 * np.abs(first).max()
 
 
+@pytest.mark.parametrize("prior", ["dspm", "minimum_norm"])
+def test_a_weighted_map_peaks_at_its_source_whatever_the_prior_prefers(sample, prior):
+    simulator = Simulator(sample.analysis, prior)
+    operator, places = simulator.operator, simulator.template.space.positions
+    plain, weighted = places[landings(operator.kernel, simulator.fields)], resolution_of(operator, simulator.morph)
+    assert np.linalg.norm(plain - places, axis=1).mean() > 0.01
+    assert np.linalg.norm(weighted.landings - places, axis=1).mean() < 0.002
+
+
+def test_levelled_power_is_the_log_without_sensor_noise_and_the_same_with_any():
+    brain, log = np.array([0.5, 1, 40]), np.log10([0.5, 1, 40])
+    assert levelled(log + 0.01, brain, 0 * brain, 0 * brain) == pytest.approx(log + 0.01)
+    quiet, noisy = (levelled(np.log10(brain + noise), brain + noise, noise, np.full(3, 2)) for noise in (0.1, 9))
+    assert noisy == pytest.approx(quiet) and (np.diff(quiet) > 0).all()
+
+
 def test_values_are_the_noiseless_ones_whatever_the_trial_count(prepare):
     def power(**keys):
         return contribution(prepare(**keys), "dspm").parts["b", *A[1:]].measures["power"].regions
@@ -109,7 +126,7 @@ def test_values_are_the_noiseless_ones_whatever_the_trial_count(prepare):
 def tables(strong, prepare):
     analysis = prepare().analysis
     operator, morph = group_operator(analysis, make_prior("sloreta")), Morph(analysis.lead_field, template())
-    study = study_of(all=strong | {"s0": [with_landings(strong["s0"][0], operator, morph)]})
+    study = study_of(all=strong | {"s0": [replace(strong["s0"][0], resolution=resolution_of(operator, morph))]})
     return tables_of(study, study.result(), {})
 
 

@@ -11,7 +11,7 @@ from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.groups.operator import Operator, squared
-from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, described, steps
+from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, Resolution, described, steps
 from eegloc.groups.peak_region import landings
 from eegloc.groups.sensor_noise import levelled, sensor_noise
 from eegloc.groups.spreading import spread
@@ -169,7 +169,9 @@ def posterior_contribution(name: str, analysis: Analysis, solution: Solution, mo
     return replace(gathered, skipped=solution.skipped, fits_poorly=poor, checks=checks)
 
 
-def with_landings(made: Contribution, operator: Operator, morph: Morph) -> Contribution:
-    fields = morph.lead_field.gain[:, morph.points, 0]
-    peaks = landings(operator.kernel[morph.points], fields)
-    return replace(made, landings=morph.template.space.positions[morph.template.tested[peaks]].astype(np.float32))
+def resolution_of(operator: Operator, morph: Morph) -> Resolution:
+    assert operator.typical is not None
+    typical = operator.typical[morph.points]
+    weights = np.divide(1, typical, out=np.zeros_like(typical), where=typical > 0)
+    peaks = landings(operator.kernel[morph.points] * weights[:, None, None], morph.lead_field.gain[:, morph.points, 0])
+    return Resolution(weights, morph.template.space.positions[morph.template.tested[peaks]].astype(np.float32))

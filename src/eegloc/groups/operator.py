@@ -23,6 +23,7 @@ MICROVOLT = 1e-6
 class Operator:
     kernel: Array  # (sources, components, channels) from V to `unit`
     unit: str
+    typical: Array | None = None  # (sources,) the size of each one's estimate, if all sources are active alike
 
     def __call__(self, data: Array) -> Array:
         """From (channels, times) to (sources, components, times)."""
@@ -71,5 +72,8 @@ def group_operator(analysis: Analysis, prior: Prior, problem: Problem | None = N
     estimate = prior.infer(analysis.informed(problem, prior))[0]
     kernel = replace(estimate, temporal=whitener).currents(len(problem.space)).astype(np.float32)
     if estimate.scale is None:
-        return Operator(kernel * np.float32(1e9), "nAm")
-    return Operator(kernel * estimate.scale[:, None, None], f"µV ({estimate.unit})")
+        kernel, name = kernel * np.float32(1e9), "nAm"
+    else:
+        kernel, name = kernel * estimate.scale[:, None, None], f"µV ({estimate.unit})"
+    typical = np.linalg.norm(Operator(kernel, name)(np.linalg.pinv(whitener) @ data), axis=(1, 2))
+    return Operator(kernel, name, typical)

@@ -53,6 +53,15 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Resolution:
+    """How to find a source from its map. Divided by its typical size, as in sLORETA, a map loses most of its
+    prior's preference for shallow or deep places."""
+
+    weights: Array  # (points,) one over that size, or 0 where the prior allows no source
+    landings: Array  # (points, 3) m: where the weighted map of a source at each point peaks
+
+
+@dataclass(frozen=True)
 class Contribution:
     recording: str
     parts: dict[Key, Part]
@@ -64,7 +73,7 @@ class Contribution:
     n_channels: int
     has_deep: bool = False  # then the template's deep sources follow its other points
     has_trials: bool = False
-    landings: Array | None = None  # (points, 3) m: where the map of a source at each point peaks
+    resolution: Resolution | None = None  # of an operator that doesn't depend on the data
     skipped: str | None = None  # why a default prior doesn't apply
     fits_poorly: bool = False  # one of its maps has a caveat
     checks: tuple[Check, ...] = ()  # of the recording, and of its estimates where the group takes those

@@ -11,7 +11,7 @@ from eegloc.model.design import Design
 DRAWS, AT_ONCE = 200, 50
 # m, the SD along each axis of the shift that modelled heads give everyone alike, so that no resampling shows it.
 # Set on benchmarks/group_peaks.py --seed 0.
-SHARED_ERROR = 0.003
+SHARED_ERROR = 0.0025
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
 
 RIDGE = 0.01  # of the mean eigenvalue of the lead field's Gram matrix. On eegbci, a tenth of it changes little
-SOFTNESS = 0.05  # of the power; smaller values of what is left of it flatten out
+# Of the usual noise; levelled power below that flattens out. Set on simulated groups with 16 times each other's
+# sensor noise, where it makes the noisier group's values symmetric.
+SOFTNESS = 2
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,15 @@ def sensor_noise(analysis: Analysis, operator: Operator) -> SensorNoise:
 
 
 def levelled(log_power: Array, power: Array, noise: Array, usual: Array) -> Array:
-    """log10 of the power that there would be with the `usual` sensor noise in place of its own, P - N + N̄. Taking
-    the noise off altogether would leave nothing to take the log of where there is little else.
+    """The log10 of the power that there would be with the `usual` sensor noise in place of its own:
+
+        v = P - N + N̄        f(v) = log10((v + h) / 2)        h = √(v² + (SOFTNESS N̄)²)
+
+    f is the log where sensors add little, and stays finite where an estimate of N leaves nothing. It bends
+    (v / h)³ times as much as the log, so it takes that share of the jackknife's correction in `log_power`.
 
     On real data the estimate of N errs in proportion to the brain's power, so this is tested and never shown."""
-    share = 1 + np.divide(usual - noise, power, out=np.zeros(power.shape), where=power > 0)
-    return log_power + np.log10((share + np.hypot(share, SOFTNESS)) / (1 + np.hypot(1, SOFTNESS)))
+    power = np.where(power > 0, power, 1).astype(float)  # where the prior allows no source, all the others are 0
+    v = power - noise + usual
+    h = np.hypot(v, SOFTNESS * usual)
+    return np.log10((v + h) / 2) + (v / h) ** 3 * (log_power - np.log10(power))

@@ -89,10 +89,13 @@ class Study:
 
     def _peak_region(self, each: GroupMap, values: Values) -> PeakRegion:
         """A ratio of powers is free of the prior's bias, which is in both."""
-        draws = bootstrap_peaks(self.question.design, values.data.points, each.is_signed, self.seed)
-        n, contributions = self.sample.n_points, self.sample.outlines.values()
-        known = [own.landings[:n] for own in contributions if own.landings is not None]
-        landed = np.mean(known, axis=0) if known and each.quantity != "log power" else None
+        n, points, landed = self.sample.n_points, values.data.points, None
+        known = [own.resolution for own in self.sample.outlines.values() if own.resolution]
+        if known and each.quantity != "log power":
+            weights = np.mean([own.weights[:n] for own in known], axis=0)
+            points = points * (weights**2 if each.quantity == "power" else weights)[:, None, None]
+            landed = np.mean([own.landings[:n] for own in known], axis=0)
+        draws = bootstrap_peaks(self.question.design, points, each.is_signed, self.seed)
         return peak_region(self.template.space.positions[self.template.tested[each.peak]], draws, landed, self.template)
 
     def map(self, key: Key) -> GroupMap:

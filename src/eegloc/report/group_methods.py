@@ -99,7 +99,7 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
         sentences.append("Conditions and contrasts were corrected separately.")
     if any(each.peak_region for each in result.maps):
         sentences.append(
-            f"A peak's 90% region came from {DRAWS} wild bootstrap samples, allowing for the prior's bias and for a "
+            f"A peak's 90% region came from {DRAWS} wild bootstrap samples of the standardised map, allowing for a "
             f"shift of {1000 * SHARED_ERROR:g} mm (SD) that all head models share."
         )
     return sentences

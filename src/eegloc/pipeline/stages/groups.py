@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.config.groups import Statistics
-from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, with_landings
+from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, resolution_of
 from eegloc.groups.operator import group_operator
 from eegloc.groups.parts import Contribution
 from eegloc.groups.study import Study
@@ -39,7 +39,8 @@ def contribution(
         made = linear_contribution(name, analysis, trials, lambda each: group_operator(analysis, prior, each), morph)
     else:
         operator = group_operator(analysis, prior)
-        made = with_landings(linear_contribution(name, analysis, trials, lambda _: operator, morph), operator, morph)
+        made = linear_contribution(name, analysis, trials, lambda _: operator, morph)
+        made = replace(made, resolution=resolution_of(operator, morph))
     if not half_gaps:  # they are large, and only a paired test of power reads them
         made = replace(made, parts={key: replace(part, half_gap=None) for key, part in made.parts.items()})
     methods = recording_sentences(analysis, settings, prior_name, prior, solution, has_operator=trials is not None)
