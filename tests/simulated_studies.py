@@ -55,7 +55,9 @@ class Simulator:
             whole, space=head.space, tested=points, nearest=points, interpolation=sparse.eye_array(len(keep))
         )
         self.base = replace(
-            prepared, lead_field=replace(head, cortex=replace(head.cortex, source=points, folded=head.space.positions))
+            prepared,
+            recording=replace(prepared.recording, identities=np.empty((0, 2), int)),
+            lead_field=replace(head, cortex=replace(head.cortex, source=points, folded=head.space.positions)),
         )
         self.morph = Morph(self.base.lead_field, self.template)
         self.operator, self.random = group_operator(self.base, make_prior(prior)), np.random.default_rng(seed)

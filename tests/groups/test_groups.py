@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import mne
 import numpy as np
 import pytest
 from scipy import stats
@@ -215,6 +216,21 @@ def test_a_copied_recording_is_not_counted_as_a_subject_in_silence(strong):
         ("bad", True)
     ]
     assert "Copies" not in [each.name for each in result_of(g={"x": 2 * strong["s0"]}).checks]
+
+
+@pytest.mark.parametrize("kind", ["raw", "epochs", "averages"])
+def test_a_copy_is_known_in_another_unit_and_however_it_is_cleaned(small_forward, kind):
+    def identities(seed, gain=1.0, **keys):
+        data = simulated_epochs(small_forward, (2, 1), (20, 20), seed, 1.0).apply_function(lambda x: gain * x)
+        if kind == "raw":
+            data, keys = mne.io.RawArray(np.hstack(data.get_data()), data.info), keys | {"bands": {"b": [15, 40]}}
+        data = data.average(by_event_type=True) if kind == "averages" else data
+        recording = eegloc.prepare(data, head=small_forward, clean=False, **keys).analysis.recording
+        return set(map(tuple, recording.identities.tolist()))
+
+    original = identities(0)
+    assert original == identities(0, 0.1, bads=small_forward.ch_names[:2]) and original.isdisjoint(identities(1))
+    assert len(original) == 40 if kind == "epochs" else len(original) >= 2
 
 
 def test_band_power_has_no_effect_where_the_prior_allows_no_source(sample):

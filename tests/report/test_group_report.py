@@ -39,7 +39,7 @@ def test_the_closing_message_names_the_quantity_and_quotes_the_table(study, tmp_
     best = next(row for row in study.table("groups/rise/sloreta/clusters.tsv") if row["significant"])
     first, *others = result_lines(tmp_path)
     assert f"b, 80 to 120 ms, slope of power: cluster 1, p = {best['p']:.3f}, larger in higher dose" in first
-    assert best["region"] in first and "9 times in 10" in first
+    assert f"{best['radius90_mm']:.0f} mm, 9 times in 10: {best['likely_regions'].split()[0]} (" in first
     assert "    no cluster is significant in a, 80 to 120 ms" in others
 
 

@@ -14,13 +14,17 @@ def percent(probability: float) -> str:
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
+def worded_regions(likely_regions: str) -> str:
+    regions = (each.rpartition(" ") for each in likely_regions.split("; ")[:MOST_REGIONS])
+    return " or ".join(f"{name} ({percent(float(share))})" for name, _, share in regions)
+
+
 def worded_source(row: Mapping[str, Any]) -> str:
     """The row may be as it was made, or as it was read back."""
     cells = {name: cell for name, cell in row.items() if cell not in (None, "n/a")}
     where = worded_place(cells)
     if "likely_regions" in cells:
-        regions = (each.rpartition(" ") for each in cells["likely_regions"].split("; ")[:MOST_REGIONS])
-        where = " or ".join(f"{name} ({percent(float(share))})" for name, _, share in regions) + f", {where}"
+        where = f"{worded_regions(cells['likely_regions'])}, {where}"
     elif "region" in cells:
         where = f"{cells['region']}, {where}"
     parts = [where]

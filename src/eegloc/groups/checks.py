@@ -4,7 +4,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
-from eegloc.groups.parts import Key, described
+from eegloc.groups.parts import described
 from eegloc.groups.result import GroupMap
 from eegloc.groups.subjects import Sample
 from eegloc.model.checks import Check, graded
@@ -66,14 +66,13 @@ def _channels(sample: Sample) -> Check:
 
 def _copies(sample: Sample) -> list[Check]:
     """A copied file, or a path in two rows of a table, would count as one more subject."""
-    first: dict[tuple[Key, bytes], tuple[list[str], str]] = {}
+    first: dict[tuple[int, ...], tuple[list[str], str]] = {}
     pairs = []
     for cell in (cell for cells in sample.question.cells.values() for cell in cells):
         for name in cell:
-            for key, part in sample.outlines[name].parts.items():
-                values = next(iter(part.measures.values())).regions
-                owner, original = first.setdefault((key, values.tobytes()), (cell, name))
-                if owner is not cell and np.nan_to_num(values).any():
+            for trial in sample.outlines[name].identities.tolist():
+                owner, original = first.setdefault(tuple(trial), (cell, name))
+                if owner is not cell:
                     pairs.append(f"{name} as {original}")
     detail = f"The same data is counted twice: {listing(dict.fromkeys(pairs), 5)}. Mend `path`, or `exclude` the copy."
     return [Check("Copies", "bad", detail)] if pairs else []

@@ -143,6 +143,7 @@ def _gathered(name: str, analysis: Analysis, own: Parts, morph: Morph) -> Contri
         recording.bands,
         {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()},
         len(analysis.lead_field.channels),
+        recording.identities,
         has_deep(analysis.lead_field),
         checks=tuple(analysis.checks),
     )

@@ -71,6 +71,7 @@ class Contribution:
     bands: dict[str, tuple[float, float]]
     windows: dict[str, tuple[float, float]]  # s
     n_channels: int
+    identities: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # as in Recording
     has_deep: bool = False  # then the template's deep sources follow its other points
     has_trials: bool = False
     resolution: Resolution | None = None  # of an operator that doesn't depend on the data

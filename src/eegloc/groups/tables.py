@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from eegloc.analysis.peaks import Peak, local_maxima
-from eegloc.analysis.places import MNI152, MNI305, coordinates
+from eegloc.analysis.places import MNI152, MNI305
 from eegloc.analysis.results import BETWEEN_PROBLEMS, COLUMNS, KEY, peak_columns
+from eegloc.analysis.wording import worded_regions
 from eegloc.base.arrays import Array
 from eegloc.base.tables import Row
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, Tested, over_window
@@ -16,9 +17,10 @@ from eegloc.groups.subjects import Sample
 from eegloc.groups.template import Template
 
 STATISTICS = ["t", "cohens_d", "effect", "unit", "quantity", "n_subjects"]
+SOURCE = ["radius90_mm", "likely_regions"]
 CLUSTERS = [
     *[*KEY, "cluster", "p", "significant", "p_map", "larger", *MNI305, "region", "time", "start", "end", "area_cm2"],
-    *["mass", *STATISTICS, *MNI152, "problems"],
+    *["mass", *STATISTICS, *MNI152, *SOURCE, "problems"],
 ]
 TABLES = {
     "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems"],
@@ -115,8 +117,7 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
         "significant": peak.above_noise,
         "p_map": float(tested.p_map[cluster]),
         "larger": _larger(each, each.effect.direction[at]),
-        **coordinates(space, peak.position),
-        "region": space.region_names[space.region[peak.index]],
+        **{column: cell for column, cell in peak_columns(space, peak).items() if column in CLUSTERS},
         "time": _time(each, peak.moment),
         "start": _time(each, steps.min()),
         "end": _time(each, steps.max()),
@@ -126,6 +127,14 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
         "cohens_d": round(float(each.effect.d[at]), 2),
         "effect": float(each.effect.size[at]),
     }
+
+
+def worded_region(row: Row) -> str | None:
+    """Where the source of a cluster's peak lies, if that is known. The row may have been read back."""
+    radius, likely = (None if row[column] == "n/a" else row[column] for column in SOURCE)
+    if radius is None:
+        return None
+    return f"within {float(radius):.0f} mm, 9 times in 10" + (f": {worded_regions(likely)}" if likely else "")
 
 
 def cluster_rows(result: GroupResult, template: Template, of_responses: bool = False) -> list[Row]:

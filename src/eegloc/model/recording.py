@@ -113,6 +113,8 @@ class Recording:
     readout: Readout | None = None  # None in a simulated recording
     intervals: list[Rhythm] = field(default_factory=list)  # the two sides of each `change`. They get no maps
     covariances: dict[tuple[str | None, str | None], DataCovariance] = field(default_factory=dict)  # by window, band
+    # (pieces, 2) of the trials, segments or averages that were used: as Identity, with Opened.identity for the file
+    identities: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))
 
     def is_change(self, name: str) -> bool:
         """Whether it names a contrast of windows with their baselines."""

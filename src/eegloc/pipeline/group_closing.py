@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from eegloc.analysis.places import MNI152, worded_place
+from eegloc.analysis.places import worded_place
 from eegloc.analysis.results import KEY
 from eegloc.base.errors import listing
 from eegloc.base.tables import read_results
 from eegloc.groups.result import worded
+from eegloc.groups.tables import worded_region
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.wiring.groups import group_names, group_tests, recordings_of, shared_priors
 
@@ -21,24 +22,26 @@ def _name(row: dict[str, str]) -> str:
     return ", ".join(row[key] for key in KEY if row[key] != "n/a")
 
 
-def _cluster(row: dict[str, str], sources: list[dict[str, str]]) -> str:
+def _where(row: dict[str, str]) -> str:
+    """A map's highest peak has a source, which need not lie in the peak's own region."""
     when = "" if row["time"] == "n/a" else f" at {1000 * float(row['time']):.0f} ms"
+    if region := worded_region(row):
+        return f"peak at {worded_place(row)}{when}. If one source makes it, that is {region}"
+    return f"peak in {row['region']}, {worded_place(row)}{when}"
+
+
+def _cluster(row: dict[str, str]) -> str:
     larger = "" if row["larger"] == "n/a" else f", larger in {row['larger']}"
-    same = (each for each in sources if all(each[column] == row[column] for column in [*KEY, *MNI152]))
-    radius = next((each["radius90_mm"] for each in same), "n/a")
-    within = "" if radius == "n/a" else f"; its source is within {float(radius):.0f} mm, 9 times in 10"
-    return (
-        f"    {_name(row)}, {row['quantity']}: cluster {row['cluster']}, {worded(float(row['p']))}{larger}\n"
-        f"      peak in {row['region']}, {worded_place(row)}{when}{within}"
-    )
+    found = f"cluster {row['cluster']}, {worded(float(row['p']))}{larger}"
+    return f"    {_name(row)}, {row['quantity']}: {found}\n      {_where(row)}"
 
 
 def result_lines(folder: Path) -> list[str]:
     """A group with no contrast has only its responses to tell of."""
     table = "clusters.tsv" if read_results(folder / "clusters.tsv") else "responses.tsv"
-    clusters, sources = read_results(folder / table), read_results(folder / "sources.tsv")
+    clusters = read_results(folder / table)
     significant = [row for row in clusters if row["significant"] == "true"]
-    lines = [_cluster(row, sources) for row in significant[:MOST_CLUSTERS]]
+    lines = [_cluster(row) for row in significant[:MOST_CLUSTERS]]
     if len(significant) > MOST_CLUSTERS:
         lines.append(f"    and {len(significant) - MOST_CLUSTERS} more in {table}")
     if without := [name for name in dict.fromkeys(map(_name, clusters)) if name not in map(_name, significant)]:

@@ -1,6 +1,8 @@
 """What a reader returns: MNE's object, and what the file says that MNE's object can't hold."""
 
+import hashlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,6 +14,7 @@ from eegloc.model.checks import Change
 from eegloc.recordings.position_files import Positions, from_montage
 
 Data: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs | list[mne.Evoked]
+STRETCHES, STRETCH = 16, 128  # how many of a file's stretches make its identity, and the samples in a raw one
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,19 @@ class Opened:
     @property
     def infos(self) -> list[mne.Info]:
         return [part.info for part in (self.data if isinstance(self.data, list) else [self.data])]
+
+    @cached_property
+    def identity(self) -> int:
+        """A hash of where its samples rise, in stretches all through it. A copy has the same under any name, in
+        any unit and at any precision that keeps the samples' order."""
+        if isinstance(self.data, mne.io.BaseRaw):
+            starts = np.linspace(0, self.data.n_times, STRETCHES, endpoint=False, dtype=int)
+            stretches = [self.data.get_data(start=start, stop=start + STRETCH) for start in starts.tolist()]
+        else:
+            every = [each.data for each in self.data] if isinstance(self.data, list) else self.data.get_data(copy=False)
+            stretches = list(every[:: 1 + len(every) // STRETCHES])
+        rises = np.packbits(np.concatenate([np.diff(stretch).ravel() > 0 for stretch in stretches]))
+        return int.from_bytes(hashlib.sha256(rises.tobytes()).digest()[:7])
 
     @property
     def own_positions(self) -> Positions | None:

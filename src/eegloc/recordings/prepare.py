@@ -115,7 +115,7 @@ def prepare(
     sensors = clean_sensors(dataset, noise, cap, settings, changes)
 
     kept: dict[str, list[int]] = {name: [] for name in dataset.counts}
-    n_channels = len(sensors.cap.good_names)
+    n_channels, identities = len(sensors.cap.good_names), list[tuple[int, int]]()
     averager, of_trials = Averager(dataset, n_channels, each), TrialCovariances(windows, sfreq)
     batch = BATCH if bands else max(BATCH / 2, trials_that_fit(n_channels, len(times)) / len(dataset.counts))
     densities, stride = list[Array](), 1 + sum(dataset.counts.values()) // SPECTRUM_PIECES
@@ -127,6 +127,7 @@ def prepare(
         if len(kept[name]) % stride == 0 and len(densities) < 2 * SPECTRUM_PIECES and len(times) > 2:
             densities.append(piece.n_trials * (np.abs(spectra(piece.data, sfreq)[1]) ** 2).sum(axis=1))
         kept[name].append(number)
+        identities.append((dataset.files[piece.identity[0]].identity, piece.identity[1]))
         if bands:
             power.add(f"{name}/{number}" if each else name, (number - 1) / dataset.counts[name], piece.data)
             intervals.add(name, (number - 1) / dataset.counts[name], piece.data)
@@ -168,6 +169,7 @@ def prepare(
         spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
         components=sensors.components,
         readout=sensors.readout,
+        identities=np.array(identities, np.int64),
         intervals=intervals.rhythms(),
         covariances=of_rhythms(rhythms + intervals.baselines()) if bands else of_trials.covariances(),
     )

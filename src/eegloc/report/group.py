@@ -11,17 +11,19 @@ from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
 from eegloc.export.group_maps import on_vertices, subject_of
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
-from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows
+from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows, worded_region
 from eegloc.groups.template import Template
 from eegloc.model.checks import Check
 from eegloc.report.group_methods import study_paragraph
 from eegloc.report.page import Listing, Page
 from eegloc.report.viewer import Case, Layer, Shown, Viewer
 
-CLUSTER_COLUMNS = ["prior", *KEY, "cluster", "p", "quantity", "larger", "region", "peak", "start", "end", "cohens_d"]
+CLUSTER_COLUMNS = ["prior", *KEY, "cluster", "p", "quantity", "larger", "region", "peak", "its_source"]
+CLUSTER_COLUMNS += ["start", "end", "cohens_d"]
 CLUSTER_NOTE = (
     "p is corrected over space, time and maps. It says that there is an effect, not that every part of the cluster "
-    "has one. Cohen's d is read at the peak, so it is too large on average."
+    "has one. The source of a map's highest peak is given on the assumption that one source makes it. "
+    "Cohen's d is read at the peak, so it is too large on average."
 )
 REGION_COLUMNS = ["prior", "region", "p", "quantity", "effect", "unit", "larger", "t", "cohens_d"]
 REGION_NOTE = (
@@ -72,7 +74,13 @@ def _clusters(results: dict[str, GroupResult], template: Template, of_responses:
     if not any(each.tested for each in maps):
         return []
     rows = [
-        row | {"prior": prior, "peak": worded_place(row), "source": [_case(row), prior, row["cluster"]]}
+        row
+        | {
+            "prior": prior,
+            "peak": worded_place(row),
+            "its_source": worded_region(row),
+            "source": [_case(row), prior, row["cluster"]],
+        }
         for prior, result in results.items()
         for row in cluster_rows(result, template, of_responses)
         if row["significant"]
