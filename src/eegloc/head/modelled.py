@@ -16,7 +16,7 @@ from eegloc.model.problem import DeepSources
 HEADS = {
     "freesurfer": "the participant's own MRI",
     "tissues": "the participant's segmented MRI",
-    "mri": "the participant's T1, which eegloc segmented",
+    "mri": "the participant's T1, which eegloc segmented (Van Leemput et al. 1999)",
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array, transformed, unit
 from eegloc.head.anatomy import Anatomy
+from eegloc.head.conductor.tissues import Conductivities
 from eegloc.head.face import without_face
 from eegloc.head.model import ModelledHead
 from eegloc.head.scalp_grid import CENTRE, directions_of, grid_directions, interpolation
@@ -25,14 +26,16 @@ def grid_on(skin: Surface, to_mni: Array) -> Array:
 
 @dataclass(frozen=True)
 class TissueHead(ModelledHead):
-    conductor: ClassVar[str] = "a five-tissue finite-volume model"
+    conductor: ClassVar[str] = (
+        f"a five-tissue finite-volume model (scalp {Conductivities.scalp}, CSF {Conductivities.csf}, "
+        f"grey matter {Conductivities.grey} and white matter {Conductivities.white} S/m)"
+    )
 
     on_grid: Array  # (scalp grid, cortical then deep sources, 3) V/(A m), along the MRI's axes
 
     @classmethod
     def solved(cls, anatomy: Anatomy, skull_ratio: float) -> "TissueHead":
         from eegloc.head.conductor.reciprocity import tissue_gain  # a further cap needn't wait for numba to load
-        from eegloc.head.conductor.tissues import Conductivities
         from eegloc.head.mri.skull import with_dura
 
         scan, space, scalp = anatomy.scan, anatomy.space, grid_on(anatomy.skin, anatomy.to_mni)
