@@ -26,10 +26,10 @@ class HeadError:
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
 ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
-# How eegloc's head from a T1 differs from FreeSurfer's of the same image, MNE's sample_ecog: in its normals, in
-# degrees, and in the sources' places, in m. Mean errors were 10.0 and 4.7 mm, and in three dimensions the mean
-# distance is 1.6 SDs, so the T1 adds √(10.0² - 4.7²) / 1.6 mm.
-SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.0055
+# How eegloc's head from a T1 differs from FreeSurfer's of the same image: in its normals, in degrees, and in the
+# sources' places, in m. Least-squares dipoles erred by 7.4 against 5.0 mm in MNE's sample_ecog, and by 9.4 against 8.5
+# in its sample. In three dimensions the mean distance is 1.6 SDs, so the T1 adds 3.4 and 2.5 mm.
+SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.003
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 

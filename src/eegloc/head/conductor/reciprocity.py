@@ -4,6 +4,7 @@ the potential q . grad u(r), where u is the potential that 1 A into that electro
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+from tqdm import tqdm
 
 from eegloc.base.arrays import Array, transformed
 from eegloc.base.parallel import in_threads
@@ -57,8 +58,11 @@ def tissue_gain(labels: Array, affine: Array, tissues: Conductivities, electrode
     def solved(batch: Array) -> Array:
         currents = contacts[batch].T.toarray(order="C")
         currents -= back
-        return slopes @ solver.solve(currents)
+        fields = slopes @ solver.solve(currents)
+        progress.update(len(batch))
+        return fields
 
     batches = np.array_split(np.arange(len(electrodes)), -(-len(electrodes) // LANES))
-    per_step = np.hstack(in_threads(solved, batches)).reshape(3, len(sources), -1)
+    with tqdm(total=len(electrodes), desc="Solving the head", unit="point", delay=2, leave=False) as progress:
+        per_step = np.hstack(in_threads(solved, batches)).reshape(3, len(sources), -1)
     return per_step.T @ to_grid[:3, :3].astype(np.float32)
