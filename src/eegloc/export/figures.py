@@ -128,7 +128,15 @@ class Painter:
         behind = [view for view in self.views if view.angle.hemispheres == (int(vertex >= cortex.n_left),)][:1]
         for view in seen or behind:
             (left, top), (x, y) = self._corner(view), view.pixels[vertex]
-            pin(sheet.overlay, left + x, top + y, rank, hidden=not seen, leftward=x > view.bare.shape[1] - 40)
+            pin(
+                sheet.overlay,
+                left + x,
+                top + y,
+                rank,
+                hidden=not seen,
+                leftward=x > view.bare.shape[1] - 40,
+                below=y < 45,
+            )
 
     def _glass(self, sheet: Sheet, values: Array, scale: Scale, marks: Marks) -> None:
         frame, strength = quoted_frame(self.space), scale.strength(values)

@@ -36,12 +36,14 @@ def colours_of(scale: Scale) -> ScalarMappable:
     return ScalarMappable(Normalize(scale.low, scale.high), colour_map(scale.colours))
 
 
-def pin(axes: Axes, x: float, y: float, rank: int, hidden: bool = False, leftward: bool = False) -> None:
+def pin(
+    axes: Axes, x: float, y: float, rank: int, hidden: bool = False, leftward: bool = False, below: bool = False
+) -> None:
     colour = "0.45" if hidden else "black"
     box = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": colour, "linewidth": 0.5}
     line = {"arrowstyle": "-", "linewidth": 0.6, "color": colour, "shrinkA": 0, "shrinkB": 0}
     style: dict = {"textcoords": "offset points", "fontsize": 7, "color": colour, "ha": "center"}
-    offset = (-11 if leftward else 11, 7)
+    offset = (-11 if leftward else 11, -13 if below else 7)
     axes.annotate(str(rank), (x, y), offset, bbox=box, arrowprops=line, annotation_clip=False, **style)
 
 
