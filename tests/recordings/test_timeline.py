@@ -61,6 +61,15 @@ def test_a_channel_of_noise_is_no_trigger():
     assert (recording.kind, recording.changes[0].action) == ("continuous", "ignored")
 
 
+def test_several_ports_without_a_sum_are_all_read():
+    ports = np.zeros((3, 20 * SFREQ))
+    ports[1, SFREQ * np.arange(2, 18, 2)], ports[2, SFREQ * np.arange(3, 18, 4)] = 3, 3
+    raw = simulated_rest(seconds=20)
+    raw.add_channels([mne.io.RawArray(ports, mne.create_info(["UDIO001", "UPPT001", "UPPT002"], SFREQ, "stim"))])
+    kept = cleaned(raw, events={"seen": 3, "pressed": "UPPT002/3", "first": "UPPT001"}, **KEYS)[0].kept
+    assert [len(each) for each in kept.values()] == [8, 4, 8]
+
+
 def test_a_code_that_is_annotated_and_on_the_port_counts_once():
     port = np.zeros(20 * SFREQ)
     port[SFREQ * np.arange(2, 18, 2)] = 3

@@ -18,7 +18,9 @@ from eegloc.recordings.formats.bci2000 import read_bci2000
 from eegloc.recordings.formats.brainvision import read_brainvision
 from eegloc.recordings.formats.edf import read_edf
 from eegloc.recordings.formats.eeglab import read_eeglab
+from eegloc.recordings.formats.eximia import read_eximia
 from eegloc.recordings.formats.fieldtrip import read_fieldtrip
+from eegloc.recordings.formats.gdf import read_gdf
 from eegloc.recordings.opened import Data, Opened, cut_short, opened
 from eegloc.recordings.sidecars import with_sidecars
 
@@ -78,7 +80,8 @@ def _read_dat(path: Path) -> Data:
 
 
 def _scalp_as_eeg(raw: mne.io.BaseRaw) -> Data:
-    """MNE takes every channel of these formats for a depth electrode. Those with 10-05 names are on the scalp."""
+    """Channels with 10-05 names are on the scalp. MNE takes all of Blackrock's and MEF3's for depth electrodes, and
+    Nihon Kohden's FZ, CZ and PZ for no EEG."""
     scalp = [name for name in raw.ch_names if names.canonical(name) in names.montage_positions("fsaverage_1005")]
     return raw.set_channel_types(dict.fromkeys(scalp, "eeg"))
 
@@ -90,6 +93,8 @@ OWN_READERS: dict[str, Callable[[Path], Opened]] = {
     ".ahdr": read_brainvision,
     ".set": read_eeglab,
     ".mat": read_fieldtrip,
+    ".gdf": read_gdf,
+    ".nxe": read_eximia,
 }
 MNE_READERS: dict[str, Callable[[Path], Data]] = {
     ".fif": _read_fif,
@@ -97,7 +102,9 @@ MNE_READERS: dict[str, Callable[[Path], Data]] = {
     ".mff": _read_mff,
     ".dat": _read_dat,
     ".raw": lambda path: mne.io.read_raw_egi(path),
-    ".gdf": lambda path: mne.io.read_raw_gdf(path, preload=True),  # or channels of a lower rate are misread
+    # MNE misreads a part of these two that starts within one of their blocks.
+    ".eeg": lambda path: _scalp_as_eeg(mne.io.read_raw_nihon(path, preload=True)),
+    ".nedf": lambda path: mne.io.read_raw_nedf(path, preload=True),
     ".data": lambda path: mne.io.read_raw_nicolet(path, "eeg"),
     ".avr": lambda path: [mne.read_evoked_besa(path)],
     ".mul": lambda path: [mne.read_evoked_besa(path)],
@@ -105,9 +112,7 @@ MNE_READERS: dict[str, Callable[[Path], Data]] = {
         (".ns1", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"), lambda path: _scalp_as_eeg(mne.io.read_raw_nsx(path))
     ),
     ".mefd": lambda path: _scalp_as_eeg(mne.io.read_raw_mef(path)),
-    **dict.fromkeys(
-        (".cdt", ".lay", ".eeg", ".nxe", ".nedf", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)
-    ),
+    **dict.fromkeys((".cdt", ".lay", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)),
 }
 
 

@@ -75,18 +75,22 @@ class Timeline:
 
 
 def _trigger_marks(file: Opened, clock: Clock, changes: list[Change]) -> list[Mark]:
-    annotated = {mark.label for mark in file.marks}
+    """Those of the channel that sums the others, if there is one. Else the first with events gives plain codes, and
+    any other's are labelled `channel/code`."""
+    annotated, marks = {mark.label for mark in file.marks}, list[Mark]()
     raws: list[mne.io.BaseRaw] = [file.data, *file.triggers]
-    for raw in raws:
-        for name in triggers.trigger_channels(raw):
-            if name in annotated:  # EGI has a channel for each label
-                return []
-            found = triggers.decode(triggers.read_port(raw, name), raw.info["sfreq"])
-            if found is not None:
-                ratio = clock.sfreq / raw.info["sfreq"]
-                return [Mark(clock.time(at * ratio), 0, code, aliases) for at, code, aliases in found]
+    for raw, name in [(raw, name) for raw in raws for name in triggers.trigger_channels(raw)]:
+        if name in annotated:  # EGI has a channel for each label
+            return []
+        found = triggers.decode(triggers.read_port(raw, name), raw.info["sfreq"])
+        if found is None:
             changes.append(Change("events", name, "ignored", "it changes too often to be a trigger channel"))
-    return []
+            continue
+        ratio, prefix = clock.sfreq / raw.info["sfreq"], f"{name}/" if marks else ""
+        marks += [Mark(clock.time(at * ratio), 0, prefix + code, (*aliases, name)) for at, code, aliases in found]
+        if name in triggers.MAIN_CHANNELS:
+            break
+    return marks
 
 
 def _own_events(file: Opened, clock: Clock, changes: list[Change]) -> list[Mark]:

@@ -1,0 +1,20 @@
+"""Nexstim's eXimia. MNE gives its microvolts as volts, and its trigger lines as the analogue voltages that they are."""
+
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from eegloc.recordings.opened import Mark, Opened
+
+LINES = ("GateIn", "Trig1", "Trig2")
+PULSE = 1.5  # V from the line's resting level; TTL's low ends at 0.8
+
+
+def read_eximia(path: Path) -> Opened:
+    raw = mne.io.read_raw_eximia(path, preload=True)
+    marks = []
+    for name, line in zip(LINES, raw.get_data(LINES)):
+        pulsing = np.abs(line - np.median(line)) > PULSE
+        marks += [Mark(at / raw.info["sfreq"], 0, name) for at in 1 + np.flatnonzero(pulsing[1:] & ~pulsing[:-1])]
+    return Opened(raw.drop_channels(LINES).rescale({"eeg": 1e-6, "eog": 1e-6}), marks)
