@@ -68,6 +68,30 @@ def test_a_shuffled_cap_is_refused(raw):
         cleaned(rewired(raw, np.random.default_rng(0).permutation(64)))
 
 
+@pytest.mark.parametrize(("first", "step"), [(0, 1), (0, -1), (20, 1)])
+def test_names_that_are_one_row_off_are_refused(raw, first, step):
+    with pytest.raises(InputError, match="one row off"):
+        cleaned(rewired(raw, np.r_[:first, np.roll(np.arange(first, 64), step)]))
+
+
+def test_one_inverted_channel_moves_no_other(raw):
+    inverted = raw.apply_function(np.negative, ["C3.."])
+    assert "electrodes" not in [change.step for change in cleaned(inverted)[0].changes]
+
+
+def test_hjorth_s_laplacian_is_refused(raw):
+    data, neighbours = raw.get_data(), distances(electrodes(), electrodes()).argsort(axis=1)[:, 1:5]
+    with pytest.raises(InputError, match="surface Laplacian"):
+        cleaned(mne.io.RawArray(data - data[neighbours].mean(axis=1), raw.info))
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1, 1e3])
+def test_a_unit_that_is_wrong_by_a_thousand_is_a_problem(factor):
+    raw = simulated_rest(seconds=20).rescale(factor)
+    for data in (raw, mne.make_fixed_length_epochs(raw, 0.6).average().shift_time(-0.2)):
+        assert ("Amplitude" in [check.name for check in cleaned(data)[0].checks]) == (factor != 1)
+
+
 def test_a_cap_that_is_back_to_front_is_refused():
     raw = simulated_rest()
     raw = plus(raw, 150e-6 * eye_field(np.array([0, 0.6, 0.8])), bumps(raw, np.arange(2, 58, 4), 0.06))
@@ -87,13 +111,15 @@ def test_a_surface_laplacian_is_refused(raw, smoothing):
         cleaned(density if smoothing == "typed" else mne.io.RawArray(1e-3 * density.get_data(), raw.info))
 
 
-@pytest.mark.parametrize("damage", ["pop", "noise", "none"])
+@pytest.mark.parametrize("damage", ["pop", "noise", "drift", "none"])
 def test_an_average_loses_a_popping_electrode_and_keeps_a_focal_response(raw, damage):
     average = mne.make_fixed_length_epochs(raw, 0.6).average().shift_time(-0.2)
     wave = np.exp(-0.5 * ((average.times - 0.1) / 0.02) ** 2)
     average.data += 30e-6 * np.outer(fields([0.75 * electrodes()[12]], [electrodes()[12]]), wave)
     noise = 2e-5 * np.random.default_rng(0).standard_normal(len(wave))
-    average.data[31] += {"pop": 30e-6 * np.roll(wave, 20), "noise": noise, "none": 0}[damage]
+    average.data[31] += {"pop": 30e-6 * np.roll(wave, 20), "noise": noise, "drift": 1e-4 * average.times, "none": 0}[
+        damage
+    ]
     dropped = [change.item for change in cleaned(average)[0].changes if change.step in ("channels", "electrodes")]
     assert dropped == ([] if damage == "none" else ["F3.."])
 

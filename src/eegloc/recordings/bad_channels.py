@@ -16,6 +16,7 @@ HARMLESS = 3e-6  # V. In very clean data, a source close under an electrode is a
 # 14 to 18 times the distance to the four nearest electrodes in head radii, in caps of 64 to 19. Of the 28 real
 # averages at hand, one loses a channel.
 ALONE, ALONE_PER_SPACING, POP_SECONDS = 6.5, 18, 0.08
+DRIFT = 1.5  # times those limits, with what is under 1 Hz left in. None of the 28 averages reaches it
 
 
 def _unexplained(data: Array, positions: Array, sfreq: float) -> tuple[Array, Array, Array]:
@@ -49,12 +50,17 @@ def dead_channels(survey: Survey) -> set[int]:
 
 
 def popping_channels(survey: Survey, positions: Array, bad: dict[int, str]) -> dict[int, str]:
+    found = _alone(survey, survey.data, 1, positions, bad)
+    return found | _alone(survey, survey.slow, DRIFT, positions, bad | found)
+
+
+def _alone(survey: Survey, signals: Array, margin: float, positions: Array, bad: dict[int, str]) -> dict[int, str]:
     """In averages. A focal response is as hard to predict as a noisy channel, but the skull spreads it to the
     neighbours, which stay hard to predict without it. Once an electrode that popped is left out, nothing remains."""
     length = max(2, round(POP_SECONDS * survey.sfreq))
     windows = [
-        np.lib.stride_tricks.sliding_window_view(block.data, min(length, block.data.shape[1]), 1)[:, :: length // 2]
-        for block in survey.blocks
+        np.lib.stride_tricks.sliding_window_view(block, min(length, block.shape[1]), 1)[:, :: length // 2]
+        for block in survey.split(signals)
     ]
     data, places, found = np.concatenate(windows, axis=1), scalp_model.directions(positions), dict[int, str]()
     limits = np.maximum(ALONE, ALONE_PER_SPACING * np.sort(distances(places, places), axis=1)[:, 1:5].mean(axis=1))
@@ -74,10 +80,12 @@ def popping_channels(survey: Survey, positions: Array, bad: dict[int, str]) -> d
         )
         volts = errors[worst, each] / np.sqrt(own[worst])
         alone *= volts > np.maximum(centred.std(axis=(0, 2)), np.median(centred.std(axis=(0, 2))))  # else harmless
-        if alone.max() < 1:
+        if alone.max() < margin:
             break
         at = alone.argmax()
-        found[keep[worst[at]]] = f"it pops or is noisy: it alone is {1e6 * volts[at]:.3g} µV from its neighbours"
+        found[keep[worst[at]]] = (
+            f"it pops, drifts or is noisy: it alone is {1e6 * volts[at]:.3g} µV from its neighbours"
+        )
     return found
 
 

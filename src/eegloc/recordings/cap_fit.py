@@ -16,6 +16,10 @@ from eegloc.recordings.survey import Survey
 SMOOTH = 6  # `smoothness` is 11 to 70 in voltage, up to 4.2 in a Laplacian and up to 2.7 when shuffled
 SCATTERED = 0.35  # `strangers` is up to 0.27 in voltage and Laplacians, 0.5 with cables exchanged and 0.9 when shuffled
 STRUCTURED = 0.45  # `likeness` of noisy EEG; that of white noise is near 0
+OPPOSED, CLEARLY = (
+    0.25,
+    -0.25,
+)  # `opposed` is up to 0.14 in voltage, and over 0.25 in Hjorth's Laplacian of all raw data
 NEIGHBOURS, FEWEST_TO_JUDGE = 6, 24
 FEWEST_SECONDS = 15
 OVERRIDE = "If the cap is right, `clean: {channels: false}` skips this check."
@@ -28,6 +32,7 @@ class Fit:
     smoothness: float  # power in the three smoothest scalp patterns over that in the 9th to 24th
     dominance: float  # the share of the variance that one pattern holds
     spline_laplacian: bool
+    opposed: float  # the share of channels whose most opposite signal is clearly so and a neighbour's, less chance
 
     @property
     def is_smooth(self) -> bool:
@@ -37,6 +42,12 @@ class Fit:
     def can_be_judged(self) -> bool:
         """White noise, or one artefact on all leads, says nothing of where the electrodes are."""
         return self.likeness > STRUCTURED and self.dominance < 0.9
+
+    @property
+    def is_laplacian(self) -> bool:
+        """A spline's keeps neighbours alike. Hjorth's, a channel less its neighbours, makes them opposite."""
+        alike = self.can_be_judged and self.strangers < SCATTERED
+        return (alike and self.spline_laplacian) or (not self.is_smooth and (alike or self.opposed > OPPOSED))
 
 
 def fit_of(covariance: Array, places: Array) -> Fit:
@@ -57,25 +68,25 @@ def fit_of(covariance: Array, places: Array) -> Fit:
     # and the broadest don't stand out from the next as they do in voltage.
     no_fine_patterns = n >= FEWEST_TO_JUDGE and levelled[-n // 4 :].mean() < 0.02 * levelled[n // 4 : n // 2].mean()
     many_maps = values[n // 3] > 1e-9 * values[0]  # a few sources without noise lack them too; ICA leaves enough
+    opposite_neighbour = nearness[np.arange(n), correlation.argmin(axis=1)] <= NEIGHBOURS
     return Fit(
         float(np.median(others.max(axis=1))),
         float((nearness[np.arange(n), others.argmax(axis=1)] > NEIGHBOURS).mean()),
         float(shares[:3].mean() / max(shares[min(8, n // 2) : 24].mean(), 1e-30)),
         float(values[0] / max(values.sum(), 1e-30)),
         bool(no_fine_patterns and many_maps and powers[3:8].mean() > 0.2 * powers[:3].mean()),
+        float((opposite_neighbour & (correlation.min(axis=1) < CLEARLY)).mean() - NEIGHBOURS / (n - 1)),
     )
 
 
 def check_fit(fit: Fit, n_channels: int) -> list[Check]:
-    if not fit.can_be_judged:
-        return []
-    if fit.strangers < SCATTERED and (fit.spline_laplacian or not fit.is_smooth):
+    if fit.is_laplacian:
         evidence = "it lacks the broad patterns that voltage has on a scalp"
         if n_channels >= FEWEST_TO_JUDGE:
             raise laplacian_error(f"{evidence}. {OVERRIDE[:-1]}")
         # Among few electrodes, a source or two close under them look the same.
         return [Check("Cap against its data", "bad", f"The data may be a surface Laplacian: {evidence}.")]
-    if fit.is_smooth:
+    if fit.is_smooth or not fit.can_be_judged:
         return []
     detail = (
         f"The data doesn't fit the cap: for {fit.strangers:.0%} of the channels, the most similar signal is not a "

@@ -10,7 +10,7 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Change
 from eegloc.recordings import rank, scalp_model, wiring
 from eegloc.recordings.bad_channels import bad_channels, dead_channels, missing_channels, popping_channels
-from eegloc.recordings.cap_fit import FEWEST_SECONDS, Fit, fit_of
+from eegloc.recordings.cap_fit import FEWEST_SECONDS, OVERRIDE, Fit, fit_of
 from eegloc.recordings.survey import Survey
 
 WILD = 5  # times the median channel's amplitude; such a channel would hide the pattern of the rest
@@ -39,10 +39,20 @@ def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) ->
         reason = f"their signals show that cables were exchanged or reversed: {listing(moved, 4)}"
         changes.append(Change("electrodes", f"{len(moved)} channels", "rewired", reason))
     electrodes = order[sockets]
+    if wiring.is_one_row_off(pattern, places[order], sockets[sound]):
+        raise InputError(
+            "The data doesn't fit the cap: the channels' names seem to be one row off, as when a reference or an EOG "
+            f"channel is missing from their list. Check the names and their order. {OVERRIDE}"
+        )
     brief = averaged or survey.data.shape[1] < FEWEST_SECONDS * survey.sfreq
     found = electrodes[sound][wiring.exchanged_leads(pattern, places[electrodes[sound]], brief)]
     if not fit_of(pattern, places[found]).is_smooth:  # then no exchange can be trusted
         return electrodes
+    if len(astray := [cap.names[i] for i in sockets[sound][found != electrodes[sound]]]) > wiring.MOST_LEADS:
+        raise InputError(
+            f"The data doesn't fit the cap: the signals of {listing(astray, 8)} belong elsewhere, which is too many "
+            f"for exchanged leads. Check `electrodes`, the channels' names and order, and the cables. {OVERRIDE}"
+        )
     for socket, before, after in zip(sockets[sound], electrodes[sound], found):
         if before != after:
             reason = "its signal fits the neighbours there, and not its own: leads were exchanged"

@@ -25,6 +25,7 @@ from eegloc.recordings.timing import Span, find_baseline, find_windows
 MOST_CONDITIONS = 5000
 ENOUGH_RESIDUALS = 20  # with fewer trials than this to spare, noise is also taken from between the events
 SPECTRUM_PIECES = 100
+AMPLITUDES, AMPLITUDES_OF_AVERAGES = (1e-7, 2e-3), (1e-8, 5e-4)  # V. EEG that is wrong by 1,000 lies outside
 
 
 def _bands(dataset: Dataset, settings: RecordingSettings) -> dict[str | None, tuple[float, float]]:
@@ -72,7 +73,8 @@ def _checks(dataset: Dataset, sensors: Sensors, kept: dict[str, list[int]]) -> l
             "right and y to the nose; if not, left and right are exchanged. Add the nasion, LPA and RPA."
         )
         checks.append(Check("Left and right", "caution", detail))
-    if sensors.amplitude and not 1e-9 < sensors.amplitude < 2e-3:
+    least, most = AMPLITUDES_OF_AVERAGES if dataset.kind == "averages" else AMPLITUDES
+    if sensors.amplitude and not least < sensors.amplitude < most:
         detail = f"The median channel has {sensors.amplitude:.2g} V. The file's unit is wrong, and so are strengths."
         checks.append(Check("Amplitude", "bad", detail))
     return checks

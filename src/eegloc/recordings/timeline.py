@@ -79,7 +79,7 @@ def _trigger_marks(file: Opened, clock: Clock, changes: list[Change]) -> list[Ma
     any other's are labelled `channel/code`."""
     annotated, marks = {mark.label for mark in file.marks}, list[Mark]()
     raws: list[mne.io.BaseRaw] = [file.data, *file.triggers]
-    for raw, name in [(raw, name) for raw in raws for name in triggers.trigger_channels(raw)]:
+    for raw, name in [(each, port) for each in raws for port in triggers.trigger_channels(each)]:
         if name in annotated:  # EGI has a channel for each label
             return []
         found = triggers.decode(triggers.read_port(raw, name), raw.info["sfreq"])
