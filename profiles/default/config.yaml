@@ -1,4 +1,9 @@
 # Snakemake reads this by itself, as it lies beside the Snakefile. Options on the command line win.
+__use_yte__: true
+__definitions__: # a config that Snakemake can't open gets a few lines, and no traceback
+  - import sys
+  - from eegloc.config.start import check_start
+  - check_start(sys.argv[1:])
 cores: all
 keep-going: true # past a recording that fails
 rerun-incomplete: true

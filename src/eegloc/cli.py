@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
@@ -34,25 +33,9 @@ def init(folder: Path) -> int:
 
 
 def run(options: list[str]) -> int:
-    """Snakemake opens a --configfile and its cache before the Snakefile can speak, and fails with a traceback."""
-    from platformdirs import user_cache_path
+    from eegloc.config.start import check_start
 
-    from eegloc.config.yaml_traps import check_yaml
-
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="*", type=Path, default=[])
-    try:
-        for path in parser.parse_known_args(options)[0].configfile:
-            check_yaml(path)
-        (cache := user_cache_path("snakemake")).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache).close()
-    except InputError as error:
-        sys.exit(f"The config can't be used.\n{error}")
-    except OSError as error:
-        sys.exit(
-            f"Snakemake keeps a cache in your home folder, which can't be written ({error}).\n"
-            "Set XDG_CACHE_HOME to a folder that can: `export XDG_CACHE_HOME=$PWD/.cache`."
-        )
+    check_start(options)  # they may name another profile
     snakefile = project_folder() / "Snakefile"
     return subprocess.call([sys.executable, "-m", "snakemake", "--snakefile", str(snakefile), *options])
 

@@ -69,3 +69,8 @@ def test_names_stay_apart_on_windows_and_macos(names):
     files = {safe(name, names).casefold() for name in names}
     assert len(files) == len(names)
     assert not files & {"con", "nul"}
+
+
+def test_the_padding_of_a_fixed_width_export_is_no_part_of_a_label(tmp_path):
+    (tmp_path / "a.csv").write_text("onset,label\n1,go\0\0\n2,go\n")
+    assert read_table(tmp_path / "a.csv", {"label": ["label"]}).texts("label") == ["go", "go"]

@@ -20,17 +20,19 @@ def test_a_problem_reaches_the_closing_message_and_the_sources(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "home", "message"),
+    ("options", "home", "message", "bare"),
     [
-        (["--configfile", "none.yaml"], None, "none.yaml can't be opened"),
-        (["-n", "results/a/sparse/sources.tsv"], None, "has no prior 'sparse'"),
-        (["-n"], "config/config.yaml", "XDG_CACHE_HOME"),
+        (["--configfile", "none.yaml"], None, "none.yaml can't be opened", False),
+        (["--configfile", "none.yaml"], None, "none.yaml can't be opened", True),
+        (["-n", "results/a/sparse/sources.tsv"], None, "has no prior 'sparse'", False),
+        (["-n"], "config/config.yaml", "XDG_CACHE_HOME", True),
     ],
 )
-def test_a_run_that_cannot_start_says_why_in_a_few_lines(tmp_path, options, home, message):
+def test_a_run_that_cannot_start_says_why_in_a_few_lines(tmp_path, options, home, message, bare):
     Workspace(tmp_path).configure(recordings={"a": {"path": str(SAMPLE), "bands": {"alpha": [8, 13]}}})
     environment = os.environ | ({"HOME": str(tmp_path / home), "XDG_CACHE_HOME": ""} if home else {})
     command = [sys.executable, "-c", "from eegloc.cli import main; raise SystemExit(main())", "run", *options]
+    command = Workspace(tmp_path).command(*options) if bare else command
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode and message in done.stderr, done.stderr
     assert "Traceback" not in done.stderr and len(done.stderr.splitlines()) < 10

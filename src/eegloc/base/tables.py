@@ -84,7 +84,7 @@ def read_text(path: Path) -> str:
     from bs4.dammit import UnicodeDammit
 
     text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    return io.StringIO(text, newline=None).read()
+    return io.StringIO(text.replace("\0", ""), newline=None).read()  # fixed-width exports pad with NUL
 
 
 def table_text(path: Path) -> str:

@@ -117,7 +117,7 @@ def explained(error: ValidationError, *where: str) -> InputError:
         if fault["type"] == "missing":
             message = "this is needed"
         elif fault["type"] != "value_error":
-            message = re.sub(r" or instance of \w+", "", f"{message}, not {fault['input']!r}")
+            message = re.sub(r" or instance of \w+| for <class .*?>", "", f"{message}, not {fault['input']!r}")
         key = place[-1] if place and len(place) != 2 else "", message
         lines.setdefault(key, f"{' > '.join(place) or 'config'}: {message}")
     return InputError("\n".join(list(lines.values())[:8]))
