@@ -14,8 +14,10 @@ from eegloc.base import storage
 from eegloc.base.errors import InputError
 from eegloc.config.priors import make_prior
 from eegloc.groups.operator import group_operator
+from eegloc.head.forward_files import from_forward
 from eegloc.inverse.beamformer import filters
 from eegloc.inverse.knowledge import in_regions
+from eegloc.inverse.solvers.three_by_three import leading_vectors, whitening
 from eegloc.recordings.settings import RecordingSettings
 
 CHANGE = {
@@ -77,6 +79,37 @@ def test_a_filter_has_unit_gain_and_no_orientation_has_more_power(seed, loading)
     powers = (others * (covariance @ others)).sum(axis=0) / (others**2).sum(axis=0)
     assert weights @ gain[:, 0] @ orientation == pytest.approx(1)
     assert weights @ covariance @ weights / (weights @ weights) >= powers.max() * (1 - 1e-9)
+
+
+@given(st.integers(0, 1000), st.lists(st.sampled_from([1e-9, 1, 1 + 1e-9, 2, 1e6]), min_size=3, max_size=3))
+def test_closed_forms_equal_lapack_s_even_where_eigenvalues_tie(seed, values):
+    axes = np.linalg.qr(np.random.default_rng(seed).standard_normal((3, 3)))[0] if seed else np.eye(3)
+    matrix = axes * values @ axes.T
+    vector = leading_vectors(matrix[..., None])[:, 0]
+    assert vector @ matrix @ vector / (vector @ vector) == pytest.approx(max(values))
+    expected = np.linalg.inv(np.linalg.cholesky(matrix + np.eye(3)))
+    assert np.allclose(whitening((matrix + np.eye(3))[..., None])[..., 0], expected)
+
+
+def test_a_place_with_two_fields_or_none_gets_a_finite_filter():
+    gain = np.random.default_rng(0).standard_normal((8, 3, 3))
+    gain[:, 0, 2], gain[:, 1] = gain[:, 0, :2].sum(axis=1), 0
+    orientations, weights = filters(gain, np.eye(8), np.diag(np.arange(1.0, 9)), 0.1)
+    assert np.einsum("vr,rvo,vo->v", weights, gain, orientations) == pytest.approx([1, 0, 1])
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_forward_is_read_as_mne_would_convert_it_and_left_as_it_was(small_forward, turned):
+    forward = small_forward.copy()
+    for part in forward["src"] if turned else ():
+        part.update(pinfo=[np.array([v, 0]) for v in part["vertno"]], patch_inds=np.arange(part["nuse"]))
+    expected = mne.convert_forward_solution(forward, surf_ori=True)
+    given = expected.copy() if turned else forward
+    before, read = given["sol"]["data"].copy(), from_forward(given, given.ch_names[::-2])
+    theirs = expected["sol"]["data"][::-2].reshape(read.gain.shape)
+    assert np.allclose(read.gain[..., 0], theirs[..., 2], atol=1e-3)
+    assert np.allclose(np.linalg.norm(read.gain, axis=2), np.linalg.norm(theirs, axis=2), atol=1e-3)
+    assert np.array_equal(given["sol"]["data"], before)
 
 
 @pytest.mark.parametrize("kind", ["lcmv", "dics"])

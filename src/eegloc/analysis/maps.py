@@ -72,7 +72,8 @@ def amplitudes(estimate: Estimate, n_sources: int) -> Array:
 
 def power(estimate: Estimate, n_sources: int) -> Array:
     """(sources, 1) (A m)², summed over orientations."""
-    return (amplitudes(estimate, n_sources).astype(float) ** 2).mean(axis=1, keepdims=True)
+    currents = estimate.currents(n_sources).reshape(n_sources, -1) * np.float32(1e9)  # squares stay within float32
+    return 1e-18 * np.einsum("vk,vk->v", currents, currents).astype(float)[:, None] / estimate.temporal.shape[1]
 
 
 def _scale(estimate: Estimate) -> Array:

@@ -119,8 +119,8 @@ def to_forward(lead_field: LeadField, anatomy: Anatomy) -> mne.Forward:
     )
 
 
-def restricted(forward: mne.Forward, channels: list[str]) -> mne.Forward:
-    """The user's forward for these channels, in their order."""
+def _own_names(forward: mne.Forward, channels: list[str]) -> list[str]:
+    """What the user's forward calls these channels."""
     if forward["nsource"] > MOST_SOURCES:
         raise InputError(f"head: the forward has {forward['nsource']} sources; the limit is {MOST_SOURCES}.")
     eeg = [channel["ch_name"] for channel in forward["info"]["chs"] if channel["kind"] == FIFF.FIFFV_EEG_CH]
@@ -130,7 +130,12 @@ def restricted(forward: mne.Forward, channels: list[str]) -> mne.Forward:
             f"head: the forward has no EEG channel {listing(missing, 8)}. It has {listing(eeg, 8)}. "
             "Give this recording's forward, or list those channels under `bads`."
         )
-    return mne.pick_channels_forward(forward, [known[canonical(name)] for name in channels], ordered=True)
+    return [known[canonical(name)] for name in channels]
+
+
+def restricted(forward: mne.Forward, channels: list[str]) -> mne.Forward:
+    """The user's forward for these channels, in their order."""
+    return mne.pick_channels_forward(forward, _own_names(forward, channels), ordered=True)
 
 
 def anonymised(forward: mne.Forward) -> mne.Forward:
@@ -165,19 +170,30 @@ def _to_scanner(source_spaces: mne.SourceSpaces) -> Array:
     return next((part["mri_ras_t"]["trans"] for part in source_spaces if part.get("mri_ras_t")), np.eye(4))
 
 
+def _normals(part: dict) -> Array:
+    """Of a hemisphere's sources: as in MNE, the mean over each one's patch, where patches were computed."""
+    if part.get("patch_inds") is None:
+        return part["nn"][part["vertno"]]
+    return np.array([part["nn"][part["pinfo"][patch]].sum(axis=0) for patch in part["patch_inds"]])
+
+
 def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None = None) -> LeadField:
-    """`forward` is the result of `restricted`."""
-    parts, n = forward["src"], forward["nsource"]
+    """Of these channels. The forward is only read: MNE's functions would copy all of it, twice."""
+    parts, n, names = forward["src"], forward["nsource"], _own_names(forward, channels)
     fixed, surface = forward["sol"]["ncol"] == n, parts.kind == "surface"
     to_mri = np.linalg.inv(forward["mri_head_t"]["trans"])
     sources_to_mri = to_mri if forward["coord_frame"] == FIFF.FIFFV_COORD_HEAD else np.eye(4)
-    if not fixed:
-        forward = mne.convert_forward_solution(forward, surf_ori=surface)
-    gain = forward["sol"]["data"].reshape(len(channels), n, -1)
+    rows = [forward["sol"]["row_names"].index(name) for name in names]
+    gain = forward["sol"]["data"][rows].reshape(len(channels), n, -1)
     axes = unit(forward["source_nn"] @ sources_to_mri[:3, :3].T)
-    frames = frames_around(axes) if fixed else axes.reshape(n, 3, 3)
-    if surface and not fixed:  # MNE has the normal last
-        gain, frames = gain[..., [2, 0, 1]], frames[:, [2, 0, 1]]
+    if fixed:
+        frames = frames_around(axes)
+    else:
+        if surface:
+            frames = frames_around(unit(np.vstack([_normals(part) for part in parts]) @ sources_to_mri[:3, :3].T))
+        else:
+            frames = np.tile(sources_to_mri[:3, :3].T, (n, 1, 1))
+        gain = along_frames(gain, frames @ axes.reshape(n, 3, 3).mT)
     if not np.isfinite(gain).all():
         raise InputError("head: the forward holds NaN or infinite values. Compute it again.")
     if not gain.any(axis=(1, 2)).all():  # referenced to one electrode, which would bias depth weights
@@ -209,7 +225,7 @@ def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None 
         gain=np.ascontiguousarray(gain, np.float32),
         space=space,
         cortex=cortex,
-        electrodes=transformed(to_mri, np.array([placed[name] for name in forward["sol"]["row_names"]])),
+        electrodes=transformed(to_mri, np.array([placed[name] for name in names])),
         error=BARE_FORWARD,
         description="a forward model supplied by the user",
         skull_ratio=None,

@@ -100,19 +100,20 @@ class ForwardHead(HeadModel):
 
     given: "str | Path | mne.Forward"
 
-    def _for_channels(self, channels: list[str]) -> "mne.Forward":
-        from eegloc.head.forward_files import read_forward, restricted
+    def _whole(self) -> "mne.Forward":
+        from eegloc.head.forward_files import read_forward
 
-        whole = read_forward(Path(self.given)) if isinstance(self.given, str | Path) else self.given
-        return restricted(whole, channels)
+        return read_forward(Path(self.given)) if isinstance(self.given, str | Path) else self.given
 
     def lead_field(self, cap: Cap, trans: Array | None = None, atlas: Atlas | None = None) -> LeadField:
         from eegloc.head.forward_files import from_forward
 
-        return from_forward(self._for_channels(cap.good_names), cap.good_names, atlas)
+        return from_forward(self._whole(), cap.good_names, atlas)
 
     def forward(self, lead_field: LeadField) -> "mne.Forward":
-        return self._for_channels(lead_field.channels)
+        from eegloc.head.forward_files import restricted
+
+        return restricted(self._whole(), lead_field.channels)
 
 
 def is_stored(head: Head) -> bool:

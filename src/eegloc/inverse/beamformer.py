@@ -7,6 +7,7 @@ G' P G o = s G' P² G o (Sekihara and Nagarajan 2008, equation 4.47).
 """
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from pydantic import Field
 from eegloc.base.arrays import Array, unit
 from eegloc.base.settings import one_of
 from eegloc.inverse.prior import Prior, recorded
+from eegloc.inverse.solvers.three_by_three import leading_vectors, whitening
 from eegloc.inverse.weighting import ORIENTATIONS
 from eegloc.model.estimate import Details, Estimate
 from eegloc.model.problem import Observation, Problem
@@ -23,16 +25,17 @@ UNIT = "pseudo-Z"
 # Of a field's power: real scalp maps differ from a model's by a good fifth of their amplitude. On patches in
 # five-tissue heads, planted in resting EEG, the error of localisation is level from 0.03 to 0.1.
 HEAD_ERROR = 0.05
+SOURCES_AT_ONCE = 1024  # their fields stay in the processor's cache
 Share = Annotated[float, Field(ge=0)]
 
 
 def best_orientations(passed: Array, noise: Array) -> Array:
-    """(sources, 3) unit vectors o that maximise o' A o / o' B o, for (sources, 3, 3) A and B."""
-    ridge = 1e-12 * np.trace(noise, axis1=1, axis2=2)[:, None, None] + 1e-300  # a place may have only two fields
-    whitening = np.linalg.inv(np.linalg.cholesky(noise + ridge * np.eye(3)))
-    leading = np.linalg.eigh(whitening @ passed @ whitening.mT)[1][..., -1]
-    best = np.einsum("vij,vi->vj", whitening, leading)
-    return unit(best / np.abs(best).max(axis=1, keepdims=True))
+    """(sources, 3) unit vectors o that maximise o' A o / o' B o, for (3, 3, sources) A and B."""
+    size = np.trace(noise) + 1e-300
+    rows = whitening(noise / size + 1e-12 * np.eye(3)[..., None])  # a place may have only two fields
+    whitened = np.einsum("ikv,lkv->ilv", np.einsum("ijv,jkv->ikv", rows, passed / size), rows)
+    best = np.einsum("ijv,iv->vj", rows, leading_vectors(whitened))
+    return unit(best)
 
 
 def filters(gain: Array, whitener: Array, covariance: Array, loading: float) -> tuple[Array, Array]:
@@ -40,14 +43,20 @@ def filters(gain: Array, whitener: Array, covariance: Array, loading: float) -> 
     (sources, components), and its filter (sources, rank) from whitened data to A m."""
     variances, axes = np.linalg.eigh(covariance)
     precisions = 1 / np.maximum(variances + loading, 1e-12 * variances[-1])
-    fields = (gain.reshape(len(gain), -1).T @ (whitener.T @ axes)).reshape(*gain.shape[1:], -1)
-    weighted = fields * precisions
-    passed, orientations = weighted @ fields.mT, np.ones((len(fields), 1))
-    if fields.shape[1] == 3:
-        orientations = best_orientations(passed, weighted @ weighted.mT)
-    gains = np.einsum("vi,vij,vj->v", orientations, passed, orientations)
-    along = np.einsum("vi,vir->vr", orientations, weighted)
-    return orientations, along @ axes.T / np.maximum(gains, 1e-300)[:, None]
+    orientations, weights = np.ones(gain.shape[1:]), np.empty((gain.shape[1], len(axes)))
+    to_axes, from_axes, powers = axes.T @ whitener, precisions[:, None] * axes.T, np.array([precisions, precisions**2])
+    for start in range(0, len(weights), SOURCES_AT_ONCE):
+        part = slice(start, start + SOURCES_AT_ONCE)
+        fields = to_axes @ np.ascontiguousarray(gain[:, part].transpose(2, 0, 1), float)
+        if len(fields) == 3:
+            grams, product = np.empty((2, 3, 3, fields.shape[2])), np.empty_like(fields[0])
+            for i, j in combinations_with_replacement(range(3), 2):
+                grams[:, i, j] = grams[:, j, i] = powers @ np.multiply(fields[i], fields[j], out=product)
+            orientations[part] = best_orientations(*grams)
+        along = np.einsum("orv,ov->rv", fields, orientations[part].T.copy())
+        along /= np.maximum(precisions @ along**2, 1e-300)
+        np.matmul(along.T, from_axes, out=weights[part])
+    return orientations, weights
 
 
 class Beamformer(Prior):
@@ -101,8 +110,8 @@ class Beamformer(Prior):
         loading = self.loading(problem, covariance, problem.data_covariance.n_samples)
         gain = problem.gain[..., :1] if self.orientation == "fixed" else problem.gain
         orientations, weights = filters(gain, problem.whitener, covariance, loading)
-        kernel = orientations.astype(np.float32)[..., None] * weights.astype(np.float32)[:, None]
-        norms = np.linalg.norm(weights, axis=1)
+        kernel = np.einsum("vo,vr->vor", orientations.astype(np.float32), weights.astype(np.float32))
+        norms = np.sqrt(np.einsum("vr,vr->v", weights, weights))
         scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
         details: Details = {
             "regularization": "auto" if self.regularization == "auto" else "fixed",

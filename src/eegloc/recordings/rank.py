@@ -1,5 +1,7 @@
 """The directions of sensor space that the data really fills."""
 
+from itertools import accumulate
+
 import mne
 import numpy as np
 
@@ -47,8 +49,8 @@ def filled(basis: Array, survey: Survey, keep: Array) -> Array:
         return basis
     # A short or smooth recording fills few directions merely for lack of samples, but they fade gradually.
     sharp = falls[rank - 1] > CLIFF and data.shape[1] > rank + 2 * len(survey.blocks) + 2
-    enough = 0.6 * sum(_independent_samples(block.data[keep]) for block in survey.blocks) > rank
-    return directions[:rank] if sharp or enough else basis
+    samples = accumulate(_independent_samples(block.data[keep]) for block in survey.blocks)
+    return directions[:rank] if sharp or any(0.6 * count > rank for count in samples) else basis
 
 
 def is_rebuilt(filled: Array, basis: Array) -> bool:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 from scipy import fft
 
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, unit
 from eegloc.base.errors import InputError
 from eegloc.model.recording import Rhythm
 from eegloc.recordings.timing import Span
@@ -17,17 +18,20 @@ TAPERS = 2
 Bands = dict[str | None, tuple[float, float]]  # Hz
 
 
-def spectra(data: Array, sfreq: float, padded: int | None = None) -> tuple[Array, Array]:
-    """Frequencies, and (channels, tapers, frequencies) coefficients whose squares sum to each channel's
-    variance. The tapers are sines (Riedel and Sidorenko 1995)."""
-    n = data.shape[1]
-    padded = padded or n
-    ramp = np.linspace(-1, 1, n)
-    level = data - data.mean(axis=1, keepdims=True) - np.outer(data @ ramp / (ramp @ ramp), ramp)
+@lru_cache(maxsize=8)
+def _shapes(n: int, padded: int) -> tuple[Array, Array]:
+    """(2, n) orthonormal rows for an offset and a drift, and the (tapers, n) sines of Riedel and Sidorenko (1995)."""
     tapers = np.sin(np.pi * np.outer(np.arange(1, TAPERS + 1), np.arange(1, n + 1)) / (n + 1))
     tapers *= np.sqrt(4 / (padded * (n + 1) * TAPERS))
-    tapered = level[:, None].astype(np.float32) * tapers.astype(np.float32)
-    return fft.rfftfreq(padded, 1 / sfreq), fft.rfft(tapered, padded)
+    return unit(np.array([np.ones(n), np.linspace(-1, 1, n)])), tapers.astype(np.float32)
+
+
+def spectra(data: Array, sfreq: float, padded: int | None = None) -> tuple[Array, Array]:
+    """Frequencies, and (channels, tapers, frequencies) coefficients whose squares sum to each channel's variance."""
+    padded = padded or data.shape[1]
+    trends, tapers = _shapes(data.shape[1], padded)
+    level = (data - data @ trends.T @ trends).astype(np.float32)
+    return fft.rfftfreq(padded, 1 / sfreq), fft.rfft(level[:, None] * tapers, padded)
 
 
 def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[float, float]) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.fft import dct, idct
@@ -13,6 +13,7 @@ from eegloc.recordings.dataset import Block
 
 BAND = (1.0, 40.0)
 LOWEST_RATE = 125  # Hz, after decimation
+SHORT = 256  # samples. Up to here a matrix filters a block sooner than a transform does
 QUANTUM_SAMPLES = 2000  # of each block, in which the smallest step between values is sought
 
 
@@ -76,6 +77,17 @@ def _passed(data: Array, sfreq: float, lows: list[float], high: float, step: int
     return [idct(terms / (1 + (low / np.maximum(frequencies, 1e-9)) ** 4)) for low in lows]
 
 
+@lru_cache(maxsize=2)
+def _as_matrices(n_samples: int, sfreq: float, step: int) -> list[Array]:
+    return _passed(np.eye(n_samples), sfreq, [BAND[0], 0], BAND[1], step)
+
+
+def _passed_and_slow(data: Array, sfreq: float, step: int) -> list[Array]:
+    if data.shape[1] <= SHORT:
+        return [data @ matrix for matrix in _as_matrices(data.shape[1], sfreq, step)]
+    return _passed(data, sfreq, [BAND[0], 0], BAND[1], step)
+
+
 def band_passed(data: Array, sfreq: float, low: float, high: float) -> Array:
     return _passed(data, sfreq, [low], high)[0]
 
@@ -99,7 +111,7 @@ def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
         missing.append(gaps)
         levels.append(np.abs(mean))
         quanta.append(np.where(rises > 0, rises, np.inf).min(axis=1, initial=np.inf))
-        filtered.append(_passed(data - mean[:, None], sfreq, [BAND[0], 0], BAND[1], step))
+        filtered.append(_passed_and_slow(data - mean[:, None], sfreq, step))
         events.append([(at // step, name) for at, name in block.events])
     if not filtered:
         raise InputError("All of the recording is marked bad.")
