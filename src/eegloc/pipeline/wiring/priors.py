@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from eegloc.base.errors import InputError, choices
 from eegloc.pipeline.graph import Arguments, LastRun, Made, Progress, stage
 from eegloc.pipeline.inputs import named_files, require
-from eegloc.pipeline.wiring.recordings import analysis_of, dataset, every_recording
+from eegloc.pipeline.wiring.recordings import analysis_of, every_recording
 
 if TYPE_CHECKING:
     from eegloc.pipeline.plan import Plan
@@ -170,27 +170,6 @@ def maps(plan: "Plan", recording: str, name: str) -> Arguments:
         "solution": posterior_of(recording, name),
         "name": name,
         "formats": plan.settings(recording).export,
-    }
-
-
-def _has_signals(plan: "Plan", recording: str, name: str) -> bool:
-    return plan.settings(recording).region_signals and plan.prior(recording, name).linear
-
-
-@stage(
-    "signals",
-    log="{recording}/{prior}.signals",
-    doing="Computing the region signals of {recording} under {prior}",
-    files={"signals": "{recording}/{prior}/signals/"},
-    wanted=lambda plan: [fit for fit in every_fit(plan) if _has_signals(plan, *fit)],
-)
-def signals(plan: "Plan", recording: str, name: str) -> Arguments:
-    if not _has_signals(plan, recording, name):
-        raise InputError("Region signals need `region_signals: true` and a linear prior, such as eloreta.")
-    return {
-        "analysis": analysis_of(recording),
-        "prior": plan.prior(recording, name),
-        "dataset": dataset(recording)["dataset"],
     }
 
 

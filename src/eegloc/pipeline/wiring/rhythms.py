@@ -1,9 +1,10 @@
-"""Time-frequency and connectivity, under each prior that has one operator for all of a recording."""
+"""Region signals, time-frequency and connectivity, under each prior that has one operator for all of a recording."""
 
 from typing import TYPE_CHECKING
 
 from eegloc.base.errors import InputError
 from eegloc.pipeline.graph import Arguments, stage
+from eegloc.pipeline.wiring.priors import every_fit
 from eegloc.pipeline.wiring.recordings import LATER_KEYS, analysis_of, dataset, settings_of
 
 if TYPE_CHECKING:
@@ -24,14 +25,34 @@ def _fits(plan: "Plan", key: str) -> list[tuple[str, str]]:
     return [(recording, name) for recording in plan.project.recordings for name in priors_for(plan, recording, key)]
 
 
-def _arguments(plan: "Plan", recording: str, name: str, key: str) -> Arguments:
-    if name not in priors_for(plan, recording, key):
-        raise InputError(f"{key}.tsv needs `{key}` in the recording's settings, and a linear prior, such as eloreta.")
+def _arguments(plan: "Plan", recording: str, name: str) -> Arguments:
     return {
         "analysis": analysis_of(recording),
         "prior": plan.prior(recording, name),
         "dataset": dataset(recording)["dataset"],
     }
+
+
+def _require(plan: "Plan", recording: str, name: str, key: str) -> None:
+    if name not in priors_for(plan, recording, key):
+        raise InputError(f"{key}.tsv needs `{key}` in the recording's settings, and a linear prior, such as eloreta.")
+
+
+def _has_signals(plan: "Plan", recording: str, name: str) -> bool:
+    return plan.settings(recording).region_signals and plan.prior(recording, name).linear
+
+
+@stage(
+    "signals",
+    log="{recording}/{prior}.signals",
+    doing="Computing the region signals of {recording} under {prior}",
+    files={"signals": "{recording}/{prior}/signals/"},
+    wanted=lambda plan: [fit for fit in every_fit(plan) if _has_signals(plan, *fit)],
+)
+def signals(plan: "Plan", recording: str, name: str) -> Arguments:
+    if not _has_signals(plan, recording, name):
+        raise InputError("Region signals need `region_signals: true` and a linear prior, such as eloreta.")
+    return _arguments(plan, recording, name)
 
 
 @stage(
@@ -45,7 +66,8 @@ def _arguments(plan: "Plan", recording: str, name: str, key: str) -> Arguments:
     wanted=lambda plan: _fits(plan, "time_frequency"),
 )
 def time_frequency(plan: "Plan", recording: str, name: str) -> Arguments:
-    return _arguments(plan, recording, name, "time_frequency") | {"settings": settings_of(plan, recording, LATER_KEYS)}
+    _require(plan, recording, name, "time_frequency")
+    return _arguments(plan, recording, name) | {"settings": settings_of(plan, recording, LATER_KEYS)}
 
 
 @stage(
@@ -56,4 +78,5 @@ def time_frequency(plan: "Plan", recording: str, name: str) -> Arguments:
     wanted=lambda plan: _fits(plan, "connectivity"),
 )
 def connectivity(plan: "Plan", recording: str, name: str) -> Arguments:
-    return _arguments(plan, recording, name, "connectivity") | {"measures": plan.settings(recording).connectivity}
+    _require(plan, recording, name, "connectivity")
+    return _arguments(plan, recording, name) | {"measures": plan.settings(recording).connectivity}
