@@ -9,18 +9,22 @@ import argparse
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import mne
 import numpy as np
 from population import FOLDS, leave_out, solved, worn
+from scipy import stats
 from scipy.spatial import KDTree
 from setups import DATA, SUBJECTS
 
 import eegloc
 from eegloc.analysis.connectivity import METERS, connectivity
+from eegloc.analysis.coupling import BandSpectra
+from eegloc.analysis.lagged import SensorSpectrum
+from eegloc.analysis.link_signals import LinkSignals
 from eegloc.analysis.maps import observation_map
 from eegloc.analysis.peaks import local_maxima, peaks_of
 from eegloc.analysis.signals import region_operator
@@ -187,7 +191,8 @@ def radius(options: argparse.Namespace, random: np.random.Generator) -> None:
 
 
 def links(options: argparse.Namespace, random: np.random.Generator) -> None:
-    """Patches at the middles of two regions 50 mm or more apart, each with half the band's resting amplitude."""
+    """Two regions 50 mm or more apart, each with half the band's resting amplitude: from a patch at its middle, or from
+    all of it."""
     scores: dict[tuple, list] = {}
     for template, rest, fields, places in heads(options, random):
         lead_field, pair = template.analysis.lead_field, [0, 0]
@@ -199,50 +204,50 @@ def links(options: argparse.Namespace, random: np.random.Generator) -> None:
         courses = np.array([each.real + 0.5 * rhythm(random, BANDS[0]).real for each in shared]) / np.sqrt(1.25)
         level = band_passed(rest.get_data(), BANDS[0]).real.std() / 2
         modelled = lead_field.gain[..., 0] * space.areas, space.positions
-        for head, (gain, at) in {"modelled": modelled, "real": (fields, places)}.items():
+        for kind, (gain, at) in {"modelled": modelled, "whole": modelled, "real": (fields, places)}.items():
             regions = space.region[KDTree(space.positions).query(at)[1]]
             centres = [at[regions == r][KDTree(at[regions == r]).query(middles[r])[1]] for r in pair]
             maps = np.transpose([patch(gain, at, centre, random) for centre in centres])
+            if kind == "whole":
+                maps = stats.zscore(gain @ (regions[:, None] == pair))
             raw = mne.io.RawArray(rest.get_data() + level * maps @ courses, rest.info)
             prepared = eegloc.prepare(raw, bands={"alpha": BANDS[0]})
             dataset = dataset_of([(None, raw)], prepared.settings)
             result = connectivity(prepared.analysis, make_prior("dics"), dataset, ["wpli", "imaginary_coherence"])
             for key, each in result.links.items():
-                ends = [space.region_names.index(name) for name in result.pairs[np.nanargmax(each.value)]]
+                top = np.nanargmax(each.value)
+                ends = [space.region_names.index(name) for name in result.pairs[top]]
                 apart = min(np.linalg.norm(middles[ends] - middles[p], axis=1).max() for p in (pair, pair[::-1]))
-                own = each.p[result.pairs.index(tuple(space.region_names[r] for r in sorted(pair)))]
-                scores.setdefault((head, key[3]), []).append((apart == 0, apart < 0.035, own < 0.05))
+                scores.setdefault((kind, key[3]), []).append((apart == 0, apart < 0.035, each.probability[top]))
     for key, each in scores.items():
-        print(*key, "strongest: {:.2f}, or within 35 mm: {:.2f}; significant: {:.2f}".format(*np.mean(each, axis=0)))
+        print(*key, "strongest: {:.2f}, or within 35 mm: {:.2f}; probability {:.2f}".format(*np.nanmean(each, axis=0)))
 
 
 def false_links(options: argparse.Namespace, random: np.random.Generator) -> None:
     """Real rest has real links, so the background is Gaussian, with its covariance. Studies draw 16 of the subjects."""
     analysis = eegloc.prepare(resting(SUBJECTS[0]), bands={"alpha": BANDS[0]}).analysis
-    rows, gain = region_operator(analysis, make_prior("eloreta"), analysis.problems[0]).rows, analysis.lead_field.gain
-    root = rows @ square_root(analysis.recording.rhythms[0].covariance)
-    level = np.sqrt(np.diag(analysis.recording.rhythms[0].covariance).mean()) / 2
-    for kind in ("steady", "bursting"):
+    problem, covariance = analysis.problems[0], analysis.recording.rhythms[0].covariance
+    regions, root = region_operator(analysis, make_prior("eloreta"), problem), square_root(covariance)
+    level, spectral = np.sqrt(np.diag(covariance).mean()) / 2, (2 * SFREQ, SFREQ, BANDS[0])
+    for kind, bursts in {"steady": 0, "bursting": 0.7}.items():
         results: dict[str, list] = {measure: [] for measure in METERS}
         for number in range(options.cases):
-            signals = root @ random.standard_normal((root.shape[1], N)) * np.sqrt(SFREQ / 10)
+            data = root @ random.standard_normal((root.shape[1], N)) * np.sqrt(SFREQ / 10)
             for source in (5000, 15000)[: 1 + number % 2]:
-                course = rhythm(random, BANDS[0]).real * np.exp(
-                    0.5 * (kind == "bursting") * rhythm(random, (0, 0.5)).real
-                )
-                signals += level * np.outer(rows @ gain[:, source, 0] / gain[:, source, 0].std(), course / course.std())
-            meters = {each: each(len(rows), 30, 2 * SFREQ, SFREQ, BANDS[0]) for each in set(METERS.values())}
-            for place, piece in enumerate(np.split(signals, 30, axis=1)):
-                for meter in meters.values():
-                    meter.add(place, piece)
+                course = rhythm(random, BANDS[0]).real * np.exp(bursts * rhythm(random, (0, 0.5)).real)
+                data += level * np.outer(stats.zscore(problem.gain[:, source, 0]), course / course.std())
+            pieces, spectrum = np.split(data, 30, axis=1), SensorSpectrum(problem.whitener, BandSpectra(*spectral))
+            for place, piece in enumerate(pieces):
+                spectrum.add(place, 30, piece)
+            signals = LinkSignals.of(problem, regions, spectrum, number)
+            meters = {each: each(len(signals.rows), 30, *spectral) for each in set(METERS.values())}
+            for meter, (place, piece) in product(meters.values(), enumerate(pieces)):
+                meter.add(place, signals.rows @ piece)
             for measure, each in METERS.items():
-                results[measure].append(meters[each].links(measure, random))
+                results[measure].append(signals.between_regions(meters[each].links(measure, random), each.adds_up))
         for measure, each in results.items():
-            values, tester = (
-                np.array([own.debiased for own in each], "f4")[..., None],
-                Tester(Design.one_sample(16), 256),
-            )
-            studies = [link_test(replace(tester, seed=i), random.permutation(values)[:16]).p.min() for i in range(200)]
+            values, design = np.array([own.debiased for own in each], "f4")[..., None], Design.one_sample(16)
+            studies = [link_test(Tester(design, 256, i), random.permutation(values)[:16]).p.min() for i in range(200)]
             alone = np.mean([own.p.min() < 0.05 for own in each])
             print(f"{kind} {measure}: {alone:.3f} of recordings, {np.mean(np.array(studies) < 0.05):.3f} of studies")
 

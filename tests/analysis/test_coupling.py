@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oscillations import SFREQ, rhythm
+from scipy import stats
 
 from eegloc.analysis.connectivity import METERS
-from eegloc.analysis.coupling import EnvelopeCoupling, corrected_p, skewness_of_sums
+from eegloc.analysis.coupling import BandSpectra, EnvelopeCoupling, corrected_p, skewness_of_sums
 from eegloc.analysis.wavelets import Morlet, durations, wavelet_frequencies
 
 BAND, LENGTH = (8, 13), 2 * SFREQ
@@ -17,6 +18,8 @@ BAND, LENGTH = (8, 13), 2 * SFREQ
 def measured(measure, signals):
     """From continuous (regions, times)."""
     pieces = signals.reshape(len(signals), -1, LENGTH).swapaxes(0, 1)
+    spectra = np.hstack([BandSpectra(LENGTH, SFREQ, BAND)(piece) for piece in pieces])
+    pieces = pieces * np.sqrt(len(pieces)) / np.linalg.norm(spectra, axis=1)[:, None]
     meter = METERS[measure](len(signals), len(pieces), LENGTH, SFREQ, BAND)
     for number, piece in enumerate(pieces):
         meter.add(number, piece)
@@ -66,6 +69,20 @@ def test_leakage_gives_a_link_one_time_in_twenty_and_no_bias(measure, n_sources)
         means.append(links.debiased.mean())
     assert found <= 7  # passed 99 times in 100 at a rate of 0.05
     assert abs(np.mean(means)) < 3 * np.std(means) / np.sqrt(len(means))
+
+
+def test_bursting_sources_correlate_envelopes_only_if_they_burst_together():
+    """Hipp's correlation itself is above zero in both cases."""
+    random, n, found = np.random.default_rng(0), 60 * LENGTH, {False: [], True: []}
+    for together in [False] * 30 + [True] * 5:
+        bursts = np.exp([0.7 * rhythm(random, n, 0, 0.5).real for _ in range(1 if together else 2)])
+        sources = bursts * [rhythm(random, n).real for _ in range(2)]
+        signals = np.array([[1, 1], [0.3, -1], [1, 0], [1, 0]]) @ sources + 2 * random.standard_normal((4, n))
+        found[together].append(measured("envelope", signals))
+    values, debiased = (np.array([getattr(each, key) for each in found[False]]) for key in ("value", "debiased"))
+    assert stats.ttest_1samp(values, 0).pvalue.min() < 1e-6 and stats.ttest_1samp(debiased, 0).pvalue.min() > 0.002
+    assert sum(each.p.min() < 0.05 for each in found[False]) <= 5  # passed 99 times in 100 at a rate of 0.05
+    assert stats.ttest_ind([each.debiased[0] for each in found[True]], debiased[:, 0], alternative="greater")[1] < 0.01
 
 
 @pytest.mark.parametrize("side", [1, -1])

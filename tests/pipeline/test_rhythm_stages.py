@@ -70,8 +70,8 @@ def test_a_coupled_pair_is_linked_only_where_it_is_coupled(study):
     assert len(rows) == 3 * 2 * 68 * 67 // 2
     for measure in KEYS["connectivity"]:
         a, b, ab = ([r for r in rows if (r["condition"], r["measure"]) == (name, measure)] for name in ("a", "b", "ab"))
-        rank, link = next((i, row) for i, row in enumerate(a) if {row["region_a"], row["region_b"]} == PAIR)
-        assert rank < 0.01 * len(a) and link["p"] < 0.01
+        assert {a[0]["region_a"], a[0]["region_b"]} == {ab[0]["region_a"], ab[0]["region_b"]} == PAIR
+        assert a[0]["p"] < 0.01 and a[0]["probability"] > 0.5 and sum(row["p"] < 0.05 for row in a) < 5
         assert min(row["p"] for row in b) > 0.05
         assert ab[0]["debiased"] > 0.1 and ab[0]["p"] is None
         assert ab == sorted(ab, key=lambda row: -abs(row["debiased"]))
@@ -87,7 +87,7 @@ def test_the_report_draws_the_region_that_is_chosen(study, visit, tmp_path):
     assert tab.page.input_value("#region") == LOCKED and tab.page.get_attribute("#plots image", "href") != first
     assert "Not tested" in tab.text("#networks figcaption")
     tab.choose("#menus select >> nth=0", "a")
-    assert tab.page.locator("#networks path").count() == 80
+    assert tab.page.locator("#networks path").count() in range(2, 9)
     tab.choose("#menus select >> nth=0", "erd")
     assert tab.page.locator("#connectivity").is_hidden()
     assert "Morlet" in tab.text("#paragraph") and "weighted phase lag" in tab.text("#paragraph")
@@ -109,9 +109,10 @@ def test_what_can_t_be_measured_is_refused(keys, priors, message):
         eegloc.Study({"a": {"path": SAMPLE, **keys}}, priors=priors).table("a/eloreta/time_frequency.tsv")
 
 
-@pytest.mark.parametrize(("prior", "gyrus"), [("eloreta", "precentral"), ("dics", "postcentral")])
-def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyrus):
-    """Under dics the right fist's fall in mu is weak in the precentral gyrus: docs/rhythms.md has the figures."""
+@pytest.mark.parametrize("prior", ["eloreta", "dics"])
+def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior):
+    """In the postcentral gyrus, where dics has each fist's first source. Somewhere in each band, power falls by a
+    quarter over the whole window."""
     keys = {
         "path": [data / "eegbci" / "S001" / f"S001R{run:02d}.edf" for run in (3, 7, 11)],
         "events": {"left": "T1", "right": "T2"},
@@ -122,8 +123,9 @@ def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyru
         "time_frequency": [4, 40],
     }
     rows = eegloc.Study({"motor": keys}, priors=[prior]).table(f"motor/{prior}/time_frequency.tsv")
-    for hand, opposite, same in (("left", "rh", "lh"), ("right", "lh", "rh")):
-        own = [row for row in rows if row["condition"] == hand]
-        for band in ((8, 13), (13, 30)):
-            far, near = (mean(own, "value", f"{gyrus}-{side}", (0.5, 3.5), band) for side in (opposite, same))
-            assert far < min(near, -0.1)
+    for hand, *sides in (("left", "rh", "lh"), ("right", "lh", "rh")):
+        own = [row for row in rows if row["condition"] == hand and row["region"].startswith("postcentral")]
+        for low, high in ((8, 13), (13, 30)):
+            each = {row["frequency"] for row in own if low <= row["frequency"] <= high}
+            far, near = ([mean(own, "value", f"postcentral-{s}", (0.5, 3.5), (f, f)) for f in each] for s in sides)
+            assert np.mean(far) < min(np.mean(near), 0) and min(far) < np.log10(0.75)

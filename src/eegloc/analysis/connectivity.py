@@ -1,8 +1,12 @@
 """Coupling between every two regions, in each condition, window and band."""
 
+from itertools import product
+
 import numpy as np
 
-from eegloc.analysis.coupling import EnvelopeCoupling, PhaseCoupling
+from eegloc.analysis.coupling import BandSpectra, EnvelopeCoupling, PhaseCoupling
+from eegloc.analysis.lagged import SensorSpectrum
+from eegloc.analysis.link_signals import LinkSignals
 from eegloc.analysis.problems import Analysis
 from eegloc.analysis.signals import kept_pieces, region_operator
 from eegloc.base.errors import InputError
@@ -12,7 +16,7 @@ from eegloc.model.dynamics import Connectivity, LinkKey, Links
 from eegloc.model.recording import Recording
 from eegloc.recordings.dataset import Dataset
 
-COLUMNS = ["condition", "window", "band", "region_a", "region_b", "measure", "value", "debiased", "p"]
+COLUMNS = ["condition", "window", "band", "region_a", "region_b", "measure", "value", "debiased", "p", "probability"]
 METERS: dict[str, type[PhaseCoupling | EnvelopeCoupling]] = {
     "wpli": PhaseCoupling,
     "imaginary_coherence": PhaseCoupling,
@@ -36,7 +40,8 @@ def _contrast_links(recording: Recording, links: dict[LinkKey, Links]) -> dict[L
 
 
 def connectivity(analysis: Analysis, prior: Prior, dataset: Dataset, measures: list[str]) -> Connectivity:
-    """Each window and band has its own operator, which all its conditions share."""
+    """Each window and band has its own signals, which all its conditions share. The data is read twice: to find the
+    lagged sources, and then to measure."""
     recording, problems = analysis.recording, analysis.problems
     for condition, numbers in recording.kept.items():
         if len(numbers) < FEWEST_PIECES:
@@ -44,31 +49,40 @@ def connectivity(analysis: Analysis, prior: Prior, dataset: Dataset, measures: l
                 f"connectivity: it needs {FEWEST_PIECES} trials or segments, and '{condition}' has {len(numbers)}. "
                 "Leave the condition out, or give more data."
             )
-    operators = [region_operator(analysis, prior, problem) for problem in problems]
-    regions, whole = operators[0].names, (0, len(recording.times))
-    spans = [recording.windows.get(problem.window or "", whole) for problem in problems]
+    operators, whole = [region_operator(analysis, prior, problem) for problem in problems], (0, len(recording.times))
+    spans = [slice(*recording.windows.get(problem.window or "", whole)) for problem in problems]
+    spectral = [
+        (span.stop - span.start, recording.sfreq, recording.bands[problem.band or ""])
+        for problem, span in zip(problems, spans)
+    ]
+    spectra = [SensorSpectrum(problem.whitener, BandSpectra(*each)) for problem, each in zip(problems, spectral)]
+    for condition, number, data in kept_pieces(recording, dataset):
+        for spectrum, span in zip(spectra, spans):
+            spectrum.add(number, len(recording.kept[condition]), data[:, span])
+    signals = [
+        LinkSignals.of(problem, operator, spectrum, analysis.seed)
+        for problem, operator, spectrum in zip(problems, operators, spectra)
+    ]
+    kinds = dict.fromkeys(METERS[measure] for measure in measures)
     meters = {
-        (condition, index, kind): kind(
-            len(regions), len(numbers), stop - start, recording.sfreq, recording.bands[problem.band or ""]
-        )
+        (condition, index, kind): kind(len(each.rows), len(numbers), *spectral[index])
         for condition, numbers in recording.kept.items()
-        for index, (problem, (start, stop)) in enumerate(zip(problems, spans))
-        for kind in dict.fromkeys(METERS[measure] for measure in measures)
+        for index, each in enumerate(signals)
+        for kind in kinds
     }
     for condition, number, data in kept_pieces(recording, dataset):
-        for index, (operator, span) in enumerate(zip(operators, spans)):
-            signals = operator.rows @ data[:, slice(*span)]
-            for kind in {METERS[measure] for measure in measures}:
-                meters[condition, index, kind].add(number, signals)
-    links: dict[LinkKey, Links] = {
-        (condition, problem.window, problem.band, measure): meters[condition, index, METERS[measure]].links(
-            measure, np.random.default_rng(analysis.seed)
+        for index, (each, span) in enumerate(zip(signals, spans)):
+            courses = each.rows @ data[:, span]
+            for kind in kinds:
+                meters[condition, index, kind].add(number, courses)
+    links: dict[LinkKey, Links] = {}
+    for (index, problem), condition, measure in product(enumerate(problems), recording.kept, measures):
+        meter = meters[condition, index, METERS[measure]]
+        measured = meter.links(measure, np.random.default_rng(analysis.seed))
+        links[condition, problem.window, problem.band, measure] = signals[index].between_regions(
+            measured, meter.adds_up
         )
-        for index, problem in enumerate(problems)
-        for condition in recording.kept
-        for measure in measures
-    }
-    return Connectivity(regions, links | _contrast_links(recording, links))
+    return Connectivity(operators[0].names, links | _contrast_links(recording, links))
 
 
 def connectivity_rows(result: Connectivity) -> list[Row]:
@@ -76,7 +90,8 @@ def connectivity_rows(result: Connectivity) -> list[Row]:
     `value` favours the condition with fewer trials."""
     pairs, rows = result.pairs, []
     for (condition, window, band, measure), links in result.links.items():
+        columns = links.value, links.debiased, links.p, links.probability
         for i in np.argsort(-np.abs(links.debiased if links.p is None else links.value)).tolist():
-            numbers = float(links.value[i]), float(links.debiased[i]), None if links.p is None else float(links.p[i])
+            numbers = (None if each is None else float(each[i]) for each in columns)
             rows.append(Row(zip(COLUMNS, (condition, window, band, *pairs[i], measure, *numbers))))
     return rows

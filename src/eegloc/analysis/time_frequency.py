@@ -74,7 +74,8 @@ def _whole_epoch(analysis: Analysis, dataset: Dataset, band: tuple[float, float]
 
 def time_frequency(analysis: Analysis, prior: Prior, dataset: Dataset, settings: RecordingSettings) -> TimeFrequency:
     """With z the wavelet transform of a trial's currents in a region, a vector of a few components: power is the
-    mean of |z|² over trials, and phase locking is |mean of z / |z||."""
+    mean of |z|² over trials, and phase locking is |mean of z / |z||. The baseline is that power's geometric mean over
+    time. Under a plain mean, one twitch in the baseline would show as a fall throughout the epoch."""
     assert settings.time_frequency is not None
     recording, samples = analysis.recording, _samples(analysis.recording)
     frequencies, times = wavelet_frequencies(*settings.time_frequency), recording.times[samples]
@@ -92,13 +93,13 @@ def time_frequency(analysis: Analysis, prior: Prior, dataset: Dataset, settings:
         phases[condition] += transform * power[:, None] ** -0.5
     hidden = np.where(morlet.clear, 0, np.nan).astype(np.float32)
     weights = (baseline / baseline.sum(axis=1, keepdims=True)).astype(np.float32)
-    used = times[baseline.any(axis=0)]
+    logs, used = {name: np.log10(each) for name, each in powers.items()}, times[baseline.any(axis=0)]
     return TimeFrequency(
         regions,
         times,
         frequencies,
         (float(used[0]), float(used[-1])),
-        {name: np.log10(each / (each * weights).sum(axis=2, keepdims=True)) + hidden for name, each in powers.items()},
+        {name: each - (each * weights).sum(axis=2, keepdims=True) + hidden for name, each in logs.items()},
         {name: np.linalg.norm(each, axis=1) / len(recording.kept[name]) + hidden for name, each in phases.items()},
     )
 

@@ -28,6 +28,7 @@ class Links:
     value: Array  # (pairs,)
     debiased: Array  # (pairs,) with a mean of 0 where there is no coupling, however few the trials
     p: Array | None = None  # (pairs,) corrected over the pairs; None for a contrast
+    probability: Array | None = None  # (pairs,) that they hold the link's two sources; NaN where those weren't located
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from eegloc.analysis.results import KEY
 from eegloc.base.arrays import Array
 from eegloc.export.colours import DIFFERENCES, SPREADS
 from eegloc.groups.connectivity import GroupLinks
-from eegloc.model.dynamics import Connectivity, LinkKey, TimeFrequency
+from eegloc.model.dynamics import Connectivity, LinkKey, Links, TimeFrequency
 from eegloc.model.recording import Recording
 from eegloc.model.space import SourceSpace
 from eegloc.report.packing import Spec, rounded
@@ -76,10 +76,10 @@ def add_time_frequency(viewer: Viewer, recording: Recording, results: Mapping[st
     return ["Some time-frequency maps are only in time_frequency.tsv."] if left_out else []
 
 
-def add_links(
-    viewer: Viewer, prior: str, key: LinkKey, pairs: list[tuple[str, str]], values: Array, p: Array | None, unit: str
-) -> None:
+def add_links(viewer: Viewer, prior: str, key: LinkKey, pairs: list[tuple[str, str]], links: Links, unit: str) -> None:
     """The strongest of the significant links; or where there is no test, of all."""
+    values, p = links.value, links.p
+    chances = np.full(len(pairs), np.nan) if links.probability is None else links.probability
     chosen = np.flatnonzero(np.isfinite(values) if p is None else p < LEVEL)
     strongest = chosen[np.argsort(-np.abs(values[chosen]))[:MOST_LINKS]]
     if "regions" not in viewer.rhythms:
@@ -92,7 +92,10 @@ def add_links(
             "unit": unit,
             "pairs": len(pairs),
             "significant": None if p is None else len(chosen),
-            "links": [[*pairs[i], value] for i, value in zip(strongest, rounded(values[strongest]))],
+            "links": [
+                [*pairs[i], value, None if np.isnan(chances[i]) else round(float(chances[i]), 2)]
+                for i, value in zip(strongest, rounded(values[strongest]))
+            ],
         }
     )
 
@@ -102,9 +105,11 @@ def add_connectivity(viewer: Viewer, results: Mapping[str, Connectivity]) -> Non
         pairs = result.pairs
         for key, links in result.links.items():
             if links.p is None:
-                add_links(viewer, prior, key, pairs, links.debiased, None, "difference of debiased values")
+                add_links(
+                    viewer, prior, key, pairs, Links(links.debiased, links.debiased), "difference of debiased values"
+                )
             else:
-                add_links(viewer, prior, key, pairs, links.value, links.p, "")
+                add_links(viewer, prior, key, pairs, links, "")
 
 
 def with_group_links(page: Page, results: Mapping[str, GroupLinks]) -> Page:
@@ -112,6 +117,8 @@ def with_group_links(page: Page, results: Mapping[str, GroupLinks]) -> Page:
     for prior, result in results.items():
         for key, test in result.tests.items():
             p = test.p if np.isfinite(test.p).any() else None
-            add_links(page.viewer, prior, key, result.pairs, test.effect, p, f"debiased, {result.effect}")
+            add_links(
+                page.viewer, prior, key, result.pairs, Links(test.effect, test.effect, p), f"debiased, {result.effect}"
+            )
     measures = list(dict.fromkeys(key[3] for result in results.values() for key in result.tests))
     return replace(page, methods=" ".join([page.methods, *group_sentences(measures)]))

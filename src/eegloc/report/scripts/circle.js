@@ -12,6 +12,11 @@ function summary({ significant, pairs, links }) {
   return `Pairs with p < 0.05, corrected over all ${pairs}: ${significant}.${drawn}`;
 }
 
+function worded([a, b, value, probability]) {
+  const place = probability === null ? "" : ` (probability of this very pair: ${Math.round(100 * probability)}%)`;
+  return `${a} and ${b}: ${number(value, 2)}${place}`;
+}
+
 export function circle(network, regions, selected, select) {
   const degrees = new Map(regions.map(({ name }, i) => [name, (360 * (i + 0.5)) / regions.length]));
   const point = (name) => {
@@ -20,7 +25,7 @@ export function circle(network, regions, selected, select) {
   };
   const links = network.links.filter(([a, b]) => degrees.has(a) && degrees.has(b));
   const largest = Math.abs(network.links[0]?.[2]);
-  const arcs = links.toReversed().map(([a, b, value]) =>
+  const arcs = links.toReversed().map(([a, b, value, probability]) =>
     svg(
       "path",
       {
@@ -28,7 +33,7 @@ export function circle(network, regions, selected, select) {
         class: `${value < 0 ? "negative" : "positive"} ${[a, b].includes(selected) ? "selected" : ""}`,
         "stroke-width": 0.5 + 3 * (value / largest) ** 2,
       },
-      svg("title", {}, `${a} and ${b}: ${number(value, 2)}`),
+      svg("title", {}, worded([a, b, value, probability])),
     ),
   );
   const linked = new Set(links.flatMap(([a, b]) => [a, b]));
@@ -48,9 +53,7 @@ export function circle(network, regions, selected, select) {
     return text;
   });
   const title = [network.measure, network.unit].filter(Boolean).join(", ");
-  const listed = network.links
-    .slice(0, LISTED)
-    .map(([a, b, value]) => html("li", {}, `${a} and ${b}: ${number(value, 2)}`));
+  const listed = network.links.slice(0, LISTED).map((link) => html("li", {}, worded(link)));
   return html(
     "figure",
     { class: "card" },
