@@ -244,7 +244,7 @@ def false_links(options: argparse.Namespace, random: np.random.Generator) -> Non
             for meter, (place, piece) in product(meters.values(), enumerate(pieces)):
                 meter.add(place, signals.rows @ piece)
             for measure, each in METERS.items():
-                results[measure].append(signals.between_regions(meters[each].links(measure, random), each.adds_up))
+                results[measure].append(signals.between_regions(meters[each].links(measure, random)))
         for measure, each in results.items():
             values, design = np.array([own.debiased for own in each], "f4")[..., None], Design.one_sample(16)
             studies = [link_test(Tester(design, 256, i), random.permutation(values)[:16]).p.min() for i in range(200)]

@@ -79,11 +79,12 @@ def test_the_strongest_links_are_the_planted_pairs_and_no_ghosts(problem, n_pair
     for number, piece in enumerate(np.split(signals.rows @ data, PIECES, axis=1)):
         meter.add(number, piece)
     links, names = (
-        signals.between_regions(meter.links("wpli", random), True),
+        signals.between_regions(meter.links("wpli", random)),
         Connectivity(space.region_names, {}).pairs,
     )
     strongest = np.argsort(-links.value)[:n_pairs]
     assert {frozenset(names[i]) for i in strongest} == set(map(frozenset, pairs))
+    assert set(strongest) == set(np.argsort(-links.debiased)[:n_pairs])
     assert links.p[strongest].max() < 0.01 and (links.p < 0.05).sum() < 10
 
 
@@ -93,12 +94,12 @@ def test_links_between_regions_equal_a_search_through_every_two_signals(seed, n_
     chances, pairs = random.dirichlet(np.ones(4), n_ends), list(zip(*np.triu_indices(size, 1)))
     links = Links(*random.uniform(-1, 1, (3, len(pairs))))
     signals = LinkSignals(np.zeros((size, 1)), chances)
-    found, shares = signals.between_regions(links, True), np.vstack([np.eye(4), signals.shares])
+    found, shares = signals.between_regions(links), np.vstack([np.eye(4), signals.shares])
     assert ((chances * (signals.shares > 0)).sum(axis=1) >= 0.9).all() and (shares.max(axis=1) == 1).all()
+    assert signals.between_regions(replace(links, debiased=np.ones(len(pairs)))).debiased == pytest.approx(1)
     for k, (a, b) in enumerate(zip(*np.triu_indices(4, 1))):
         weights = np.array([[shares[i, a] * shares[j, b], shares[i, b] * shares[j, a]] for i, j in pairs])
         best = np.abs(weights.max(axis=1) * links.value).argmax()
         assert (found.value[k], found.p[k]) == pytest.approx((weights[best].max() * links.value[best], links.p[best]))
-        assert found.debiased[k] == pytest.approx(weights.sum(axis=1) @ links.debiased)
-        assert signals.between_regions(links, False).debiased[k] == pytest.approx(found.debiased[k] / weights.sum())
+        assert np.abs(found.debiased[k]) <= np.abs(links.debiased[weights.any(axis=1)]).max() + 1e-12
         assert np.isnan(found.probability[k]) == (pairs[best][0] < 4)

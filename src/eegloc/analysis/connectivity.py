@@ -77,11 +77,8 @@ def connectivity(analysis: Analysis, prior: Prior, dataset: Dataset, measures: l
                 meters[condition, index, kind].add(number, courses)
     links: dict[LinkKey, Links] = {}
     for (index, problem), condition, measure in product(enumerate(problems), recording.kept, measures):
-        meter = meters[condition, index, METERS[measure]]
-        measured = meter.links(measure, np.random.default_rng(analysis.seed))
-        links[condition, problem.window, problem.band, measure] = signals[index].between_regions(
-            measured, meter.adds_up
-        )
+        measured = meters[condition, index, METERS[measure]].links(measure, np.random.default_rng(analysis.seed))
+        links[condition, problem.window, problem.band, measure] = signals[index].between_regions(measured)
     return Connectivity(operators[0].names, links | _contrast_links(recording, links))
 
 

@@ -65,8 +65,6 @@ class PhaseCoupling:
     estimates the measure's square without that bias.
     """
 
-    adds_up = True
-
     def __init__(self, n_regions: int, n_pieces: int, n_times: int, sfreq: float, band: tuple[float, float]) -> None:
         self.spectra, self.n_pieces = BandSpectra(n_times, sfreq, band), n_pieces
         self.first, self.second = np.triu_indices(n_regions, 1)
@@ -111,8 +109,6 @@ class EnvelopeCoupling:
     A few bursts would rule those means. So each piece has the weight exp(-TILT × its power in x and y), which is a
     product over the sources and leaves them independent. For that, each signal must have a variance of 1 in the band.
     """
-
-    adds_up = False  # of several links between the same two regions, `debiased` is the mean
 
     def __init__(self, n_regions: int, n_pieces: int, n_times: int, sfreq: float, band: tuple[float, float]) -> None:
         from scipy.signal import firwin
@@ -163,6 +159,7 @@ class EnvelopeCoupling:
         centred = lagged - 2 * products + counts / total * determinant
         blocks = _ratio(centred, determinant * distinct)
         ratio, known = np.maximum(1 + blocks.sum(axis=0), 1e-30), np.nan_to_num(blocks)
-        debiased = np.log(ratio) + len(blocks) * blocks.var(axis=0, ddof=1) / ratio**2 / 2  # what a log loses
+        variance = len(blocks) * blocks.var(axis=0, ddof=1)
+        debiased = np.log(ratio**2 + variance) / 2  # the log of a noisy ratio is too low, by variance / 2 ratio²
         value = (correlations[first, second] + correlations[second, first]) / 2 + 0 * debiased
         return Links(value, debiased, corrected_p(known, random, skewness_of_sums(known)) + 0 * debiased)

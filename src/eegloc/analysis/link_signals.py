@@ -46,27 +46,34 @@ class LinkSignals:
         likelier = self.probabilities[:, None] * (self.probabilities[:, None] > self.probabilities[..., None])
         return self.probabilities / self.probabilities.max(axis=1, keepdims=True) * (likelier.sum(axis=2) < CREDIBLE)
 
-    def between_regions(self, links: Links, adds_up: bool) -> Links:
-        """From the links between these signals. An end counts in a region by its share. Two regions have the `value`
-        and `p` of their strongest link so weighed, and as `debiased` the sum or the mean of all: the largest would be
-        biased."""
+    def between_regions(self, links: Links) -> Links:
+        """From the links between these signals. An end counts in a region by its share, and two regions have the
+        `value` and `p` of their strongest link so weighed."""
         assert links.p is not None
-        n, size = self.probabilities.shape[1], len(self.rows)
-        values, debiased, ps = np.zeros((3, size, size))
-        for matrix, each in ((values, links.value), (debiased, links.debiased), (ps, links.p)):
-            matrix[np.triu_indices(size, 1)] = each
-            matrix += matrix.T.copy()
+        n, values, ps = self.probabilities.shape[1], self._matrix(links.value), self._matrix(links.p)
         shares, (first, second) = self.shares, np.triu_indices(n, 1)
         options = [(values[first, second], ps[first, second], np.nan)]
         for a, b in ((first, second), (second, first)):
-            for i, share in enumerate(shares):
-                options.append((share[a] * values[n + i, b], ps[n + i, b], np.nan))
+            options += [(share[a] * values[n + i, b], ps[n + i, b], np.nan) for i, share in enumerate(shares)]
             for i, j in combinations(range(len(shares)), 2):
                 chances = np.outer(self.probabilities[i], self.probabilities[j])
                 weight, probability = shares[i, a] * shares[j, b], chances[a, b] + chances[b, a]
                 options.append((weight * values[n + i, n + j], ps[n + i, n + j], probability))
         table = np.array([np.broadcast_arrays(*option) for option in options])
         value, p, probability = table[np.nan_to_num(np.abs(table[:, 0])).argmax(axis=0), :, np.arange(len(first))].T
-        members, known = np.vstack([np.eye(n), shares]), np.isfinite(debiased) & ~np.eye(size, dtype=bool)
-        total, weights = ((members.T @ each @ members)[first, second] for each in (np.nan_to_num(debiased), known))
-        return Links(value, total / (1 if adds_up else np.maximum(weights, 1)) + 0 * value, p, probability)
+        return Links(value, self._mean(self._matrix(links.debiased))[first, second] + 0 * value, p, probability)
+
+    def _mean(self, links: Array) -> Array:
+        """(regions, regions) from (signals, signals), with weights that don't depend on the links: the strongest of
+        several would be biased. Links between ends have their shares' weight, and the others what that leaves of 1."""
+        n, shares = self.probabilities.shape[1], self.shares
+        members, both = np.vstack([np.eye(n), shares]), np.array([np.nan_to_num(links), np.isfinite(links)])
+        of_ends, weight = shares.T @ both[:, n:, n:] @ shares
+        both[:, n:, n:] = 0
+        of_others, count = members.T @ both @ members
+        return of_ends / np.maximum(weight, 1) + np.maximum(1 - weight, 0) * of_others / np.maximum(count, 1)
+
+    def _matrix(self, pairs: Array) -> Array:
+        matrix, (first, second) = np.full((len(self.rows),) * 2, np.nan), np.triu_indices(len(self.rows), 1)
+        matrix[first, second] = matrix[second, first] = pairs
+        return matrix
