@@ -9,24 +9,20 @@ from eegloc.analysis.significance import TESTS_PER_RANK
 from eegloc.base.prose import joined, spanned
 from eegloc.inverse.prior import Prior
 from eegloc.model.estimate import LIKELY, Estimate
-from eegloc.model.problem import Problem
 
 
 def _estimates(solution: Solution) -> list[Estimate]:
     return [estimate for each in solution.estimates for estimate in each.values()]
 
 
-def _knowledge(prior: Prior, problem: Problem) -> list[str]:
+def _knowledge(prior: Prior) -> list[str]:
     given = {
         "within": f"sources confined to {joined(list(prior.within or []))}",
         "context": "a preference for places that the user gave, whose weight the data set",
         "positive": "outward currents only",
         "after": f"the posterior of the recording {prior.after} as its start",
     }
-    clauses = [clause for option, clause in given.items() if getattr(prior, option)]
-    if prior.considers_deep and problem.deep and not prior.within:
-        clauses.append("hippocampus and amygdala allowed for, but drawn at the nearest cortex")
-    return clauses
+    return [clause for option, clause in given.items() if getattr(prior, option)]
 
 
 def reading_sentences(analysis: Analysis, solutions: Iterable[Solution]) -> list[str]:
@@ -52,9 +48,11 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
     """The first names the method and its options."""
     estimates, problem = _estimates(solution), analysis.problems[0]
     cited = f"{prior.method} ({prior.citation})".replace(") (", "; ") if prior.citation else prior.method
-    settings = joined([*prior.clauses(problem), *_knowledge(prior, problem)])
+    settings = joined([*prior.clauses(problem), *_knowledge(prior)])
     sentences = [f"The results named {name} are from {cited}{settings and f', with {settings}'}."]
     sentences += prior.sentences(estimates)
+    if prior.considers_deep and problem.deep and not prior.within:
+        sentences.append("Sources could lie in hippocampus and amygdala too; maps show those at the nearest cortex.")
     if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:
         sentences.append("The power that the electrodes' own noise adds was taken off each condition's map.")
     if solution.excesses:

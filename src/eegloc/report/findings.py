@@ -124,7 +124,7 @@ def _curves(analysis: Analysis, solution: Solution) -> list[Spec]:
             near = (curve.snr > ends.min() / 20) & (curve.snr < ends.max() * 6)
             excess = curve.criterion - curve.criterion.min()
             series.append(_series(curve.snr[near], excess[near], label=label, mark=curve.chosen))
-    chart = {"xLabel": "assumed SNR", "yLabel": "criterion less its least", "logX": True, "series": series[:MOST_LINES]}
+    chart = {"xLabel": "assumed SNR", "yLabel": "misfit, above the best", "logX": True, "series": series[:MOST_LINES]}
     return [chart] if series else []
 
 
@@ -138,7 +138,8 @@ def prior_checks(solution: Solution) -> list[Check]:
     for checks in by_name.values():
         verdict = worst(check.verdict for check in checks)
         alike = [check for check in checks if check.verdict == verdict]
-        share = f" This verdict is for {len(alike)} of {len(checks)} maps." * (len(set(checks)) > 1)
+        count = f"All {len(checks)}" if len(alike) == len(checks) else f"{len(alike)} of {len(checks)}"
+        share = f" {count} maps {'has' if len(alike) == 1 else 'have'} this verdict." if len(set(checks)) > 1 else ""
         merged.append(replace(alike[0], detail=alike[0].detail + share))
     return merged
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from eegloc.analysis.maps import PER_SI_UNIT, SourceMap
 from eegloc.base.arrays import Array
-from eegloc.export.pictured import pictures_of
+from eegloc.export.pictured import Picture, pictures_of
 from eegloc.model.estimate import Estimate
 from eegloc.report.viewer import Layer
 
@@ -33,10 +33,16 @@ def _draws(source_map: SourceMap, estimate: Estimate) -> list[Layer]:
     return [Layer("Posterior draws", "nAm", values.T * PER_SI_UNIT["nAm"], note, "draws")]
 
 
+def _note(picture: Picture) -> str:
+    """A source may be certain to exist while no one place is likely to hold it."""
+    is_thin = picture.is_probability and 0 < picture.values.max() < 0.5
+    return f"{picture.note} It is low when the place is unsure." if is_thin else picture.note
+
+
 def layers_of(source_map: SourceMap) -> list[Layer]:
     layers = _estimate_layers(source_map)
     layers += [
-        Layer(each.title, each.unit, each.values, each.note, "spread" if each.name == "sd" else "map")
+        Layer(each.title, each.unit, each.values, _note(each), "spread" if each.name == "sd" else "map")
         for each in pictures_of(source_map)
     ]
     layers.sort(key=lambda layer: layer.unit != "probability")  # it says most, so it opens

@@ -15,6 +15,7 @@ from eegloc.base.prose import joined
 from eegloc.head.methods import lead_field_sentence
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.priors import kind_of
+from eegloc.model.recording import Recording
 from eegloc.recordings.methods import (
     bad_channel_sentences,
     cleaning_sentences,
@@ -28,20 +29,10 @@ from eegloc.recordings.settings import RecordingSettings
 PACKAGES = ("eegloc", "mne", "numpy", "scipy", "numba", "snakemake")
 
 
-def _inversion(analysis: Analysis, priors: dict[str, Prior], solutions: dict[str, Solution]) -> list[str]:
-    """A solution with no prior of its own is the average over priors."""
-    recording, sentences = analysis.recording, []
-    if windows := joined([interval_in_words(recording, span) for span in recording.windows.values()]):
-        sentences.append(f"Sources were estimated at {windows}.")
-    for name, solution in solutions.items():
-        if name in priors:
-            sentences += prior_sentences(analysis, name, priors[name], solution)
-        else:
-            sentences += average_sentences(analysis, priors, solutions)
-    sentences += reading_sentences(analysis, solutions.values())
-    return sentences + [
-        f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]
-    ]
+def _what_was_fitted(recording: Recording) -> list[str]:
+    windows = joined([interval_in_words(recording, span) for span in recording.windows.values()])
+    contrasts = [f"The contrast {name} is {described(recording, name)}." for name in list(recording.contrasts)[:8]]
+    return [f"Sources were estimated at {windows}.", *contrasts] if windows else contrasts
 
 
 def _places(analysis: Analysis, settings: RecordingSettings) -> str:
@@ -66,7 +57,7 @@ def preparation(analysis: Analysis, settings: RecordingSettings) -> list[str]:
     return [
         *cleaned,
         lead_field_sentence(analysis.lead_field),
-        *_inversion(analysis, {}, {}),
+        *_what_was_fitted(recording),
         _places(analysis, settings),
     ]
 
@@ -78,20 +69,20 @@ def paragraph(
     solutions: dict[str, Solution],
     more: Sequence[str] = (),
 ) -> str:
+    """The data, the model, each prior, and how results were read, with a blank line between them. A solution with
+    no prior of its own is the average over priors."""
     recording = analysis.recording
-    sentences = [filtering_sentence(recording, settings), *bad_channel_sentences(recording.cap)]
-    sentences += cleaning_sentences(recording) + epoch_sentences(recording, settings)
-    return " ".join(
-        [
-            *sentences,
-            lead_field_sentence(analysis.lead_field),
-            analysis.noise.sentence,
-            *_inversion(analysis, priors, solutions),
-            *more,
-            _places(analysis, settings),
-            software(),
-        ]
-    )
+    data = [filtering_sentence(recording, settings), *bad_channel_sentences(recording.cap)]
+    data += cleaning_sentences(recording) + epoch_sentences(recording, settings)
+    model = [lead_field_sentence(analysis.lead_field), analysis.noise.sentence, *_what_was_fitted(recording)]
+    fits = [
+        prior_sentences(analysis, name, priors[name], solution)
+        if name in priors
+        else average_sentences(analysis, priors, solutions)
+        for name, solution in solutions.items()
+    ]
+    read = [*reading_sentences(analysis, solutions.values()), *more, _places(analysis, settings), software()]
+    return "\n\n".join(" ".join(sentences) for sentences in (data, model, *fits, read))
 
 
 def _written(value: Any) -> str:

@@ -108,7 +108,10 @@ def _comparison(run: Run, viewer: Viewer) -> list[Listing]:
 
 
 def _subtitle(analysis: Analysis) -> str:
-    return f"{len(analysis.lead_field.channels)} channels on {analysis.lead_field.description}"
+    """The methods have the head in full."""
+    lead_field = analysis.lead_field
+    head = "the template head" if lead_field.space.subject == "fsaverage" else "the participant's own head"
+    return f"{len(lead_field.channels)} channels on {'a given forward' if lead_field.skull_ratio is None else head}"
 
 
 def recording_page(run: Run) -> Page:
