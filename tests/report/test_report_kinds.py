@@ -7,19 +7,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from report_support import analysis_of, nearest_source, report_of
+from report_support import nearest_source, report_of
 from support import SAMPLE, SAMPLE_KEYS, coarse_forward
 
 import eegloc
-from eegloc.analysis.maps import source_maps
+from eegloc.analysis.maps import observation_map, source_maps
 from eegloc.analysis.peaks import Peak
 from eegloc.analysis.problems import Analysis
 from eegloc.model.checks import Check
+from eegloc.model.estimate import Estimate
+from eegloc.model.problem import Excess
 from eegloc.model.recording import Average
 from eegloc.report.card import card_of
 from eegloc.report.packing import Store
 from eegloc.report.page import Listing, Page, write_page
 from eegloc.report.recording import recording_page
+from eegloc.report.sensors import SensorData
 from eegloc.report.viewer import Case, Layer, Shown, Viewer
 
 pytest_plugins = ["browsing"]
@@ -28,13 +31,14 @@ AWKWARD = "<b>a/b</b>'\"</script><!--"
 
 
 @pytest.fixture(scope="module")
-def analysis(default_run):
-    return analysis_of(default_run)
+def analysis(sample):
+    return sample.analysis
 
 
 @pytest.fixture(scope="module")
-def bare_forward(default_run):
-    return coarse_forward(mne.read_forward_solution(default_run.results / "sample" / "leadfield-fwd.fif"))
+def bare_forward(sample, tmp_path_factory):
+    mne.write_forward_solution(path := tmp_path_factory.mktemp("bare") / "a-fwd.fif", sample.forward)
+    return coarse_forward(mne.read_forward_solution(path))
 
 
 def with_averages(analysis, data):
@@ -110,6 +114,15 @@ def test_bands_and_their_contrast_on_a_bare_forward(bare_forward, visit, tmp_pat
     assert tab.text("#point-place").startswith("surface RAS") and "MNI" not in tab.text("main")
 
 
+def test_a_band_s_scalp_maps_are_of_what_was_measured_and_never_of_an_excess(sample):
+    analysis = sample.analysis
+    problem = analysis.problems[0]
+    excess = Excess("a", problem.observations[0].data[:, :1], 1, signs=np.ones(1))
+    estimate = Estimate(np.zeros((1, 3, 1)), np.ones((1, 1)), np.array([0]))
+    source_map = observation_map(replace(problem, observations=[excess]), excess, estimate)
+    assert SensorData(analysis).measured(source_map) is None and SensorData(analysis).fitted(source_map) is None
+
+
 def test_a_volume_gets_a_glass_brain(visit, tmp_path):
     info = mne.io.read_info(SAMPLE)
     sphere = mne.make_sphere_model("auto", "auto", info)
@@ -144,7 +157,7 @@ def test_a_page_of_maps_and_tables_alone_on_an_own_head(analysis, visit, tmp_pat
     peak = Peak(index, space.positions[index], values[index], None, True)
     viewer = Viewer(space, analysis.lead_field.cortex)
     viewer.add(Case({"effect": "a"}, times, {"mean": Shown([Layer("Mean", "t", values)], [peak], ["p = 0.01"])}))
-    listing = Listing("Clusters", "", ["name", "p"], [{"name": AWKWARD, "p": 0.01234}])
+    listing = Listing("Clusters", "", ["name", "band", "p"], [{"name": AWKWARD, "band": None, "p": 0.01234}])
     write_page(tmp_path / "a.html", Page(AWKWARD, "", viewer, [listing], [Check("Size", "caution", "Few.")]))
     tab = visit(tmp_path / "a.html")
     assert tab.text("h1") == AWKWARD and tab.text(".listing tbody") == f"{AWKWARD} 0.0123"

@@ -51,8 +51,6 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
     settings = joined([*prior.clauses(problem), *_knowledge(prior)])
     sentences = [f"The results named {name} are from {cited}{settings and f', with {settings}'}."]
     sentences += prior.sentences(estimates)
-    if prior.considers_deep and problem.deep and not prior.within:
-        sentences.append("Sources could lie in hippocampus and amygdala too; maps show those at the nearest cortex.")
     if analysis.recording.bands and estimates[0].linear and estimates[0].scale is None:
         sentences.append("The power that the electrodes' own noise adds was taken off each condition's map.")
     if solution.excesses:
@@ -61,6 +59,8 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
             "for a condition the frequencies beside the band (Nikulin et al. 2011). These were found by a generalised "
             "eigendecomposition, and kept if a wild bootstrap over parts of the data gave p < 0.05."
         )
+    if prior.considers_deep and problem.deep and not prior.within:
+        sentences.append("Sources could lie in hippocampus and amygdala too; maps show those at the nearest cortex.")
     return sentences
 
 

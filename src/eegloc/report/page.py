@@ -15,6 +15,7 @@ from eegloc.report.rendering import FOLDER, render, worst
 from eegloc.report.viewer import Viewer
 
 MOST_ROWS = 2000
+HEADINGS = {"cohens_d": "Cohen's d", "start": "start, s", "end": "end, s"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Listing:
     rows: Sequence[Mapping[str, object]]
     follows_case: bool = False  # a row then shows only while the Case.key in its `case` is on the brain
     link: str | None = None  # this column leads to a row's `source` on the brain: its Case.key, prior and rank
+
+    @property
+    def headings(self) -> dict[str, str]:
+        """By column, for those that some row has a value in."""
+        filled = (name for name in self.columns if any(row.get(name) is not None for row in self.rows))
+        return {name: HEADINGS.get(name, name.replace("_", " ")) for name in filled}
 
 
 @dataclass(frozen=True)

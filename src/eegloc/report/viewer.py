@@ -211,7 +211,7 @@ class Viewer:
             "place": [_whole(row[column]) for column in self._frame.columns],
             "time": float(times[peak.moment].round(6)) if times is not None and timed else None,
             "probability": None if peak.probability is None else float(peak.probability),
-            "likely": percent(share) if isinstance(share := row["probability"], float) else None,
+            "likely": percent(share) if isinstance(share := row["probability"], int | float) else None,
             "radius": _whole(row["radius90_mm"]),
             "extent": _whole(row["extent_mm"]),
             "regions": [[name, round(float(part), 2)] for name, part in peak.regions or [] if part >= LEAST_REGION],

@@ -58,7 +58,9 @@ export function circle(network, regions, selected, select) {
     "figure",
     { class: "card" },
     html("figcaption", {}, html("b", {}, `${title}.`), ` ${summary(network)}`),
-    svg("svg", { viewBox: "-360 -360 720 720", role: "img", "aria-label": title }, ...arcs, ...labels),
+    arcs.length
+      ? svg("svg", { viewBox: "-360 -360 720 720", role: "img", "aria-label": title }, ...arcs, ...labels)
+      : "",
     html("ol", {}, ...listed),
   );
 }
