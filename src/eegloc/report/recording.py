@@ -102,7 +102,8 @@ def _comparison(run: Run, viewer: Viewer) -> list[Listing]:
     note = (
         "Higher evidence is better; model probabilities temper it, to allow for the head's errors. "
         "Held-out error is the share of unseen electrodes' power that a prior fails to "
-        f"predict: lower is better, and 1 is no better than no sources. {CAVEAT}"
+        "predict: lower is better, and 1 is no better than no sources. A weak response often gives about 1 "
+        f"under every prior, and then this column can't rank them. {CAVEAT}"
     )
     return [Listing("Priors compared", note, ["map", "prior", *FIGURES.values()], rows, follows_case=True)] * bool(rows)
 
