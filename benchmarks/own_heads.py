@@ -1,6 +1,6 @@
 """`dipoles` on heads from a segmentation or a T1, and on hippocampal sources. Prints the figures of docs/heads.md.
 
-python benchmarks/own_heads.py [tissues] [mri] [deep] [--cases N]
+python benchmarks/own_heads.py [tissues] [mri] [deep] [neocortex] [--cases N]
 """
 
 import argparse
@@ -55,46 +55,54 @@ def mri(cases: int | None) -> None:
         score(OWN_HEAD, prepared(OWN_HEAD / "cases-ave.fif", cases, head=head).localize("dipoles").tables.sources)
 
 
+def planted(recording, fields: list[np.ndarray]) -> None:
+    """In place of its conditions, with gains 3% wrong and SNRs of 2 to 20."""
+    problem, random = recording.analysis.problems[0], np.random.default_rng(1)
+    variances, modes = problem.temporal_modes
+    for index, field in enumerate(fields):
+        signal = np.outer(problem.whitener @ (field * random.normal(1, 0.03, len(field))), np.hanning(len(modes)))
+        signal *= np.exp(random.uniform(np.log(2), np.log(20))) / signal.std()
+        noise = random.standard_normal((len(signal), len(variances))) * np.sqrt(variances) @ modes.T
+        each = problem.observations[index]
+        problem.observations[index] = replace(each, data=np.sqrt(each.variance) * (signal + noise))
+
+
 def deep(cases: int | None) -> None:
-    """Patches of 6 mm radius in FreeSurfer's hippocampus, through its three layers at a ratio of 25, with gains 3%
-    wrong and SNRs of 2 to 20. They are sought on the head from the T1."""
+    """Patches of 6 mm radius in FreeSurfer's hippocampus, through its three layers at a ratio of 25. They are sought
+    on the head from the T1. Without `deep`, `dipoles` gives the same places, radii and regions."""
     true = prepared(OWN_HEAD / "cases-ave.fif", 1, head=FREESURFER, skull_ratio=25).analysis.lead_field.deep
     random, places = np.random.default_rng(0), true.space.native
     centres = random.choice(np.flatnonzero(np.isin(true.space.part, [0, 2])), cases or 40)
     patches = [
         (np.linalg.norm(places - places[c], axis=1) < 6) & (true.space.part == true.space.part[c]) for c in centres
     ]
-    fields = [true.gain[:, patch].sum(axis=1) @ unit(random.standard_normal(3)) for patch in patches]
-    for is_deep in (False, True):
-        recording, random = (
-            prepared(OWN_HEAD / "cases-ave.fif", len(fields), head=FROM_T1, deep=is_deep),
-            np.random.default_rng(1),
-        )
-        problem = recording.analysis.problems[0]
-        variances, modes = problem.temporal_modes
-        for index, field in enumerate(fields):
-            signal = np.outer(problem.whitener @ (field * random.normal(1, 0.03, len(field))), np.hanning(len(modes)))
-            signal *= np.exp(random.uniform(np.log(2), np.log(20))) / signal.std()
-            noise = random.standard_normal((len(signal), len(variances))) * np.sqrt(variances) @ modes.T
-            each = problem.observations[index]
-            problem.observations[index] = replace(each, data=np.sqrt(each.variance) * (signal + noise))
-        first = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}
-        results = []
-        for observation, patch, centre in zip(problem.observations, patches, centres):
-            row, name = first.get(observation.name), true.space.region_names[true.space.part[centre]]
-            if not row or row["radius90_mm"] is None:
-                results.append([np.nan, np.nan, False, False])
-                continue
-            error = np.linalg.norm([row[f"{axis}_native"] for axis in "xyz"] - places[patch].mean(axis=0))
-            results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
-        print(f"deep: {is_deep}. Error, radius, coverage, named:", np.nanmean(results, axis=0).round(2), flush=True)
+    recording = prepared(OWN_HEAD / "cases-ave.fif", len(patches), head=FROM_T1, deep=True)
+    planted(recording, [true.gain[:, patch].sum(axis=1) @ unit(random.standard_normal(3)) for patch in patches])
+    first, results = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}, []
+    for observation, patch, centre in zip(recording.analysis.problems[0].observations, patches, centres):
+        row, name = first.get(observation.name), true.space.region_names[true.space.part[centre]]
+        if not row or row["radius90_mm"] is None:
+            results.append([np.nan, np.nan, False, False])
+            continue
+        error = np.linalg.norm([row[f"{axis}_native"] for axis in "xyz"] - places[patch].mean(axis=0))
+        results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
+    print("Error, radius, coverage, named:", np.nanmean(results, axis=0).round(2), flush=True)
+
+
+def neocortex(cases: int | None) -> None:
+    """What `deep` costs the other priors where all sources are cortical."""
+    recordings = [prepared(OWN_HEAD / "cases-ave.fif", cases, head=FREESURFER, deep=each) for each in (False, True)]
+    for prior in ("sloreta", "eloreta", "sparse"):
+        for recording in recordings:
+            print(prior, recording.analysis.lead_field.space.kind, end=" ", flush=True)
+            score(OWN_HEAD, recording.localize(prior).tables.sources)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["tissues", "mri", "deep"])
+    parser.add_argument("parts", nargs="*", default=["tissues", "mri", "deep", "neocortex"])
     parser.add_argument("--cases", type=int, help="only the first so many of each file")
     arguments = parser.parse_args()
     mne.set_log_level("ERROR")
     for part in arguments.parts:
-        {"tissues": tissues, "mri": mri, "deep": deep}[part](arguments.cases)
+        {"tissues": tissues, "mri": mri, "deep": deep, "neocortex": neocortex}[part](arguments.cases)

@@ -6,10 +6,13 @@ import pytest
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from eegloc.base.arrays import transformed
 from eegloc.base.errors import InputError
+from eegloc.head.conductor.tissues import GREY
 from eegloc.head.freesurfer import subject_anatomy
 from eegloc.head.mri.segmentation import mri_anatomy
 from eegloc.head.surface import project
+from eegloc.head.tissues.volume import MM_TO_M
 
 
 def test_a_biased_and_noisy_t1_gives_freesurfer_s_head(data, tmp_path):
@@ -24,6 +27,10 @@ def test_a_biased_and_noisy_t1_gives_freesurfer_s_head(data, tmp_path):
         points = theirs.layers[layer].points
         vault = points[points @ theirs.to_mni[2, :3] + theirs.to_mni[2, 3] > 0]
         assert np.median(np.abs(project(vault, ours.layers[layer]).height)) < 0.0025
+    aseg = nibabel.load(folder / "mri" / "aparc+aseg.mgz")
+    to_ours = np.linalg.inv(ours.scan.affine) @ MM_TO_M @ aseg.header.get_vox2ras_tkr()
+    cerebellum = transformed(to_ours, np.argwhere(np.isin(aseg.dataobj, [7, 8, 46, 47]))).round().astype(int)
+    assert (ours.scan.tissues[*cerebellum.T] >= GREY).mean() > 0.8
     cortex = theirs.space.subset(np.flatnonzero(theirs.space.cortical))
     apart, nearest = KDTree(ours.space.native).query(cortex.native)
     assert np.linalg.norm(ours.space.mni[nearest] - cortex.mni, axis=1).mean() < 3.5

@@ -20,6 +20,7 @@ from eegloc.head.surface import Surface
 # The colour of the outer edge of each tissue.
 OUTLINES = {SCALP: "#ff9d5c", SKULL: "#ffe95c", CSF: "#48c8ff", WHITE: "#ff7be0"}
 SLAB, MARGIN = 12, 10  # mm: on each side of a plane, and around the electrodes and sources
+CUT = 3  # mm. Outlines stop this short of where the face was cut off, which is no tissue's edge
 CAPTION = (
     "Outlines: scalp in orange, outer skull in yellow, inner skull in blue{white}. "
     f"Green dots are the electrodes within {SLAB} mm of each plane. The face is left out."
@@ -46,7 +47,7 @@ def _outline(axes: Axes, lead_field: LeadField, points: Array, across: int, up: 
             axes.add_collection(LineCollection(list(segments[..., [across, up]]), colors=colour, linewidths=0.6))
         return
     voxels = np.moveaxis(transformed(np.linalg.inv(scan.affine), points / 1000), -1, 0)
-    labels, hidden = ndimage.map_coordinates(scan.tissues, voxels, order=0), points @ face[:3] + face[3] > 0
+    labels, hidden = ndimage.map_coordinates(scan.tissues, voxels, order=0), points @ face[:3] + face[3] > -CUT
     for tissue, colour in OUTLINES.items():
         inside = np.ma.array(ndimage.gaussian_filter(1.0 * (labels >= tissue), 0.7), mask=hidden)
         axes.contour(points[..., across], points[..., up], inside, [0.5], colors=colour, linewidths=0.6)

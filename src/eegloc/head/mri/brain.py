@@ -91,12 +91,13 @@ def _smooth_ratio(grid: Volume, above: Array, below: Array) -> Array:
 
 
 def _without_strays(shares: Array, expected: Array) -> Array:
-    """Dura, veins and marrow are as bright as brain. They hang on by thin bridges, or lie far from white matter."""
+    """Dura, veins and marrow are as bright as brain. They hang on by thin bridges, or lie far from white matter
+    where brain is unlikely. The cerebellum's cortex is far from white matter too."""
     brain = shares[GREY_CLASS] + shares[WHITE_CLASS] > 0.5
     core = largest_part(ndimage.binary_erosion(brain, iterations=2))
     brain = ndimage.binary_dilation(core, iterations=3, mask=brain)
     white = largest_part(brain & (shares[WHITE_CLASS] > shares[GREY_CLASS]))
-    grey = brain & ((ndimage.distance_transform_edt(~white) <= THICKEST_CORTEX_MM) | (expected > 0.7))
+    grey = brain & ((ndimage.distance_transform_edt(~white) <= THICKEST_CORTEX_MM) | (expected > 0.5))
     return np.select([white, grey], [np.uint8(WHITE), np.uint8(GREY)], np.uint8(0))
 
 

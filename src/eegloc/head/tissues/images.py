@@ -19,7 +19,7 @@ def read_volume(path: Path) -> Volume:
     """In scanner RAS."""
     with reading(path):
         image = nibabel.load(path)
-        values = np.nan_to_num(np.asarray(image.dataobj), posinf=0, neginf=0).squeeze()
+        values = np.asarray(image.dataobj).squeeze()
     if values.ndim != 3 or values.shape != image.shape[:3] or values.dtype.kind not in "uif":
         size = " x ".join(map(str, image.shape))
         raise InputError(f"head: {path} holds {size} values of type {values.dtype}. Give one 3D volume of numbers.")
@@ -40,7 +40,8 @@ def read_volume(path: Path) -> Volume:
             f"head: the qform and the sform of {path} disagree on which side is left. "
             "Convert it again from the DICOMs, as with dcm2niix."
         )
-    volume = Volume(values.astype(values.dtype.newbyteorder("=")), affine)
+    values = values.astype(np.float32 if values.dtype.kind == "f" else values.dtype.newbyteorder("="))  # a copy
+    volume = Volume(np.nan_to_num(values, copy=False, posinf=0, neginf=0), affine)
     size = volume.spacing * values.shape
     if size.min() < FIELD_OF_VIEW_MM[0] or size.max() > FIELD_OF_VIEW_MM[1]:
         raise InputError(
