@@ -90,6 +90,22 @@ def _worn(directions: Array, error: HeadError, count: int, random: np.random.Gen
     return unit((directions + error.cap_stretch * interpolation(directions) @ stretch) @ turns + slips / HEAD_RADIUS)
 
 
+def _to_modes(modelled: Array) -> Array:
+    """(modes, channels): the likeliest whole scalp map behind a source's values at the electrodes."""
+    power = population().power
+    seen = modelled * power @ modelled.T
+    return np.linalg.solve(seen + 1e-4 * seen.diagonal().mean() * np.eye(len(seen)), modelled * power).T
+
+
+def other_skulls(electrodes: Array, space: SourceSpace, steps: Array) -> Array:
+    """(steps, channels, channels): each takes the modelled lead field to that of a skull ratio e^step times its own."""
+    known = population()
+    modelled = known.at(_directions(electrodes, space))
+    modelled -= modelled.mean(axis=0)
+    changes = expm(steps[:, None, None] * known.skull.astype(float)) - np.eye(len(known.power))
+    return np.eye(len(modelled)) + modelled @ changes @ _to_modes(modelled)
+
+
 def drawn_heads(
     electrodes: Array, space: SourceSpace, error: HeadError, count: int, random: np.random.Generator
 ) -> Array:
@@ -102,11 +118,9 @@ def drawn_heads(
     conductors = identity + skulls + skulls @ skulls / 2 + np.tensordot(mixes, known.heads.astype(float), 1)
     modelled, worn = known.at(directions), known.at(_worn(directions, error, count, random))
     modelled -= modelled.mean(axis=0)
-    seen = modelled * known.power @ modelled.T
-    to_modes = np.linalg.solve(seen + 1e-4 * seen.diagonal().mean() * np.eye(len(seen)), modelled * known.power).T
-    changes = worn @ conductors
-    operators = np.eye(len(seen)) + (changes - changes.mean(axis=1, keepdims=True) - modelled) @ to_modes
+    changes, channels = worn @ conductors, len(modelled)
+    operators = np.eye(channels) + (changes - changes.mean(axis=1, keepdims=True) - modelled) @ _to_modes(modelled)
     operators -= operators.mean(axis=2, keepdims=True)
     spreads = np.exp(random.uniform(np.log(GAIN_ERRORS[0]), np.log(GAIN_ERRORS[1]), (count, 1)))
-    spreads = np.where(random.random((count, len(seen))) < WILD, WILD_ERROR, spreads) * (error.gain > 0)
+    spreads = np.where(random.random((count, channels)) < WILD, WILD_ERROR, spreads) * (error.gain > 0)
     return (1 + spreads * random.standard_normal(spreads.shape))[..., None] * operators

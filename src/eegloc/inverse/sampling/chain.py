@@ -25,6 +25,8 @@ class Target(NamedTuple):
     level_modes: Array  # (levels,) of their priors, which are normal on each side
     level_sds: Array  # (levels, 2) below and above
     factors: Array  # (rows, modes, rank)
+    skulls: Array  # (skulls, modes, modes): from the factors' basis to the data's. The middle one is the modelled skull
+    skull_prior: Array  # (skulls,) its logarithm
     row: Array  # (states,)
     prior: Array  # (states,) sums to 1
     cumulative: Array  # (states,)
@@ -46,12 +48,13 @@ class States(NamedTuple):
     states: Array  # (n, slots), or EMPTY
     amplitudes: Array  # (n, slots, columns)
     levels: Array  # (n, levels)
+    skulls: Array  # (n,)
 
 
 def empty_states(n: int, target: Target) -> States:
     shape = (n, len(target.log_odds))
     amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_modes, (n, 1))
-    return States(np.full(shape, EMPTY), amplitudes, levels)
+    return States(np.full(shape, EMPTY), amplitudes, levels, np.full(n, len(target.skulls) // 2))
 
 
 @compiled
@@ -71,12 +74,19 @@ def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, w
 
 
 @compiled
-def _hold(target: Target, states: Array, amplitudes: Array, without: int, fit: Fit) -> float:
+def _shape(target: Target, state: int, skull: int, out: Array) -> Array:
+    """A state's F. An electrode's own signal passes through no skull."""
+    through = skull if target.sources[state] else len(target.skulls) // 2
+    return np.dot(target.skulls[through], target.factors[target.row[state]], out)
+
+
+@compiled
+def _hold(target: Target, states: Array, amplitudes: Array, skull: int, without: int, fit: Fit) -> float:
     restart(fit, target.data)
     total, held = 0.0, np.int64(0)
     for slot in range(len(states)):
         if slot != without and states[slot] != EMPTY:
-            total += add(fit, held, target.factors[target.row[states[slot]]], amplitudes[slot])
+            total += add(fit, held, _shape(target, states[slot], skull, fit.shape), amplitudes[slot])
             held += 1
     return total
 
@@ -89,7 +99,8 @@ def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit
         total += _noise_density(target.parts[j], target.owner[j], chains.levels[chain], target.data[j], weights[j])
         for i in range(weights.shape[1]):
             weights[j, i] *= coldness
-    return coldness * total + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
+    states, amplitudes = chains.states[chain], chains.amplitudes[chain]
+    return coldness * total + _hold(target, states, amplitudes, chains.skulls[chain], np.int64(EMPTY), fit)
 
 
 @compiled
@@ -168,11 +179,11 @@ def _relative_prior(owner: Array, modes: Array, sds: Array, levels: Array, power
 
 
 @compiled
-def _move_slot(
-    target: Target, fit: Fit, states: Array, amplitudes: Array, levels: Array, slot: int, tried: Array
-) -> None:
+def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, tried: Array) -> None:
     """`fit` holds the other slots. A newborn is drawn from the prior."""
+    states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
+    skulls, shape = (target.skulls[len(target.skulls) // 2], target.skulls[chains.skulls[chain]]), fit.shape
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
     for other in states:
         if other != EMPTY:
@@ -185,7 +196,8 @@ def _move_slot(
     def worth(state: int, values: Array) -> float:
         power = rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy
         errors = _relative_prior(owner, modes, sds, levels, power)
-        return gain(fit, held, factors[row[state]], values) + errors - without - silent * (sources[state] > 0)
+        np.dot(skulls[int(sources[state] > 0)], factors[row[state]], shape)
+        return gain(fit, held, shape, values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)
     for _ in range(MOVES):
@@ -221,8 +233,9 @@ def _move_slot(
 
 
 @compiled
-def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, noise: Array, missed: Array) -> None:
+def _draw_noise(target: Target, fit: Fit, chains: States, chain: int, noise: Array, missed: Array) -> None:
     """A posterior draw of e: with e* and y* from the prior, e* + P (y - y*) / w. `fit` holds every source."""
+    states, amplitudes = chains.states[chain], chains.amplitudes[chain]
     weights, blocks, (columns, modes), rows = fit.weights, fit.blocks, noise.shape, 0
     for j in range(columns):
         for i in range(modes):
@@ -230,7 +243,7 @@ def _draw_noise(target: Target, fit: Fit, states: Array, amplitudes: Array, nois
             noise[j, i] = target.data[j, i]
     for slot in range(len(states)):
         if states[slot] != EMPTY:
-            shape, rows = target.factors[target.row[states[slot]]], rows + RANK
+            shape, rows = _shape(target, states[slot], chains.skulls[chain], fit.shape), rows + RANK
             for a in range(RANK):
                 z = random.gauss(0.0, 1.0)
                 for j in range(columns):
@@ -266,23 +279,34 @@ def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldn
 
 
 @compiled
+def _move_skull(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> None:
+    """Afterwards `fit` holds every source."""
+    before, now = chains.skulls[chain], fitted(target, chains, chain, coldness, fit)
+    tried = before + (-2, -1, 1, 2)[int(4 * random.random())]
+    if 0 <= tried < len(target.skulls):
+        chains.skulls[chain] = tried
+        odds = target.skull_prior[tried] - target.skull_prior[before]
+        if not _accepted(fitted(target, chains, chain, coldness, fit) - now + odds):
+            chains.skulls[chain] = before
+            fitted(target, chains, chain, coldness, fit)
+
+
+@compiled
 def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fit, scratch: Array, seed: int) -> None:
-    """Move every slot and level of every chain, then offer every other pair of chains an exchange. `order` is the
+    """Move the levels, the skull and every slot of every chain, then offer every other pair of chains an exchange. `order` is the
     chain at each coldness, and `scratch` is (3, columns, modes)."""
     random.seed(seed)
     for rung in range(len(order)):
         chain = order[rung]
         states, amplitudes, holds_all = chains.states[chain], chains.amplitudes[chain], True
         fitted(target, chains, chain, coldness[rung], fit)
-        _draw_noise(target, fit, states, amplitudes, scratch[0], scratch[1])
+        _draw_noise(target, fit, chains, chain, scratch[0], scratch[1])
         _move_levels(target, chains, chain, scratch[0], coldness[rung], scratch[1])
-        fitted(target, chains, chain, coldness[rung], fit)
+        _move_skull(target, chains, chain, coldness[rung], fit)
         for slot in range(len(states)):
             if states[slot] != EMPTY or not holds_all:
-                _hold(target, states, amplitudes, slot, fit)
-            _move_slot(
-                target, fit, states, amplitudes, chains.levels[chain], slot, scratch[2].reshape(-1)[: len(target.data)]
-            )
+                _hold(target, states, amplitudes, chains.skulls[chain], slot, fit)
+            _move_slot(target, fit, chains, chain, slot, scratch[2].reshape(-1)[: len(target.data)])
             holds_all = states[slot] == EMPTY
     for rung in range(int(random.random() < 0.5), len(order) - 1, 2):
         cold, warm, change = order[rung], order[rung + 1], 0.0

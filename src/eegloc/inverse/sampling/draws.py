@@ -57,8 +57,10 @@ def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
     real = (sample.draws.states != EMPTY) & (kind < len(shapes.row))
     reals, cells = np.stack([real, real & (kind >= len(EXTENTS))], 1), np.stack([cell, shapes.mirror[cell]], 1)
     draws, slots = np.nonzero(real)
-    root = np.sqrt(sample.weights[draws, :, None])
-    sides = root[:, None] * (sample.turn @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
+    root, skulls = np.sqrt(sample.weights[draws, :, None]), sample.target.skulls[sample.draws.skulls[draws]]
+    sides = (
+        root[:, None] * (skulls[:, None] @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
+    )
     fields = np.concatenate([sides[:, 0], sides[:, 1]], axis=2)
     gram = fields.transpose(0, 2, 1) @ fields
     gram += RIDGE * np.trace(gram, axis1=1, axis2=2)[:, None, None] * np.eye(6)
@@ -78,8 +80,11 @@ def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
     for draw in range(len(left)):
         fitted(target, draws, draw, 1.0, fit)
         left[draw], weights[draw] = fit.left, fit.weights
-    shapes, seen = target.factors[target.row[draws.states]], (draws.amplitudes @ left)[..., None]
-    return (shapes @ (shapes.transpose(0, 1, 3, 2) @ seen))[..., 0] * (draws.states != EMPTY)[..., None], weights
+    used, maps = np.nonzero(draws.states != EMPTY), np.zeros((*draws.states.shape, left.shape[2]), "f4")
+    skulls = np.where(target.sources[draws.states[used]], draws.skulls[used[0]], len(target.skulls) // 2)
+    shapes = target.skulls[skulls] @ target.factors[target.row[draws.states[used]]]
+    maps[used] = (shapes @ (shapes.mT @ (draws.amplitudes @ left)[used][..., None]))[..., 0]
+    return maps, weights
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,11 @@ WIDE_SHARE, WIDER = 0.15, 1.8  # heads and caps have outliers
 
 
 def patch_normals(problem: Problem) -> Array:
+    """Zero in a volume."""
     space = problem.space
     apart, near = KDTree(space.positions).query(space.positions, np.arange(1, min(32, len(space)) + 1))
     weights = space.areas[near] * np.exp(-0.5 * (apart / PATCH) ** 2) * (space.part[near] == space.part[:, None])
-    return unit(np.einsum("vn,vnx->vx", weights, space.frames[near, 0]))
+    return unit(np.einsum("vn,vnx->vx", weights, space.frames[near, 0])) * space.on_surface[:, None]
 
 
 @numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
@@ -47,7 +48,11 @@ def _true_places(
                 wide = WIDE_SHARE / WIDER**3 * math.exp(-0.5 * squared / WIDER**2)
                 one[v] = prior[v] * ((1 - WIDE_SHARE) * math.exp(-0.5 * squared) + wide)
                 mass += one[v]
-                if sharpness and a**2 + b**2 + c**2 > 0:
+                if (
+                    sharpness
+                    and a**2 + b**2 + c**2 > 0
+                    and normals[v, 0] ** 2 + normals[v, 1] ** 2 + normals[v, 2] ** 2 > 0
+                ):
                     cosine = abs(normals[v, 0] * a + normals[v, 1] * b + normals[v, 2] * c)
                     one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (cosine - 1))
         for v in range(len(positions)):

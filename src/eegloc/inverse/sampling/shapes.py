@@ -19,6 +19,8 @@ from eegloc.inverse.sampling.evidence import RANK
 from eegloc.model.problem import Problem
 
 MOST_MODES, HEADS = 40, 300
+SKULLS = np.linspace(-2, 2, 11)  # the skull ratios that all sources share, in SDs of its logarithm
+OWN_SKULL = 0.3  # of that SD: how much the skull over one source differs from the rest
 CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
 # For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
 EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
@@ -42,6 +44,7 @@ class Shapes:
     to_volts: Array  # (channels, modes)
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
     factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. The last rows are single electrodes
+    skulls: Array  # (SKULLS, modes, modes): each takes F to another skull, and keeps a typical source's volts
     row: Array  # (kinds, cells)
     cells: Cells
     mirror: Array  # (cells,) the cell opposite, or -1
@@ -92,7 +95,7 @@ class _Moments:
         oriented, gain = space.on_surface & (orientation != "free"), gain[:, : 1 if orientation == "fixed" else 3]
         self.coherent = cells.sums @ (gain[:, 0] * (oriented * space.areas / FOLD_AREA)[:, None]).astype("f4")
         self.random = cells.second_moments(gain, space.areas / FOLD_AREA)[:, self.first, self.second]
-        in_place = replace(problem.head_error, cap_turn=0, cap_shift=0)
+        in_place = replace(problem.head_error, cap_turn=0, cap_shift=0, skull=OWN_SKULL * problem.head_error.skull)
         heads = population.drawn_heads(problem.electrodes, space, in_place, HEADS, np.random.default_rng(0))
         heads = (to_modes @ heads @ lift).reshape(HEADS, -1).astype("f4")
         pairs = (heads.T @ heads / HEADS).reshape((len(basis),) * 4)[self.first, :, self.second]
@@ -183,4 +186,12 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
     factors = np.concatenate([*blocks, electrodes])
     row = np.array(rows) + starts[:-1, None]
-    return Shapes(basis, diffuse, basis @ rough @ basis.T, to_volts, moments.dipoles, factors, row, cells, mirror)
+    skulls = (
+        basis @ whitener @ population.other_skulls(problem.electrodes, space, SKULLS * problem.head_error.skull) @ lift
+    )
+    skulls *= np.sqrt(
+        unit_volts / ((to_volts @ skulls @ diffuse) * (to_volts @ skulls)).sum(axis=(1, 2), keepdims=True)
+    )
+    return Shapes(
+        basis, diffuse, basis @ rough @ basis.T, to_volts, moments.dipoles, factors, skulls, row, cells, mirror
+    )

@@ -13,7 +13,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.chain import Target
-from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
+from eegloc.inverse.sampling.shapes import EXTENTS, SKULLS, Shapes
 from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by shapes.EXTENTS
@@ -30,6 +30,7 @@ ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sou
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 NEIGHBOURS = 120
+SKULL_WIDTH = 1.2
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         owner=np.column_stack([np.arange(n), np.full(n, n), np.full(n, n + 1), n + 2 + np.arange(n)]),
         level_modes=2 * np.log(priors[:, 0]),
         level_sds=2 * priors[:, 1:],
-        factors=turn.T.astype("f4") @ shapes.factors,
+        factors=shapes.factors,
+        skulls=(turn.T @ shapes.skulls).astype("f4"),
+        skull_prior=-(SKULLS**2) / 2 / SKULL_WIDTH**2,
         row=places.row,
         prior=places.prior,
         cumulative=np.cumsum(places.prior),
