@@ -16,7 +16,7 @@ from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, fit_sphere, transformed, unit
-from eegloc.head.scalp_grid import directions_of, interpolation
+from eegloc.head.scalp_grid import CENTRE, directions_of, interpolation
 from eegloc.model.head_error import HeadError
 from eegloc.model.space import SourceSpace
 
@@ -24,6 +24,7 @@ FILE = Path(__file__).parents[1] / "data" / "population.npz"
 HEAD_RADIUS = 0.095  # m
 GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between these
 WILD, WILD_ERROR = 0.002, 0.7  # the share of electrodes whose gain is far off, and its SD
+TENTORIUM = -0.045  # m, the y of its apex, which is at z = 0
 UNSEEN = 1.4  # SD of new heads about the mean, over that of the ten, which one program segmented alike
 
 
@@ -80,6 +81,17 @@ def _directions(electrodes: Array, space: SourceSpace) -> Array:
     return directions_of(transformed(to_mni.T, electrodes))
 
 
+def hindbrain(electrodes: Array, space: SourceSpace) -> tuple[Array, Array]:
+    """Points of the cerebellum and brainstem in MNI305, and the mean head's (electrodes, points, 3) gain there.
+    They lie under the tentorium, which falls to all sides, and behind the temporal lobes."""
+    known = population()
+    places = transformed(known.affine, 2 * np.argwhere(known.inside[::2, ::2, ::2]))
+    aside, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
+    roof = np.maximum(-0.5 * aside - 0.45 * np.abs(y - TENTORIUM), -0.04)
+    places = places[(z < roof - 0.005) & (y < np.where(aside < 0.015, -0.015, -0.04))]
+    return places, known.gain(CENTRE + _directions(electrodes, space), places, float(known.ratio))
+
+
 def _worn(directions: Array, error: HeadError, count: int, random: np.random.Generator) -> Array:
     """(count, electrodes, 3): where the electrodes really are."""
     warps = population().warps.astype(float)
@@ -97,13 +109,11 @@ def _to_modes(modelled: Array) -> Array:
     return np.linalg.solve(seen + 1e-4 * seen.diagonal().mean() * np.eye(len(seen)), modelled * power).T
 
 
-def other_skulls(electrodes: Array, space: SourceSpace, steps: Array) -> Array:
-    """(steps, channels, channels): each takes the modelled lead field to that of a skull ratio e^step times its own."""
-    known = population()
-    modelled = known.at(_directions(electrodes, space))
+def by_skull(electrodes: Array, space: SourceSpace) -> Array:
+    """(channels, channels): the derivative of M by the logarithm of the skull ratio."""
+    modelled = population().at(_directions(electrodes, space))
     modelled -= modelled.mean(axis=0)
-    changes = expm(steps[:, None, None] * known.skull.astype(float)) - np.eye(len(known.power))
-    return np.eye(len(modelled)) + modelled @ changes @ _to_modes(modelled)
+    return modelled @ population().skull @ _to_modes(modelled)
 
 
 def drawn_heads(

@@ -46,10 +46,10 @@ class Cells:
         return rows.transpose(0, 2, 1) @ rows
 
     def pooled(self, size: float) -> "Cells":
-        return _pooled(self.places, self.areas, self.part, size)
+        return pooled(self.places, self.areas, self.part, size)
 
 
-def _pooled(places: Array, areas: Array, part: Array, size: float) -> Cells:
+def pooled(places: Array, areas: Array, part: Array, size: float) -> Cells:
     used, of = areas > 0, np.full(len(places), -1)
     keys = np.column_stack([places // size, part])[used].astype(np.int64) @ 1000 ** np.arange(4)
     _, first, of[used] = np.unique(keys, return_index=True, return_inverse=True)
@@ -58,7 +58,7 @@ def _pooled(places: Array, areas: Array, part: Array, size: float) -> Cells:
 
 
 def cells_of(space: SourceSpace, size: float) -> Cells:
-    return _pooled(space.positions, space.areas * space.cortical, space.part, size)
+    return pooled(space.positions, space.areas * space.cortical, space.part, size)
 
 
 def within(first: Array, second: Array, reach: float) -> sparse.coo_array:

@@ -1,5 +1,5 @@
 """Reversible-jump Metropolis (Green 1995) over sources and the levels of what else is in the data, with parallel
-tempering (Geyer 1991). A source is a state, which is a kind and a cell or else an electrode, and its amplitudes."""
+tempering (Geyer 1991). A source is a state, which is a kind and a cell or else something off the cortex, and its amplitudes."""
 
 import math
 import random
@@ -11,6 +11,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, restart
 
 MOVES = 14  # of each slot in a sweep
+SKULL_MOVES, SKULL_STEP = 2, 0.9
 BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
 EMPTY = -1
 LEAST_POWER = 0.02  # of the data's: what errors and the diffuse response grow from where there is no source
@@ -25,12 +26,12 @@ class Target(NamedTuple):
     level_modes: Array  # (levels,) of their priors, which are normal on each side
     level_sds: Array  # (levels, 2) below and above
     factors: Array  # (rows, modes, rank)
-    skulls: Array  # (skulls, modes, modes): from the factors' basis to the data's. The middle one is the modelled skull
-    skull_prior: Array  # (skulls,) its logarithm
+    turn: Array  # (modes, modes) from the factors' basis to the data's
+    skull: Array  # (modes, modes): a head adds this to `turn`, times a standard normal
     row: Array  # (states,)
     prior: Array  # (states,) sums to 1
     cumulative: Array  # (states,)
-    sources: Array  # (states,) how many each stands for: 2 with a twin, 0 for an electrode
+    sources: Array  # (states,) how many each stands for: 2 with a twin, 0 off the cortex
     neighbours: Array  # (cells, most) nearest first
     kinds: int
     log_odds: Array  # (slots,) of a given slot's being in use, by how many others are
@@ -54,7 +55,7 @@ class States(NamedTuple):
 def empty_states(n: int, target: Target) -> States:
     shape = (n, len(target.log_odds))
     amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_modes, (n, 1))
-    return States(np.full(shape, EMPTY), amplitudes, levels, np.full(n, len(target.skulls) // 2))
+    return States(np.full(shape, EMPTY), amplitudes, levels, np.zeros(n, "f4"))
 
 
 @compiled
@@ -74,19 +75,26 @@ def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, w
 
 
 @compiled
-def _shape(target: Target, state: int, skull: int, out: Array) -> Array:
-    """A state's F. An electrode's own signal passes through no skull."""
-    through = skull if target.sources[state] else len(target.skulls) // 2
-    return np.dot(target.skulls[through], target.factors[target.row[state]], out)
+def _shape(target: Target, state: int, fit: Fit) -> Array:
+    """A state's F. The skull is taken to change only what comes from the cortex."""
+    return np.dot(fit.head if target.sources[state] else target.turn, target.factors[target.row[state]], fit.shape)
 
 
 @compiled
-def _hold(target: Target, states: Array, amplitudes: Array, skull: int, without: int, fit: Fit) -> float:
+def _wear(target: Target, ratio: float, fit: Fit) -> None:
+    head, turn, skull = fit.head, target.turn, target.skull
+    for i in range(len(head)):
+        for j in range(len(head)):
+            head[i, j] = turn[i, j] + ratio * skull[i, j]
+
+
+@compiled
+def _hold(target: Target, states: Array, amplitudes: Array, without: int, fit: Fit) -> float:
     restart(fit, target.data)
     total, held = 0.0, np.int64(0)
     for slot in range(len(states)):
         if slot != without and states[slot] != EMPTY:
-            total += add(fit, held, _shape(target, states[slot], skull, fit.shape), amplitudes[slot])
+            total += add(fit, held, _shape(target, states[slot], fit), amplitudes[slot])
             held += 1
     return total
 
@@ -99,8 +107,8 @@ def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit
         total += _noise_density(target.parts[j], target.owner[j], chains.levels[chain], target.data[j], weights[j])
         for i in range(weights.shape[1]):
             weights[j, i] *= coldness
-    states, amplitudes = chains.states[chain], chains.amplitudes[chain]
-    return coldness * total + _hold(target, states, amplitudes, chains.skulls[chain], np.int64(EMPTY), fit)
+    _wear(target, chains.skulls[chain], fit)
+    return coldness * total + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
 
 
 @compiled
@@ -183,7 +191,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     """`fit` holds the other slots. A newborn is drawn from the prior."""
     states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
-    skulls, shape = (target.skulls[len(target.skulls) // 2], target.skulls[chains.skulls[chain]]), fit.shape
+    turn, head, shape = target.turn, fit.head, fit.shape
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
     for other in states:
         if other != EMPTY:
@@ -196,7 +204,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     def worth(state: int, values: Array) -> float:
         power = rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy
         errors = _relative_prior(owner, modes, sds, levels, power)
-        np.dot(skulls[int(sources[state] > 0)], factors[row[state]], shape)
+        np.dot(head if sources[state] else turn, factors[row[state]], shape)
         return gain(fit, held, shape, values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)
@@ -243,7 +251,7 @@ def _draw_noise(target: Target, fit: Fit, chains: States, chain: int, noise: Arr
             noise[j, i] = target.data[j, i]
     for slot in range(len(states)):
         if states[slot] != EMPTY:
-            shape, rows = _shape(target, states[slot], chains.skulls[chain], fit.shape), rows + RANK
+            shape, rows = _shape(target, states[slot], fit), rows + RANK
             for a in range(RANK):
                 z = random.gauss(0.0, 1.0)
                 for j in range(columns):
@@ -280,15 +288,14 @@ def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldn
 
 @compiled
 def _move_skull(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> None:
-    """Afterwards `fit` holds every source."""
-    before, now = chains.skulls[chain], fitted(target, chains, chain, coldness, fit)
-    tried = before + (-2, -1, 1, 2)[int(4 * random.random())]
-    if 0 <= tried < len(target.skulls):
-        chains.skulls[chain] = tried
-        odds = target.skull_prior[tried] - target.skull_prior[before]
-        if not _accepted(fitted(target, chains, chain, coldness, fit) - now + odds):
-            chains.skulls[chain] = before
-            fitted(target, chains, chain, coldness, fit)
+    """Afterwards `fit` has the chain's weights and head, but not its sources."""
+    now = fitted(target, chains, chain, coldness, fit) - chains.skulls[chain] ** 2 / 2
+    for _ in range(SKULL_MOVES):
+        before = chains.skulls[chain]
+        chains.skulls[chain] = random.gauss(before, SKULL_STEP)
+        new = fitted(target, chains, chain, coldness, fit) - chains.skulls[chain] ** 2 / 2
+        now, chains.skulls[chain] = (new, chains.skulls[chain]) if _accepted(new - now) else (now, before)
+    _wear(target, chains.skulls[chain], fit)
 
 
 @compiled
@@ -298,14 +305,14 @@ def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fi
     random.seed(seed)
     for rung in range(len(order)):
         chain = order[rung]
-        states, amplitudes, holds_all = chains.states[chain], chains.amplitudes[chain], True
+        states, amplitudes, holds_all = chains.states[chain], chains.amplitudes[chain], False
         fitted(target, chains, chain, coldness[rung], fit)
         _draw_noise(target, fit, chains, chain, scratch[0], scratch[1])
         _move_levels(target, chains, chain, scratch[0], coldness[rung], scratch[1])
         _move_skull(target, chains, chain, coldness[rung], fit)
         for slot in range(len(states)):
             if states[slot] != EMPTY or not holds_all:
-                _hold(target, states, amplitudes, chains.skulls[chain], slot, fit)
+                _hold(target, states, amplitudes, slot, fit)
             _move_slot(target, fit, chains, chain, slot, scratch[2].reshape(-1)[: len(target.data)])
             holds_all = states[slot] == EMPTY
     for rung in range(int(random.random() < 0.5), len(order) - 1, 2):

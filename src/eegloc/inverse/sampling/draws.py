@@ -52,14 +52,19 @@ class Drawn:
         return np.tile(np.arange(self.real.shape[1] // 2), (len(self.real), 2))
 
 
+def _heads(target: Target, draws: States) -> Array:
+    """(draws, modes, modes) each one's Fit.head."""
+    return target.turn + draws.skulls[:, None, None] * target.skull
+
+
 def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
     kind, cell = np.divmod(sample.draws.states, len(shapes.cells))
     real = (sample.draws.states != EMPTY) & (kind < len(shapes.row))
     reals, cells = np.stack([real, real & (kind >= len(EXTENTS))], 1), np.stack([cell, shapes.mirror[cell]], 1)
     draws, slots = np.nonzero(real)
-    root, skulls = np.sqrt(sample.weights[draws, :, None]), sample.target.skulls[sample.draws.skulls[draws]]
+    root, heads = np.sqrt(sample.weights[draws, :, None]), _heads(sample.target, sample.draws)[draws]
     sides = (
-        root[:, None] * (skulls[:, None] @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
+        root[:, None] * (heads[:, None] @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
     )
     fields = np.concatenate([sides[:, 0], sides[:, 1]], axis=2)
     gram = fields.transpose(0, 2, 1) @ fields
@@ -81,8 +86,8 @@ def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
         fitted(target, draws, draw, 1.0, fit)
         left[draw], weights[draw] = fit.left, fit.weights
     used, maps = np.nonzero(draws.states != EMPTY), np.zeros((*draws.states.shape, left.shape[2]), "f4")
-    skulls = np.where(target.sources[draws.states[used]], draws.skulls[used[0]], len(target.skulls) // 2)
-    shapes = target.skulls[skulls] @ target.factors[target.row[draws.states[used]]]
+    heads = np.where(target.sources[draws.states[used], None, None] > 0, _heads(target, draws)[used[0]], target.turn)
+    shapes = heads @ target.factors[target.row[draws.states[used]]]
     maps[used] = (shapes @ (shapes.mT @ (draws.amplitudes @ left)[used][..., None]))[..., 0]
     return maps, weights
 

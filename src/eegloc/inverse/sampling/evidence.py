@@ -31,12 +31,15 @@ class Fit(NamedTuple):
     shared: Array  # (rank, rank)
     seen: Array  # (rank,)
     shape: Array  # (modes, rank) the F being tried
+    head: Array  # (modes, modes) what takes a source's F through the head, to the data's basis
 
 
 def empty_fit(columns: int, modes: int, most: int) -> Fit:
     rows = most * RANK
     shapes = [(columns, modes), (rows, columns * modes), (columns, modes), (rows, modes), (modes, RANK), (rows, RANK)]
-    return Fit(*(np.zeros(shape, "f4") for shape in [*shapes, (RANK, RANK), (RANK, RANK), RANK, (modes, RANK)]))
+    return Fit(
+        *(np.zeros(shape, "f4") for shape in [*shapes, (RANK, RANK), (RANK, RANK), RANK, (modes, RANK), (modes, modes)])
+    )
 
 
 @compiled
@@ -51,7 +54,7 @@ def restart(fit: Fit, data: Array) -> None:
 @compiled
 def gain(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
     """What a source with F = `shape` and s = `amplitudes` adds to the log likelihood of the `held` others."""
-    weights, blocks, left, mixed, scaled, cross, factor, shared, seen, _ = fit
+    weights, blocks, left, mixed, scaled, cross, factor, shared, seen, _, _ = fit
     modes, rows = len(shape), held * RANK
     for a in range(RANK):
         seen[a] = 0
@@ -99,7 +102,7 @@ def gain(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
 def add(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
     """As `gain`, and the source is held from now on."""
     added = gain(fit, held, shape, amplitudes)
-    weights, blocks, left, _, _, cross, factor, _, seen, _ = fit
+    weights, blocks, left, _, _, cross, factor, _, seen, _, _ = fit
     modes, rows, rest = len(shape), held * RANK, left.reshape(-1)
     if held:
         np.dot(cross[:rows].T, blocks[:rows], blocks[rows : rows + RANK])

@@ -14,16 +14,16 @@ from scipy import linalg, sparse
 from eegloc.base.arrays import Array
 from eegloc.base.parallel import in_threads
 from eegloc.head import population
-from eegloc.inverse.sampling.cells import Cells, cells_of, mirror_images, within
+from eegloc.inverse.sampling.cells import Cells, cells_of, mirror_images, pooled, within
 from eegloc.inverse.sampling.evidence import RANK
 from eegloc.model.problem import Problem
 
 MOST_MODES, HEADS = 40, 300
-SKULLS = np.linspace(-2, 2, 11)  # the skull ratios that all sources share, in SDs of its logarithm
-OWN_SKULL = 0.3  # of that SD: how much the skull over one source differs from the rest
+OWN_SKULL = 0.3  # of the skull ratio's SD: how much the skull over one source differs from the rest
 CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
 # For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
 EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
+HINDBRAIN = 0.03  # m, the size of its parts
 WITHIN_CUBE = 0.4  # the SD of a centre about its cube's, over the cube's side
 SMOOTH_ERROR = 10  # the power of a map's error that is alike at near electrodes, over that of each alone
 ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as the electrodes see them
@@ -43,8 +43,9 @@ class Shapes:
     rough: Array  # (modes, modes): that of a map's errors, with 1 V at each electrode alone
     to_volts: Array  # (channels, modes)
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
-    factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. The last rows are single electrodes
-    skulls: Array  # (SKULLS, modes, modes): each takes F to another skull, and keeps a typical source's volts
+    factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. After the cortex's come `others`
+    others: tuple[int, int]  # how many parts of the hindbrain, and single electrodes
+    skull: Array  # (modes, modes): a skull ratio that is s SDs off takes every source's F to (I + s skull) F
     row: Array  # (kinds, cells)
     cells: Cells
     mirror: Array  # (cells,) the cell opposite, or -1
@@ -88,7 +89,7 @@ class _Moments:
     ) -> None:
         space, self.cells, self.size = problem.space, cells, len(basis)
         self.first, self.second = np.tril_indices(len(basis))
-        to_modes = basis @ problem.whitener
+        self.to_modes = to_modes = basis @ problem.whitener
         gain = np.tensordot(problem.gain, to_modes.astype("f4"), (0, 1))
         self.dipoles = _along_axes(gain, space.frames[:, : gain.shape[1]].astype("f4"), cells)
         gain /= np.abs(gain).max()
@@ -122,6 +123,13 @@ class _Moments:
         moved.data /= np.bincount(moved.row, moved.data)[moved.row]
         moved, scale = sparse.csr_array(moved, dtype="f4"), 1 / (moments @ self.energy + 1e-30)[:, None]
         return moved @ (moments * scale), moved @ (means * np.sqrt(scale))
+
+    def of_hindbrain(self, problem: Problem) -> Array:
+        """E[t t'] for a dipole anywhere in each of a few parts of the cerebellum and brainstem."""
+        places, gain = population.hindbrain(problem.electrodes, problem.space)
+        parts = pooled(places + [HINDBRAIN / 2, 0, 0], np.ones(len(places)), np.zeros(len(places)), HINDBRAIN)
+        gain = np.tensordot(gain / np.linalg.norm(gain, axis=(0, 2), keepdims=True), self.to_modes, (0, 1))
+        return parts.second_moments(gain / np.abs(gain).max(), np.ones(len(places)))[:, self.first, self.second]
 
     def factors(self, moments: Array) -> Array:
         packed = moments @ self.through_heads
@@ -182,16 +190,23 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     tables, rows = zip(*alone, *twins)
     starts = np.cumsum([0, *map(len, tables)])
     blocks = in_threads(moments.factors, np.split(np.vstack(tables), range(512, starts[-1], 512)))
+    below = moments.factors(moments.of_hindbrain(problem))
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
     electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
-    factors = np.concatenate([*blocks, electrodes])
+    factors = np.concatenate([*blocks, below, electrodes])
     row = np.array(rows) + starts[:-1, None]
-    skulls = (
-        basis @ whitener @ population.other_skulls(problem.electrodes, space, SKULLS * problem.head_error.skull) @ lift
-    )
-    skulls *= np.sqrt(
-        unit_volts / ((to_volts @ skulls @ diffuse) * (to_volts @ skulls)).sum(axis=(1, 2), keepdims=True)
-    )
+    skull = problem.head_error.skull * basis @ whitener @ population.by_skull(problem.electrodes, space) @ lift
+    skull -= (to_volts @ skull @ diffuse * to_volts).sum() / unit_volts * np.eye(len(basis))  # amplitudes are in V
     return Shapes(
-        basis, diffuse, basis @ rough @ basis.T, to_volts, moments.dipoles, factors, skulls, row, cells, mirror
+        basis,
+        diffuse,
+        basis @ rough @ basis.T,
+        to_volts,
+        moments.dipoles,
+        factors,
+        (len(below), len(electrodes)),
+        skull,
+        row,
+        cells,
+        mirror,
     )

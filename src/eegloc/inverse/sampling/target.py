@@ -13,12 +13,12 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.chain import Target
-from eegloc.inverse.sampling.shapes import EXTENTS, SKULLS, Shapes
+from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by shapes.EXTENTS
 IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
-ELECTRODE_SHARE = 0.15  # of slots hold an electrode that has a signal of its own
+OTHER_SHARES = (0.04, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
@@ -30,7 +30,6 @@ ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sou
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 NEIGHBOURS = 120
-SKULL_WIDTH = 1.2
 
 
 @dataclass(frozen=True)
@@ -47,20 +46,21 @@ class Places:
 def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     # Of equally strong sources, those that the electrodes see well are the likelier to stand out of the noise.
     visibility = problem.gain.var(axis=0, dtype=float).sum(axis=1) ** (VISIBILITY / 2)
-    centres, cells, channels = place_prior(problem) * visibility, shapes.cells, len(problem.electrodes)
+    centres, cells, others = place_prior(problem) * visibility, shapes.cells, sum(shapes.others)
     alone = cells.sums @ centres / centres.sum()
     paired = np.sqrt(alone * alone[shapes.mirror]) * (shapes.mirror >= 0)
     sizes, twins = np.array(IF_SMALL if small_only else SIZE_SHARES), np.array(TWIN_SHARES)
     apart = np.linalg.norm(cells.places - cells.places[shapes.mirror], axis=1)
     distinct = (apart > UNRESOLVED) | (np.array(EXTENTS)[:, None] > UNRESOLVED / 3)
     kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired) * distinct])
-    prior = np.append((1 - ELECTRODE_SHARE) * kinds / kinds.sum(), np.full(channels, ELECTRODE_SHARE / channels))
+    not_cortex = np.repeat(np.divide(OTHER_SHARES, shapes.others), shapes.others)
+    prior = np.append((1 - sum(OTHER_SHARES)) * kinds / kinds.sum(), not_cortex)
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
-    row = np.append(shapes.row, np.arange(-channels, 0) + len(shapes.factors))
+    row = np.append(shapes.row, np.arange(-others, 0) + len(shapes.factors))
     return Places(
         row,
         prior,
-        np.repeat([1, 2, 0], [kinds.size // 2, kinds.size // 2, channels]),
+        np.repeat([1, 2, 0], [kinds.size // 2, kinds.size // 2, others]),
         nearest.astype(np.int32),
         centres,
     )
@@ -89,8 +89,8 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         level_modes=2 * np.log(priors[:, 0]),
         level_sds=2 * priors[:, 1:],
         factors=shapes.factors,
-        skulls=(turn.T @ shapes.skulls).astype("f4"),
-        skull_prior=-(SKULLS**2) / 2 / SKULL_WIDTH**2,
+        turn=np.ascontiguousarray(turn.T, "f4"),
+        skull=(turn.T @ shapes.skull).astype("f4"),
         row=places.row,
         prior=places.prior,
         cumulative=np.cumsum(places.prior),
