@@ -68,7 +68,6 @@ def test_the_median_nerve_s_first_source_is_in_the_hand_area(median_nerve):
     assert [away < min(20, row["radius90_mm"]) for row, away in median_nerve if row["rank"] == 1] == [True] * 6
 
 
-@pytest.mark.xfail(strict=True, reason="a smooth far field that one dipole leaves is fitted as a deep second source")
 def test_the_median_nerve_has_no_likely_source_elsewhere(median_nerve):
     assert all(away < 40 for row, away in median_nerve if row["above_noise"])
 

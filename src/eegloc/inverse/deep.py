@@ -36,9 +36,6 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     cortex = np.flatnonzero(space.cortical[:n])
     nearest = np.append(np.arange(n), cortex[distances(space.positions[n:], space.positions[cortex]).argmin(axis=1)])
 
-    def cut(values: Array | None) -> Array | None:
-        return None if values is None else values[:n]
-
     def gathered(values: Array | None, combine: np.ufunc) -> Array | None:
         if values is None:
             return None
@@ -57,11 +54,17 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     support, row = np.unique(nearest[rows], return_inverse=True)
     spatial = np.zeros((len(support), *estimate.spatial.shape[1:]), estimate.spatial.dtype)
     np.add.at(spatial, row, turns.astype(spatial.dtype) @ estimate.spatial)
+    scale = None
+    if estimate.scale is not None:  # the map's power is gathered, not the scale
+        overlaps = estimate.temporal @ estimate.temporal.T
+        before, after = ((each @ overlaps * each).sum(axis=(1, 2)) for each in (estimate.spatial, spatial))
+        scale = np.ones(n, np.float32)
+        scale[support] = np.sqrt(np.bincount(row, before * estimate.scale[rows] ** 2) / (after + 1e-200))
     return replace(
         estimate,
         spatial=spatial,
         support=None if estimate.support is None else support,
-        scale=cut(estimate.scale),
+        scale=scale,
         sd=gathered(estimate.sd, np.hypot),
         deviations=None if estimate.deviations is None else estimate.deviations[:, :n],
         sampled={name: values[:n] for name, values in estimate.sampled.items()},

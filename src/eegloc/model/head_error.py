@@ -48,7 +48,7 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
     elif digitised:
         error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     else:
-        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.004)
+        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.003)
     if origin == "mri":
         normal, position = math.hypot(error.normal, SEGMENTED_NORMAL), math.hypot(error.position, SEGMENTED_POSITION)
         error = replace(error, normal=normal, position=position)

@@ -1,5 +1,6 @@
 """Reversible-jump Metropolis (Green 1995) over sources and the levels of what else is in the data, with parallel
-tempering (Geyer 1991). A source is a state, which is a kind and a cell or else something off the cortex, and its amplitudes."""
+tempering (Geyer 1991). A source is a state, which is a kind and a cell or else something off the
+cortex, and its amplitudes."""
 
 import math
 import random
@@ -300,8 +301,8 @@ def _move_skull(target: Target, chains: States, chain: int, coldness: float, fit
 
 @compiled
 def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fit, scratch: Array, seed: int) -> None:
-    """Move the levels, the skull and every slot of every chain, then offer every other pair of chains an exchange. `order` is the
-    chain at each coldness, and `scratch` is (3, columns, modes)."""
+    """Move the levels, the skull and every slot of every chain, then offer every other pair of chains an exchange.
+    `order` is the chain at each coldness, and `scratch` is (3, columns, modes)."""
     random.seed(seed)
     for rung in range(len(order)):
         chain = order[rung]

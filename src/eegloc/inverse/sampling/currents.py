@@ -13,7 +13,10 @@ from eegloc.model.problem import Problem
 
 UNMODELLED = 0.03  # of a course's energy, which the modelled head's currents need not explain
 FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of the map
-STEPS = 2
+# By shapes.EXTENTS: the slope of a patch's log power on the log of what the electrodes show of it. Its folds cancel by
+# an unknown share, so that says little. Set on benchmarks/population.py.
+SHOWN = (1, 0.5, 0.5, 0.5)
+UNLISTED = 0.02  # the weight in the map of what is no source of the response
 WIDEST = 1.4  # cells. Smoothing hides their edges; between sources further apart it would spoil the fit to the data
 
 
@@ -22,7 +25,7 @@ class Dipole:
     """A source's equivalent dipole, in some of the draws that hold it."""
 
     places: Array  # (draws, 3) m
-    directions: Array  # (draws, 3); zero where it is a patch, whose net current follows no one normal
+    directions: Array  # (draws, 3) of its net current
     filters: Array  # (draws, rank): from whitened data to its moment in A m
 
 
@@ -61,36 +64,43 @@ class Currents:
         )
         return (self.to_sources @ (holds @ (patches > 0.5).astype("f4") > 0).mean(axis=0)).astype("f4")
 
-    def _densities(self, sample: Sample, drawn: Drawn) -> Array:
-        """(columns, cells): the posterior mean of the squared current density."""
-        patches, which = self._patches(drawn.cell, drawn.size, drawn.real)
-        rows, slots = np.nonzero(drawn.real)[0], drawn.slot[drawn.real]
-        powers = sample.volts(self.shapes)[rows, slots] * drawn.shares[drawn.real] / len(drawn.real)
-        totals = np.zeros((len(patches), len(sample.target.data)))
-        np.add.at(totals, which, powers[:, None] * sample.draws.amplitudes[rows, slots] ** 2)
-        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0)[:, None] / self.visibility.sum()
-        return (totals / (patches**2 @ self.visibility)[:, None]).T @ patches**2 + everywhere
-
-    def typical(self, sample: Sample, drawn: Drawn) -> Array:
-        """(sources, components, columns) A m: currents that explain each course, and whose magnitudes follow the
-        posterior's root mean square. The plain mean would cancel wherever the place of a fold is unsure."""
+    def _explaining(self, sample: Sample, densities: Array) -> Array:
+        """(sources, components, columns) A m: the least currents that explain the cortex's part of each course, where
+        their variances are the (columns, cells) `densities`."""
         target, turn, levels = sample.target, sample.turn, sample.levels.mean(axis=0)
-        densities, areas, (columns, modes) = self._densities(sample, drawn), self.shapes.cells.areas, target.data.shape
+        columns, modes = target.data.shape
         noise = np.einsum("jc,jci->ji", levels[:, :2], target.parts[:, :2])
         noise += UNMODELLED * target.scales[:, None] ** 2 * target.parts[:, 2]
-        variances = densities
-        for step in range(STEPS + 1):
-            covariances = turn @ (variances.astype("f4") @ self.moments).reshape(columns, modes, modes) @ turn.T
-            pulls = (
-                np.linalg.solve(covariances + noise[..., None] * np.eye(modes), target.data[..., None])[..., 0] @ turn
-            )
-            if step < STEPS:
-                seen = (pulls[:, :, None] * pulls[:, None]).reshape(columns, -1).astype("f4") @ self.moments.T / areas
-                seen = np.maximum(seen, 0) + 0.02 * np.average(seen, 1, densities * areas)[:, None] + 1e-300
-                variances = np.sqrt(densities / seen)
-                variances *= (densities @ self.visibility / (variances @ self.visibility))[:, None]
-        weights = (self.to_sources @ variances.T * self.space.areas[:, None]).astype("f4")
+        covariances = turn @ (densities.astype("f4") @ self.moments).reshape(columns, modes, modes) @ turn.T
+        wanted = (target.data - sample.off_cortex)[..., None]
+        pulls = np.linalg.solve(covariances + noise[..., None] * np.eye(modes), wanted)[..., 0] @ turn
+        weights = (self.to_sources @ densities.T * self.space.areas[:, None]).astype("f4")
         return self.gain @ pulls.T.astype("f4") * weights[:, None] * self.sds[..., None]
+
+    def mapped(self, sample: Sample, drawn: Drawn, chances: Array, temporal: Array) -> tuple[Array, Array]:
+        """Estimate.spatial and Estimate.scale. The currents explain the data. Times the scale they have the same total
+        power, laid out as the posterior expects it. A signed mean would cancel wherever the place of a fold is unsure.
+        `chances` is like `drawn`: the probability that each is a source."""
+        patches, which = self._patches(drawn.cell, drawn.size, drawn.real)
+        rows, slots, areas = np.nonzero(drawn.real)[0], drawn.slot[drawn.real], self.shapes.cells.areas
+        amplitudes, squared = sample.draws.amplitudes[rows, slots], patches**2
+        levels = sample.volts(self.shapes)[rows, slots] * drawn.shares[drawn.real] / (squared @ self.visibility)[which]
+        by_course = np.zeros((len(patches), len(temporal)))
+        np.add.at(by_course, which, levels[:, None] * amplitudes**2 / len(drawn.real))
+        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum()
+        spatial = self._explaining(sample, by_course.T @ squared + everywhere[:, None])
+
+        overlaps, sizes, weights = temporal @ temporal.T, squared @ areas, chances[drawn.real] + UNLISTED
+        logs = np.log(levels * (amplitudes @ overlaps * amplitudes).sum(axis=1) * sizes[which] + 1e-200)
+        usual = weights @ logs / (weights.sum() + 1e-30)
+        powers = weights * np.exp(usual + np.array(SHOWN)[drawn.size[drawn.real]] * (logs - usual))
+        expected = np.bincount(which, powers, len(patches)) / sizes @ squared / len(drawn.real)
+        expected = self.to_sources @ (expected + everywhere @ overlaps.diagonal()) * self.space.areas**2
+        found = (spatial @ overlaps * spatial).sum(axis=(1, 2))
+        ratios = np.divide(
+            expected * found.sum(), found * expected.sum(), np.ones(len(found)), where=found * expected.sum() > 0
+        )
+        return spatial, np.sqrt(ratios).astype("f4")
 
     def dipole(self, sample: Sample, drawn: Drawn, label: Array) -> Dipole:
         """`label` is where each draw holds the source, or -1."""
@@ -100,5 +110,4 @@ class Currents:
         axis = np.linalg.svd(unit(moments), full_matrices=False)[2][0]
         axis *= -1 if axis @ self.normals[cell].sum(axis=0) < 0 else 1
         filters = (moments @ axis)[:, None] * sample.unmixing[mine[0], drawn.slot[mine]]
-        directions = unit(moments) * (drawn.size[mine] == 0)[:, None]
-        return Dipole(self.shapes.cells.places[cell], directions, filters @ sample.turn @ self.shapes.basis)
+        return Dipole(self.shapes.cells.places[cell], unit(moments), filters @ sample.turn @ self.shapes.basis)

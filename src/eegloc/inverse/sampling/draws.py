@@ -113,6 +113,12 @@ class Sample:
         """(draws, columns, 3): what Target.parts are multiplied by."""
         return np.exp(np.add.reduceat(self.draws.levels[:, self.target.owner], [0, 1, 2], axis=2))
 
+    @property
+    def off_cortex(self) -> Array:
+        """(columns, modes): the mean part of the data that is the hindbrain's, or single electrodes' own."""
+        others = self.maps * (self.target.sources[self.draws.states] == 0)[..., None]
+        return np.tensordot(self.draws.amplitudes, others, ((0, 1), (0, 1))) / len(others)
+
     def volts(self, shapes: Shapes) -> Array:
         """(draws, slots) V² in each map, summed over electrodes."""
         return ((self.maps @ (shapes.to_volts @ np.linalg.inv(self.turn)).T) ** 2).sum(axis=2)

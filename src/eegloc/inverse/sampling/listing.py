@@ -9,7 +9,7 @@ the probability
 
 import numpy as np
 
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, distances
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import Shapes
@@ -17,6 +17,8 @@ from eegloc.model.head_error import HeadError
 
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
+REPEAT, REPEATED = 0.025, 0.7  # m. A source this near a better one is ranked as if it were that much as likely
+CERTAIN = 0.93  # the draws can't tell higher probabilities apart
 MISMATCH = 0.2  # of a real scalp map, which no head model gives
 CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and over the electrodes' errors'
 
@@ -43,3 +45,19 @@ def strengths(
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
     return drawn.real * heard / (1 + (clump / (together + 1e-60)) ** 3), np.sqrt(power)
+
+
+def ranked(places: Array, drawn: Drawn, labels: Array, sizes: Array) -> list[int]:
+    """The order of the (draws, sources) `labels`: by what each adds to those before it. Of certain sources the stronger
+    come first, but a twin adds little to its other half. `places` are the cells', and `sizes` as from `strengths`."""
+    held = labels >= 0
+    centres = (places[np.take_along_axis(drawn.cell, labels, 1)] * held[..., None]).sum(axis=0) / held.sum(axis=0)[
+        :, None
+    ]
+    power = (np.take_along_axis(sizes * np.where(drawn.shares < 0.5, 0.3, 1), labels, 1) * held).sum(axis=0)
+    worth, order = np.minimum(held.mean(axis=0), CERTAIN), list[int]()
+    near = (distances(centres, centres) < REPEAT) & (np.outer(centres[:, 0], centres[:, 0]) > 0)
+    while len(order) < len(worth):
+        left = [k for k in range(len(worth)) if k not in order]
+        order.append(max(left, key=lambda k: (worth[k] * REPEATED ** near[k, order].any(), power[k])))
+    return order

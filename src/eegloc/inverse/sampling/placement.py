@@ -17,6 +17,9 @@ from eegloc.head.population import HEAD_RADIUS
 from eegloc.model.problem import Problem
 
 PATCH = 0.004  # m, SD of the neighbourhood whose mean normal a source has
+ALIKE = (
+    35  # degrees. Even another brain's folds agree with the modelled ones this well. Set on benchmarks/population.py
+)
 ASTRAY = 0.1  # share of sources whose orientation has nothing to do with the modelled normal
 WIDE_SHARE, WIDER = 0.15, 1.8  # heads and caps have outliers
 
@@ -48,11 +51,7 @@ def _true_places(
                 wide = WIDE_SHARE / WIDER**3 * math.exp(-0.5 * squared / WIDER**2)
                 one[v] = prior[v] * ((1 - WIDE_SHARE) * math.exp(-0.5 * squared) + wide)
                 mass += one[v]
-                if (
-                    sharpness
-                    and a**2 + b**2 + c**2 > 0
-                    and normals[v, 0] ** 2 + normals[v, 1] ** 2 + normals[v, 2] ** 2 > 0
-                ):
+                if sharpness and normals[v, 0] ** 2 + normals[v, 1] ** 2 + normals[v, 2] ** 2 > 0:
                     cosine = abs(normals[v, 0] * a + normals[v, 1] * b + normals[v, 2] * c)
                     one[v] *= ASTRAY + (1 - ASTRAY) * scale * math.exp(sharpness * (cosine - 1))
         for v in range(len(positions)):
@@ -67,10 +66,10 @@ class Placement:
         self.space, self.error, self.prior = problem.space, problem.head_error, prior
         self.centre = fit_sphere(problem.electrodes)[0]
         self.normals = patch_normals(problem) if use_normals else problem.space.frames[:, 0].copy()
-        self.sharpness = np.radians(self.error.normal) ** -2 if use_normals else 0.0
+        self.sharpness = np.radians(min(self.error.normal, ALIKE)) ** -2 if use_normals else 0.0
 
     def density(self, places: Array, directions: Array) -> Array:
-        """(sources,) the probability of each true place, from draws of one source. A direction of zero says nothing."""
+        """(sources,) the probability of each true place, from draws of one source."""
         stride = 1 + len(places) // 90
         places, error = places[::stride], self.error
         lever = np.linalg.norm(places - self.centre, axis=1)

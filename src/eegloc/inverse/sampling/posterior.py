@@ -10,7 +10,7 @@ from eegloc.inverse.sampling import verdicts
 from eegloc.inverse.sampling.currents import Currents
 from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, drawn_sources
 from eegloc.inverse.sampling.labels import labelled
-from eegloc.inverse.sampling.listing import strengths
+from eegloc.inverse.sampling.listing import ranked, strengths
 from eegloc.inverse.sampling.placement import Placement
 from eegloc.inverse.sampling.shapes import EXTENTS, shapes_of
 from eegloc.inverse.sampling.summary import summarised
@@ -30,6 +30,7 @@ class Found:
 
     sample: Sample
     drawn: Drawn
+    chances: Array  # like `drawn`: the probability that each is a source of the response
     counts: Array  # (draws,)
     labels: Array  # (draws, sources): where each draw holds each, or -1. Best supported first
 
@@ -57,10 +58,8 @@ class Posterior:
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
         labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
         labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
-        # Of equally likely sources the stronger come first, but a twin adds little to the other half.
-        held = np.take_along_axis(sizes * np.where(drawn.shares < 0.5, 0.3, 1), labels, 1) * (labels >= 0)
-        order = np.lexsort((-held.sum(axis=0), -np.round(10 * (labels >= 0).mean(axis=0))))
-        return Found(sample, drawn, counts, labels[:, order])
+        order = ranked(self.shapes.cells.places, drawn, labels, sizes)
+        return Found(sample, drawn, chances, counts, labels[:, order])
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
@@ -123,9 +122,12 @@ class Posterior:
         if isinstance(observation, Average) and observation.halves and shares.max(initial=0) >= LIKELY:
             sources = self._with_halves(sources, observation)
         centres, sizes = self._configurations(found, densities, self.problem.random(observation))
+        temporal = courses.over_time(observation)
+        spatial, scale = self.currents.mapped(found.sample, found.drawn, found.chances, temporal)
         estimate = Estimate(
-            self.currents.typical(found.sample, found.drawn),
-            courses.over_time(observation),
+            spatial,
+            temporal,
+            scale=scale,
             sources=[each for each, share in zip(sources, shares) if each.probability is not None or share >= LIKELY],
             probability=(shares @ np.reshape(densities, (-1, len(self.problem.space)))).astype("f4"),
             activity=None if self.small_only else self.currents.activity(centres, sizes),
@@ -133,4 +135,4 @@ class Posterior:
             configurations=centres if centres.size else np.full((CONFIGURATIONS, 1), -1, np.int32),
             details={"draws": len(found.labels), "converged": "true" if found.gap <= PROBABILITY_GAP else "false"},
         )
-        return verdicts.judged(estimate, observation.name, found.sample, courses)
+        return verdicts.judged(estimate, observation.name, found.sample, courses, self.shapes)

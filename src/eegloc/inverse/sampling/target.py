@@ -16,7 +16,7 @@ from eegloc.inverse.sampling.chain import Target
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 from eegloc.model.problem import Problem
 
-SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.1, 0.4, 0.4, 0.4)  # by shapes.EXTENTS
+SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.05, 0.15, 0.4, 0.5)  # by shapes.EXTENTS
 IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
 OTHER_SHARES = (0.04, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source

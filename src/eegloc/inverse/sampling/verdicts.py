@@ -8,6 +8,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
 from eegloc.inverse.sampling.chain import EMPTY, Target, sources_power
 from eegloc.inverse.sampling.draws import Sample
+from eegloc.inverse.sampling.shapes import Shapes
 from eegloc.model.checks import Check
 from eegloc.model.estimate import LIKELY, Estimate, Source
 
@@ -43,13 +44,14 @@ def _without_probabilities(estimate: Estimate, caveat: str) -> Estimate:
     return Estimate(
         estimate.spatial,
         estimate.temporal,
+        scale=estimate.scale,
         sources=[Source(each.index, each.offset, each.course) for each in likely],
         caveat=caveat,
         details=estimate.details,
     )
 
 
-def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses) -> list[Check]:
+def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses, shapes: Shapes) -> list[Check]:
     assert estimate.count_probability is not None and estimate.sources is not None
     counts, checks = estimate.count_probability, [Check("Convergence", "good", f"{name}: independent runs agree.")]
     if estimate.details["converged"] == "false":
@@ -58,6 +60,10 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses) -
     if (len(counts) > 2 and counts[-1] > LIKELY) or (sample.draws.states != EMPTY).all(axis=1).mean() > LIKELY:
         detail = f"{name}: the data asks for all the sources that it may have. Shorten the window or raise max_sources."
         checks.append(Check("Number of sources", "caution", detail))
+    parts = sample.draws.states - shapes.row.size
+    if ((parts >= 0) & (parts < shapes.others[0])).any(axis=1).mean() > LIKELY:
+        detail = f"{name}: part of the signal probably comes from the brainstem, cerebellum or neck, and is not mapped."
+        checks.append(Check("Below the cortex", "caution", detail))
     likely = any((each.probability or 0) >= LIKELY for each in estimate.sources)
     if any(each.probability is None for each in estimate.sources):
         detail = (
@@ -70,12 +76,12 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses) -
     return checks
 
 
-def judged(estimate: Estimate, name: str, sample: Sample, courses: Courses) -> Estimate:
+def judged(estimate: Estimate, name: str, sample: Sample, courses: Courses, shapes: Shapes) -> Estimate:
     p = predictive_p(sample)
     estimate = replace(estimate, details=estimate.details | {"predictive_p": round(p, 4)})
     if p >= LEAST_P:
         fits = Check(NAME, "good", f"{name}: a head and a brain like the model's could have given this (p = {p:.2g}).")
-        return replace(estimate, checks=[fits, *_cautions(estimate, name, sample, courses)])
+        return replace(estimate, checks=[fits, *_cautions(estimate, name, sample, courses, shapes)])
     detail = (
         f"{name}: no head gives so rough a scalp map (p < {LEAST_P:g}). Check the electrodes' names and positions, "
         "bad channels, muscle artefacts and `noise`."
