@@ -20,10 +20,10 @@ from eegloc.model.problem import Problem
 HEADS, TYPICAL_SOURCES = 32, 2000
 MISMATCHES = (0.03, 1)  # shares of the head's expected error, between which the map's own fit chooses
 TANGENTIAL = 0.5  # the SD of a dipole's moment along the cortex, over that across it
-# Σ is itself only estimated. Set on pairs planted in resting EEG on five-tissue heads, so that the likeliest pair of
-# regions is right as often as its probability says.
+# Σ is itself only estimated. Set on pairs planted in resting EEG on five-tissue heads, where it gave the true
+# regions the highest mean log probability.
 INVERSE_TEMPERATURE = 0.5
-# The prior of a further end is (1 - r²) to this power. Without it, the same pairs' links were at times lost among ends
+# The prior of a further end is (1 - r²) to this power. Without it, planted links were at times lost among ends
 # that nearly cancel each other.
 UNRELATED = 8
 
@@ -99,10 +99,8 @@ class _Metric:
         self.grams, self.cross = grams * scales, np.einsum("rk,orv->kov", maps, fields, optimize=True) * np.sqrt(scales)
         diffuse = whitener @ candidates.diffuse @ whitener.T
         diffuse = np.eye(rank) + diffuse * size / diffuse.trace()
-        self.diffuse_maps, self.diffuse_size = (
-            maps.T @ np.linalg.solve(diffuse, maps),
-            np.linalg.slogdet(diffuse)[1] / 2,
-        )
+        self.diffuse_maps = maps.T @ np.linalg.solve(diffuse, maps)
+        self.diffuse_size = np.linalg.slogdet(diffuse)[1] / 2  # log |Λ|^(1/2)
 
     def _log_density(self, maps: Array, others: Array) -> float:
         """Of m, from M' Λ⁻¹ M, and but for |Λ|."""
