@@ -57,7 +57,7 @@ def _packed(problem: Problem, estimates: dict[str, Estimate]) -> dict[str, Estim
 
 def packed(analysis: Analysis, solution: Solution, digests: list[str]) -> StoredSolution:
     estimates = [_packed(problem, each) for problem, each in zip(analysis.problems, solution.estimates)]
-    return StoredSolution(**vars(solution) | {"estimates": estimates, "digests": digests})
+    return StoredSolution(**vars(replace(solution, estimates=estimates)), digests=digests)
 
 
 def _with_kernels(problem: Problem, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
