@@ -184,6 +184,15 @@ def test_a_matched_filter_s_map_peaks_at_its_source():
     assert landings((fields / np.linalg.norm(fields, axis=0)).T[:, None], fields).tolist() == list(range(300))
 
 
+@given(SEEDS)
+def test_those_at_the_ends_of_a_column_are_named_only_if_the_slope_needs_them(seed):
+    random, names = np.random.default_rng(seed), [f"s{i}" for i in range(24)]
+    x = np.append(random.normal(size=23), 12)
+    design, noise = Design(np.column_stack([np.ones(24), x - x.mean()]), np.eye(2)[1:]), random.normal(0, 0.1, 24)
+    assert carriers(design, (x + noise)[:, None, None], True, names) == ()
+    assert carriers(design, (x * (x == 12) + noise)[:, None, None], True, names) == ("s23",)
+
+
 def test_the_few_who_carry_an_effect_are_named():
     names, design = [f"s{i}" for i in range(24)], Design.one_sample(24)
     data = np.random.default_rng(0).normal(1, 1, (24, 5, 3))

@@ -14,15 +14,22 @@ FEW = 1 / 8  # of the subjects
 
 
 def carriers(design: Design, data: Array, is_signed: bool, subjects: list[str]) -> tuple[str, ...]:
-    """The fewest subjects who give over half of the effect at a point, if they are few. `data` is (subjects,
-    steps, components). The effect is a sum with a term for each subject, and a share is a term's length along it,
-    next to all such lengths."""
+    """The fewest subjects without whom the effect at a point is less than half as large, if they are few. `data` is
+    (subjects, steps, components). The model is fitted again each time, so those at the ends of a column aren't
+    named for that alone."""
     data = data.mean(axis=1) if is_signed else data.reshape(len(data), -1)
-    terms = design.estimator.T[:, :, None] * (design.null_residual_maker @ data)[:, None]
-    shares = np.einsum("sqx,qx->s", terms, terms.sum(axis=0))
-    order = np.argsort(-shares)[: round(FEW * len(shares))]
-    enough = np.cumsum(shares[order]) > np.abs(shares).sum() / 2
-    return tuple(subjects[i] for i in order[: enough.argmax() + 1]) if enough.any() else ()
+    effect = design.estimator @ data
+    kept, out = list(range(len(data))), list[int]()
+    for _ in range(round(FEW * len(data))):
+        # Leaving out subject i changes b by X⁺[:, i] e_i / (1 - h_i)
+        rest = Design(design.matrix[kept], design.contrast)
+        to_effect, residuals = design.estimator @ design.matrix @ rest.solver, rest.residual_maker @ data[kept]
+        losses = np.einsum("qs,sx,qx->s", to_effect, residuals, effect) / np.maximum(np.diag(rest.residual_maker), 1e-9)
+        left = ((to_effect @ data[kept]) * effect).sum() - losses.max()
+        out.append(kept.pop(int(losses.argmax())))
+        if left < (effect**2).sum() / 2:
+            return tuple(subjects[i] for i in out)
+    return ()
 
 
 def _influence(maps: list[GroupMap]) -> Check:
@@ -31,9 +38,9 @@ def _influence(maps: list[GroupMap]) -> Check:
         if each.carriers:
             named.setdefault(listing(sorted(each.carriers)), []).append(f"'{described(each.key)}'")
     if not named:
-        return Check("Influence", "good", "No map's peak owes half of its size to an eighth of the subjects or fewer.")
+        return Check("Influence", "good", "No map's peak loses half of its size without a few subjects.")
     cases = "; ".join(f"{who} in {listing(names, 4)}" for who, names in named.items())
-    detail = f"Over half of a map's peak comes from few subjects: {cases}. Look at their recordings' reports."
+    detail = f"A map's peak loses half of its size without a few subjects: {cases}. Look at their recordings' reports."
     return Check("Influence", "caution", detail)
 
 

@@ -68,10 +68,11 @@ class GroupMap:
     is_signed: bool
     sides: tuple[str, str] | None
     is_response: bool  # one group's condition. Those are one family of tests, and all other maps another
+    contrast: str | None = None  # in words
     tested: Tested | None = None
     peak_region: PeakRegion | None = None
     is_skewed: bool = False  # its tests are of t corrected for that
-    carriers: tuple[str, ...] = ()  # a few subjects who give over half of the peak
+    carriers: tuple[str, ...] = ()  # a few subjects without whom the peak is less than half as large
 
     @property
     def columns(self) -> dict[str, str | None]:

@@ -113,6 +113,7 @@ class Study:
             is_signed=is_one_number and (quantity != "strength" or bool(points.min() < 0)),
             sides=sides,
             is_response=is_mean and part.contrast is None,
+            contrast=part.contrast,
             is_skewed=values.is_skewed and is_one_number,
         )
         if self.tester.least_p < LEVEL:

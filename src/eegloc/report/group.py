@@ -51,11 +51,16 @@ def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
     return Shown(layers, peaks, remarks, "No cluster is significant.")
 
 
+def _note(result: GroupResult, each: GroupMap) -> str:
+    """Which way it runs."""
+    return "; ".join(filter(None, [each.contrast, subject_of(result)]))
+
+
 def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:
     cases: dict[tuple, Case] = {}
     for prior, result in results.items():
         for each in sorted(result.maps, key=lambda each: each.is_response):
-            case = cases.setdefault(each.key, Case(each.columns, each.times))
+            case = cases.setdefault(each.key, Case(each.columns, each.times, note=_note(result, each)))
             if case.times is None and each.times is not None:
                 case = cases[each.key] = replace(case, times=each.times)
             case.maps[prior] = _shown(result, each, template)
