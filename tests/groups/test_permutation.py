@@ -161,14 +161,14 @@ def test_an_effect_counts_only_as_far_as_its_bound_and_its_map_agree():
 
 
 @pytest.mark.parametrize("kind", ["bound", "shown"])
-@pytest.mark.parametrize("bias", [0, 5])
-def test_a_biased_second_estimate_leaves_the_level_as_it_is(kind, bias):
+@pytest.mark.parametrize("is_biased", [True, False])
+def test_a_second_estimate_leaves_the_level_as_it_is(kind, is_biased):
     """Each of a group of flips is as likely to be the data, so an exact test finds 6 of the 128 at p < 0.05."""
-    tester, noise = permutation.Tester(Design.one_sample(8)), np.random.default_rng(0).normal(size=(8, 20))
+    tester, (noise, more) = permutation.Tester(Design.one_sample(8)), np.random.default_rng(0).normal(size=(2, 8, 20))
     found = []
-    for signs in tester.schemes[0].signs:
-        data = signs[:, None] * noise
-        test = tester.each(data, permutation.Allowances(**{kind: data + bias}))
+    for signs in tester.schemes[0].signs[..., None]:
+        other = signs * noise + (5 if is_biased else 2 * signs * more)
+        test = tester.each(signs * noise, permutation.Allowances(is_biased=is_biased, **{kind: other}))
         found.append(tester.p_values(test.sizes, test.null).min() < 0.05)
     assert sum(found) == 6
 

@@ -22,11 +22,12 @@ class Allowances:
     """For data that noise may bias, or that is skewed. The arrays are other estimates of the same quantity, shaped
     like the data.
 
-    They differ from the data by a bias, which a flip of signs leaves as it is. So where the bias lets an effect
+    Where they differ from the data by a bias, a flip of signs leaves that as it is. So if the bias lets an effect
     count in one direction only, the shuffles count in that direction too, and the test keeps its level."""
 
     bound: Array | None = None  # with the other extreme of the noise taken off. The smaller t counts
     shown: Array | None = None  # the one that the map shows. t counts where it has the same sign
+    is_biased: bool = False  # those two are; else they differ by chance, and flip with the data
     is_skewed: bool = False
 
 
@@ -55,10 +56,16 @@ class Statistic:
         self.data = data.reshape(len(data), -1, data.shape[-1])
         self.model = LinearModel(design, self.data)
         self.is_skewed = allowances.is_skewed and self.model.is_signed
-        self.bound, self.shown = (
-            None if other is None else LinearModel(design, self.data, other.reshape(self.data.shape) - self.data)
-            for other in (allowances.bound, allowances.shown)
-        )
+
+        def model_of(other: Array | None) -> LinearModel | None:
+            if other is None:
+                return None
+            other = other.reshape(self.data.shape)
+            if allowances.is_biased:
+                return LinearModel(design, self.data, offset=other - self.data)
+            return LinearModel(design, other)
+
+        self.bound, self.shown = model_of(allowances.bound), model_of(allowances.shown)
 
     def _guarded(self, shuffles: Shuffles) -> Iterator[Array]:
         bounds, shown = (each and each.statistics(shuffles) for each in (self.bound, self.shown))

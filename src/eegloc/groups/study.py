@@ -71,10 +71,9 @@ class Study:
         """Corrected over this map alone."""
         tester, (data, bound, shown) = self.tester, values.tested
         shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
-        at_points = Allowances(bound and bound.points, shown and shown.points, values.is_skewed)
-        in_regions = Allowances(
-            bound and bound.regions[:, shared], shown and shown.regions[:, shared], values.is_skewed
-        )
+        both = Allowances(is_biased=bound is not None or values.quantity == "log power", is_skewed=values.is_skewed)
+        at_points = replace(both, bound=bound and bound.points, shown=shown and shown.points)
+        in_regions = replace(both, bound=bound and bound.regions[:, shared], shown=shown and shown.regions[:, shared])
         test = tester.clusters(data.points, self.template.adjacency, self.options.cluster_threshold, at_points)
         p = tester.p_values(test.sizes, test.null)
         by_region = tester.each(data.regions[:, shared], in_regions)
