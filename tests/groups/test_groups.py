@@ -392,6 +392,7 @@ def test_the_probability_of_activity_is_averaged(prepare):
 
     each = result_of(g={"x": active(0.2), "y": active(0.6)}).maps[0]
     assert each.name == "probability of being active" and each.summary == pytest.approx(0.4) and each.tested is None
+    assert each.label.endswith("at most 40%")
 
 
 def test_the_methods_say_each_thing_once_with_its_range():

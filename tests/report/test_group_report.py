@@ -40,7 +40,7 @@ def test_the_closing_message_names_the_quantity_and_quotes_the_table(study, tmp_
     first, *others = result_lines(tmp_path)
     assert f"b, 80 to 120 ms, slope of power: cluster 1, p = {best['p']:.3f}, larger in higher dose" in first
     assert f"{best['radius90_mm']:.0f} mm, 9 times in 10: {best['likely_regions'].split()[0]} (" in first
-    assert "    no cluster is significant in a, 80 to 120 ms" in others
+    assert "    no cluster is significant in 'a, 80 to 120 ms'" in others
 
 
 def test_a_cluster_s_number_leads_to_it_and_the_methods_are_whole(study, visit, tmp_path):

@@ -80,6 +80,9 @@ class GroupMap:
 
     @property
     def label(self) -> str:
+        """The colours fill their scale however small a probability is, so its label says how small."""
+        if self.quantity == "activity":
+            return f"{self.name} in a subject: at most {self.summary.max():.0%}"
         return f"{self.name}, {self.unit}"
 
     @property

@@ -1,5 +1,6 @@
 """A study's answer for every map: the effect, its tests, and where its peak's source may lie."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from eegloc.groups.permutation import Allowances, Tester
 from eegloc.groups.result import LEVEL, Effect, GroupMap, GroupResult, RegionTest, Tested
 from eegloc.groups.subjects import Sample
 from eegloc.groups.template import Template
-from eegloc.groups.values import Values, quantity_of
+from eegloc.groups.values import Data, Values, quantity_of
 from eegloc.model.design import Design, Question
 
 MEANS: dict[Quantity, str] = {
@@ -71,9 +72,13 @@ class Study:
         """Corrected over this map alone."""
         tester, (data, bound, shown) = self.tester, values.tested
         shared = np.flatnonzero(np.isfinite(values.data.regions).all(axis=(0, 2)))
-        both = Allowances(is_biased=bound is not None or values.quantity == "log power", is_skewed=values.is_skewed)
-        at_points = replace(both, bound=bound and bound.points, shown=shown and shown.points)
-        in_regions = replace(both, bound=bound and bound.regions[:, shared], shown=shown and shown.regions[:, shared])
+        is_biased = bound is not None or values.quantity == "log power"
+
+        def allowances(part: Callable[[Data], Array]) -> Allowances:
+            others = [None if each is None else part(each) for each in (bound, shown)]
+            return Allowances(others[0], others[1], is_biased, values.is_skewed)
+
+        at_points, in_regions = allowances(lambda each: each.points), allowances(lambda each: each.regions[:, shared])
         test = tester.clusters(data.points, self.template.adjacency, self.options.cluster_threshold, at_points)
         p = tester.p_values(test.sizes, test.null)
         by_region = tester.each(data.regions[:, shared], in_regions)

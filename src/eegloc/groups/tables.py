@@ -1,7 +1,8 @@
 """A group's tables, as rows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -129,7 +130,7 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
     }
 
 
-def worded_region(row: Row) -> str | None:
+def worded_region(row: Mapping[str, Any]) -> str | None:
     """Where the source of a cluster's peak lies, if that is known. The row may have been read back."""
     radius, likely = (None if row[column] == "n/a" else row[column] for column in SOURCE)
     if radius is None:

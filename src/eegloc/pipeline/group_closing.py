@@ -45,7 +45,8 @@ def result_lines(folder: Path) -> list[str]:
     if len(significant) > MOST_CLUSTERS:
         lines.append(f"    and {len(significant) - MOST_CLUSTERS} more in {table}")
     if without := [name for name in dict.fromkeys(map(_name, clusters)) if name not in map(_name, significant)]:
-        lines.append(f"    no cluster is significant{f' in {listing(without, 4)}' if significant else ''}")
+        which = f" in {listing([repr(name) for name in without], 4)}" if significant else ""
+        lines.append(f"    no cluster is significant{which}")
     for check in read_results(folder / "checks.tsv"):
         if check["verdict"] == "bad":
             lines.append(f"    PROBLEM. {check['name']}: {check['detail']}")
