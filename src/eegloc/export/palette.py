@@ -34,7 +34,7 @@ def _covering(colours: Array, count: int) -> list[int]:
     alike = np.full((32, 32, 32), -1)
     alike[*(colours >> 3).T] = np.arange(len(colours))
     distinct = Image.fromarray(colours[None, alike[alike >= 0]])
-    return distinct.quantize(count, Image.Quantize.MAXCOVERAGE).getpalette() or []
+    return (distinct.quantize(count, Image.Quantize.MAXCOVERAGE).getpalette() or [])[: 3 * count]  # Pillow 10 pads it
 
 
 def _with_palette(places: Array, palette: list[int]) -> Image.Image:
