@@ -36,6 +36,10 @@ class Peak:
         """The sample at which it is strongest."""
         return int((self.course if self.is_comparison else np.abs(self.course)).argmax())
 
+    def strength(self, signed: bool) -> float:
+        value = float(self.course[self.moment])
+        return value if signed else abs(value)
+
 
 def local_maxima(space: SourceSpace, values: Array) -> list[int]:
     """The highest positive values that are the highest within SEPARATION of themselves."""

@@ -89,7 +89,7 @@ def source_row(source_map: SourceMap, rank: int, peak: Peak) -> Row:
         "rank": rank,
         **peak_columns(source_map.problem.space, peak),
         "time": None if problem.is_rhythm else round(float(problem.sample_times[peak.moment]), 4),
-        "strength": float(peak.course[peak.moment]) if source_map.is_change else abs(float(peak.course[peak.moment])),
+        "strength": peak.strength(signed=source_map.is_change),
         "unit": source_map.unit,
     }
 

@@ -1,13 +1,13 @@
 """Rows of sources.tsv as an image. A method that names its sources puts each at the centre of its currents, or of
 its posterior, and that is seldom where the currents are strongest."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from eegloc.analysis.maps import SourceMap
 from eegloc.analysis.peaks import Peak
-from eegloc.analysis.results import source_row
 from eegloc.base.arrays import Array
 
 NARROWEST = 2.0  # mm
@@ -27,14 +27,14 @@ class Blob:
 def _sd(peak: Peak) -> float:
     """An extent is an RMS distance over three axes. That of a disc of area A is √(A / 2π)."""
     squared_extent = (peak.area or 0) / (2 * np.pi) if peak.extent is None else peak.extent**2
-    return max(NARROWEST, 1000 * np.sqrt(squared_extent / 3 + ((peak.radius90 or 0) / RADIUS90) ** 2))
+    return max(NARROWEST, 1000 * math.sqrt(squared_extent / 3 + ((peak.radius90 or 0) / RADIUS90) ** 2))
 
 
 def blobs_of(source_map: SourceMap, peaks: list[Peak]) -> list[Blob]:
     blobs = []
-    for rank, peak in enumerate(peaks, 1):
+    for peak in peaks:
         probability = 1 if peak.probability is None else peak.probability
-        blobs.append(Blob(peak.position, probability * source_row(source_map, rank, peak)["strength"], _sd(peak)))
+        blobs.append(Blob(peak.position, probability * peak.strength(signed=source_map.is_change), _sd(peak)))
     return blobs
 
 
