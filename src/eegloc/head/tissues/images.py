@@ -21,8 +21,8 @@ def read_volume(path: Path) -> Volume:
         image = nibabel.load(path)
         values = np.asarray(image.dataobj).squeeze()
     if values.ndim != 3 or values.shape != image.shape[:3] or values.dtype.kind not in "uif":
-        size = " x ".join(map(str, image.shape))
-        raise InputError(f"head: {path} holds {size} values of type {values.dtype}. Give one 3D volume of numbers.")
+        shape = " x ".join(map(str, image.shape))
+        raise InputError(f"head: {path} holds {shape} values of type {values.dtype}. Give one 3D volume of numbers.")
     affine = image.affine.copy()
     is_nifti = isinstance(image, nibabel.Nifti1Pair)
     if is_nifti:
