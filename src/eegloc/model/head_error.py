@@ -25,11 +25,11 @@ class HeadError:
 
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
-ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
-# How eegloc's head from a T1 differs from FreeSurfer's of the same image: in its normals, in degrees, and in the
-# sources' places, in m. Least-squares dipoles erred by 7.4 against 5.0 mm in MNE's sample_ecog, and by 9.4 against 8.5
-# in its sample. In three dimensions the mean distance is 1.6 SDs, so the T1 adds 3.4 and 2.5 mm.
-SEGMENTED_NORMAL, SEGMENTED_POSITION = 20, 0.003
+ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.25, "tissues": 0.2}
+# What eegloc's own cortex adds: to its normals, in degrees, set on three segmented heads and MNE's sample_ecog; and
+# from a T1 to the sources' places, in m. Least-squares dipoles erred by 7.4 mm against FreeSurfer's 5.0 in that one,
+# and by 9.4 against 8.5 in MNE's sample. The mean distance is 1.6 SDs, so the T1 adds up to 3.4 mm, or 4 in MNI space.
+SEGMENTED_NORMAL, SEGMENTED_POSITION = 28, 0.004
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 
@@ -49,8 +49,9 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
         error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     else:
         error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.003)
+    if origin in ("mri", "tissues"):
+        error = replace(error, normal=math.hypot(error.normal, SEGMENTED_NORMAL))
     if origin == "mri":
-        normal, position = math.hypot(error.normal, SEGMENTED_NORMAL), math.hypot(error.position, SEGMENTED_POSITION)
-        error = replace(error, normal=normal, position=position)
+        error = replace(error, position=math.hypot(error.position, SEGMENTED_POSITION))
     anatomy = ANATOMY[origin if own_mri else "template"]
     return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)
