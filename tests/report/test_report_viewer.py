@@ -123,6 +123,12 @@ def test_on_a_phone_nothing_is_cut_off_and_a_pinch_zooms(visit, page):
     assert tab.pixels()["grey"] > 0.9 * before["width"] * before["height"] > before["grey"]
 
 
+def test_on_a_phone_on_its_side_the_brain_and_play_share_a_screen(visit, page):
+    tab = visit(page, 844, 390)
+    brain, play = (tab.page.locator(each).first.bounding_box() for each in (".brain canvas", "#play"))
+    assert play["y"] + play["height"] - brain["y"] <= 390
+
+
 def test_a_pin_stays_on_the_canvas(visit, page):
     spots = [{"x": x, "y": y} for x in (0, 5, 150, 290, 300) for y in (0, 5, 100, 200)]
     heads = visit(page).page.evaluate(
