@@ -31,7 +31,8 @@ class Target(NamedTuple):
     skull: Array  # (modes, modes): a head adds this to `turn`, times a standard normal
     row: Array  # (states,)
     prior: Array  # (states,) sums to 1
-    cumulative: Array  # (states,)
+    cumulative: Array  # (states,) of the proposal for a state from anywhere
+    log_tries: Array  # (states,) that proposal over the prior
     sources: Array  # (states,) how many each stands for: 2 with a twin, 0 off the cortex
     neighbours: Array  # (cells, most) nearest first
     kinds: int
@@ -189,7 +190,7 @@ def _relative_prior(owner: Array, modes: Array, sds: Array, levels: Array, power
 
 @compiled
 def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, tried: Array) -> None:
-    """`fit` holds the other slots. A newborn is drawn from the prior."""
+    """`fit` holds the other slots. A newborn's amplitudes are drawn from the prior."""
     states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
     turn, head, shape = target.turn, fit.head, fit.shape
@@ -199,7 +200,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
     mine, rest, energy = amplitudes[slot], sources_power(target, states, amplitudes), target.energy
-    owner, modes, sds = target.owner, target.level_modes, target.level_sds
+    owner, modes, sds, tries = target.owner, target.level_modes, target.level_sds, target.log_tries
     without = _relative_prior(owner, modes, sds, levels, rest)
 
     def worth(state: int, values: Array) -> float:
@@ -214,14 +215,16 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
         if state == EMPTY:
             if choice > BIRTH:
                 continue
-            new_state, odds, values = _any_state(target.cumulative), in_use, tried
+            new_state, values = _any_state(target.cumulative), tried
+            odds = in_use - tries[new_state]
             _turn(mine, scales, 1e6, random.gauss(target.log_size, target.size_sd), tried)
         elif choice < DEATH:
-            if _accepted(-now - in_use):
+            if _accepted(tries[state] - now - in_use):
                 state, now = EMPTY, 0.0
             continue
-        elif choice < 0.25:
+        elif choice < 0.28:
             new_state = _any_state(target.cumulative)
+            odds = tries[state] - tries[new_state]
         elif choice < 0.7:
             new_state = _nearby(state, target.neighbours, target.kinds)
             if new_state == EMPTY or prior[new_state] == 0:

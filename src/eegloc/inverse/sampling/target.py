@@ -30,6 +30,7 @@ ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sou
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 NEIGHBOURS = 120
+HINDBRAIN_TRIES = 8  # times its prior: no small step leads there, so it is proposed more often
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,9 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     signal = (
         energies if courses.loudness is None else energies * np.maximum(1 - 1 / (courses.loudness + 1e-9), 0.2) ** 2
     )
+    tries = np.ones(len(places.prior))
+    tries[shapes.row.size :][: shapes.others[0]] = HINDBRAIN_TRIES
+    tries /= tries @ places.prior
     slots, basis = max(most, min(most + 2, SLOTS)), turn.T @ shapes.basis
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
@@ -93,7 +97,8 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         skull=(turn.T @ shapes.skull).astype("f4"),
         row=places.row,
         prior=places.prior,
-        cumulative=np.cumsum(places.prior),
+        cumulative=np.cumsum(places.prior * tries),
+        log_tries=np.log(tries),
         sources=places.sources,
         neighbours=places.neighbours,
         kinds=len(shapes.row),

@@ -26,7 +26,7 @@ def _unexplained(target: Target, levels: Array) -> Array:
 
 def predictive_p(sample: Sample) -> float:
     """How often the prior leaves as much unexplained as a posterior draw does. Under the model that is uniform for
-    each draw, so their mean falls below p with a probability of about 2 p at most (Meng 1994). Sources are taken
+    each draw, so their median falls below p with a probability of 2 p at most (Markov's inequality). Sources are taken
     to be no stronger than the data, or ones that cancel could excuse any error."""
     target = sample.target
     random, (below, above) = np.random.default_rng(0), target.level_sds.T
@@ -36,7 +36,7 @@ def predictive_p(sample: Sample) -> float:
     powers = [sources_power(target, states, amplitudes) for states, amplitudes in drawn]
     levels[:, target.owner[0, 1]] += np.log(np.minimum(random.choice(powers, PRIOR_DRAWS), 1))
     ranks = np.searchsorted(np.sort(_unexplained(target, levels)), _unexplained(target, sample.draws.levels))
-    return float(1 - ranks.mean() / PRIOR_DRAWS)
+    return float(1 - np.median(ranks) / PRIOR_DRAWS)
 
 
 def _without_probabilities(estimate: Estimate, caveat: str) -> Estimate:
