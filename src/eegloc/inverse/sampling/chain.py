@@ -12,7 +12,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, restart
 
 MOVES = 14  # of each slot in a sweep
-SKULL_MOVES, SKULL_STEP = 2, 0.9
+HEAD_STEP = 1.1
 BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
 EMPTY = -1
 LEAST_POWER = 0.02  # of the data's: what errors and the diffuse response grow from where there is no source
@@ -27,6 +27,8 @@ class Target(NamedTuple):
     level_modes: Array  # (levels,) of their priors, which are normal on each side
     level_sds: Array  # (levels, 2) below and above
     factors: Array  # (rows, modes, rank)
+    erring: Array  # (rows, rank): the share of each column's power that is the head's error
+    misfit: tuple[float, float]  # a head scales those errors by a log-normal with this median and SD
     turn: Array  # (modes, modes) from the factors' basis to the data's
     skull: Array  # (modes, modes): a head adds this to `turn`, times a standard normal
     row: Array  # (states,)
@@ -51,13 +53,13 @@ class States(NamedTuple):
     states: Array  # (n, slots), or EMPTY
     amplitudes: Array  # (n, slots, columns)
     levels: Array  # (n, levels)
-    skulls: Array  # (n,)
+    heads: Array  # (n, 2) the standard normals behind the skull and the misfit
 
 
 def empty_states(n: int, target: Target) -> States:
     shape = (n, len(target.log_odds))
     amplitudes, levels = np.zeros((*shape, len(target.data)), np.float32), np.tile(target.level_modes, (n, 1))
-    return States(np.full(shape, EMPTY), amplitudes, levels, np.zeros(n, "f4"))
+    return States(np.full(shape, EMPTY), amplitudes, levels, np.zeros((n, 2), "f4"))
 
 
 @compiled
@@ -77,14 +79,27 @@ def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, w
 
 
 @compiled
-def _shape(target: Target, state: int, fit: Fit) -> Array:
-    """A state's F. The skull is taken to change only what comes from the cortex."""
-    return np.dot(fit.head if target.sources[state] else target.turn, target.factors[target.row[state]], fit.shape)
+def through(head: Array, excess: float, factor: Array, erring: Array, out: Array) -> Array:
+    """One F, as it is in one head."""
+    np.dot(head, factor, out)
+    for a in range(RANK):
+        scale = np.float32(math.sqrt(1 + excess * erring[a]))
+        for i in range(len(out)):
+            out[i, a] *= scale
+    return out
 
 
 @compiled
-def _wear(target: Target, ratio: float, fit: Fit) -> None:
-    head, turn, skull = fit.head, target.turn, target.skull
+def shape_of(target: Target, state: int, fit: Fit) -> Array:
+    """A state's F. The skull is taken to change only what comes from the cortex."""
+    head, row = fit.head if target.sources[state] else target.turn, target.row[state]
+    return through(head, fit.excess[0], target.factors[row], target.erring[row], fit.shape)
+
+
+@compiled
+def _wear(target: Target, normals: Array, fit: Fit) -> None:
+    head, turn, skull, ratio = fit.head, target.turn, target.skull, normals[0]
+    fit.excess[0] = (target.misfit[0] * math.exp(target.misfit[1] * normals[1])) ** 2 - 1
     for i in range(len(head)):
         for j in range(len(head)):
             head[i, j] = turn[i, j] + ratio * skull[i, j]
@@ -96,7 +111,7 @@ def _hold(target: Target, states: Array, amplitudes: Array, without: int, fit: F
     total, held = 0.0, np.int64(0)
     for slot in range(len(states)):
         if slot != without and states[slot] != EMPTY:
-            total += add(fit, held, _shape(target, states[slot], fit), amplitudes[slot])
+            total += add(fit, held, shape_of(target, states[slot], fit), amplitudes[slot])
             held += 1
     return total
 
@@ -109,7 +124,7 @@ def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit
         total += _noise_density(target.parts[j], target.owner[j], chains.levels[chain], target.data[j], weights[j])
         for i in range(weights.shape[1]):
             weights[j, i] *= coldness
-    _wear(target, chains.skulls[chain], fit)
+    _wear(target, chains.heads[chain], fit)
     return coldness * total + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
 
 
@@ -193,7 +208,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     """`fit` holds the other slots. A newborn's amplitudes are drawn from the prior."""
     states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
-    turn, head, shape = target.turn, fit.head, fit.shape
+    turn, erring, head, excess, shape = target.turn, target.erring, fit.head, fit.excess[0], fit.shape
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
     for other in states:
         if other != EMPTY:
@@ -206,7 +221,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     def worth(state: int, values: Array) -> float:
         power = rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy
         errors = _relative_prior(owner, modes, sds, levels, power)
-        np.dot(head if sources[state] else turn, factors[row[state]], shape)
+        through(head if sources[state] else turn, excess, factors[row[state]], erring[row[state]], shape)
         return gain(fit, held, shape, values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)
@@ -255,7 +270,7 @@ def _draw_noise(target: Target, fit: Fit, chains: States, chain: int, noise: Arr
             noise[j, i] = target.data[j, i]
     for slot in range(len(states)):
         if states[slot] != EMPTY:
-            shape, rows = _shape(target, states[slot], fit), rows + RANK
+            shape, rows = shape_of(target, states[slot], fit), rows + RANK
             for a in range(RANK):
                 z = random.gauss(0.0, 1.0)
                 for j in range(columns):
@@ -291,20 +306,21 @@ def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldn
 
 
 @compiled
-def _move_skull(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> None:
+def _move_head(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> None:
     """Afterwards `fit` has the chain's weights and head, but not its sources."""
-    now = fitted(target, chains, chain, coldness, fit) - chains.skulls[chain] ** 2 / 2
-    for _ in range(SKULL_MOVES):
-        before = chains.skulls[chain]
-        chains.skulls[chain] = random.gauss(before, SKULL_STEP)
-        new = fitted(target, chains, chain, coldness, fit) - chains.skulls[chain] ** 2 / 2
-        now, chains.skulls[chain] = (new, chains.skulls[chain]) if _accepted(new - now) else (now, before)
-    _wear(target, chains.skulls[chain], fit)
+    normals, now = chains.heads[chain], fitted(target, chains, chain, coldness, fit)
+    for k in range(len(normals)):
+        before, normals[k] = normals[k], random.gauss(normals[k], HEAD_STEP)
+        new = fitted(target, chains, chain, coldness, fit)
+        now, normals[k] = (
+            (new, normals[k]) if _accepted(new - now + (before**2 - normals[k] ** 2) / 2) else (now, before)
+        )
+    _wear(target, normals, fit)
 
 
 @compiled
 def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fit, scratch: Array, seed: int) -> None:
-    """Move the levels, the skull and every slot of every chain, then offer every other pair of chains an exchange.
+    """Move the levels, the head and every slot of every chain, then offer every other pair of chains an exchange.
     `order` is the chain at each coldness, and `scratch` is (3, columns, modes)."""
     random.seed(seed)
     for rung in range(len(order)):
@@ -313,7 +329,7 @@ def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fi
         fitted(target, chains, chain, coldness[rung], fit)
         _draw_noise(target, fit, chains, chain, scratch[0], scratch[1])
         _move_levels(target, chains, chain, scratch[0], coldness[rung], scratch[1])
-        _move_skull(target, chains, chain, coldness[rung], fit)
+        _move_head(target, chains, chain, coldness[rung], fit)
         for slot in range(len(states)):
             if states[slot] != EMPTY or not holds_all:
                 _hold(target, states, amplitudes, slot, fit)

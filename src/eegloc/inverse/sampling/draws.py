@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.sampling.chain import EMPTY, States, Target, empty_states, fitted, sweep
+from eegloc.inverse.sampling.chain import EMPTY, States, Target, empty_states, fitted, shape_of, sweep
 from eegloc.inverse.sampling.evidence import Fit, empty_fit
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 
@@ -54,7 +54,7 @@ class Drawn:
 
 def _heads(target: Target, draws: States) -> Array:
     """(draws, modes, modes) each one's Fit.head."""
-    return target.turn + draws.skulls[:, None, None] * target.skull
+    return target.turn + draws.heads[:, 0, None, None] * target.skull
 
 
 def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
@@ -81,14 +81,14 @@ def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
 def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
     """Each slot's mean F z (draws, slots, modes), and the noise's precisions w (draws, columns, modes)."""
     fit = fit_for(target)
-    left, weights = np.empty((2, len(draws.states), *target.data.shape), "f4")
-    for draw in range(len(left)):
+    weights = np.empty((len(draws.states), *target.data.shape), "f4")
+    maps = np.zeros((*draws.states.shape, target.data.shape[1]), "f4")
+    for draw, states in enumerate(draws.states):
         fitted(target, draws, draw, 1.0, fit)
-        left[draw], weights[draw] = fit.left, fit.weights
-    used, maps = np.nonzero(draws.states != EMPTY), np.zeros((*draws.states.shape, left.shape[2]), "f4")
-    heads = np.where(target.sources[draws.states[used], None, None] > 0, _heads(target, draws)[used[0]], target.turn)
-    shapes = heads @ target.factors[target.row[draws.states[used]]]
-    maps[used] = (shapes @ (shapes.mT @ (draws.amplitudes @ left)[used][..., None]))[..., 0]
+        weights[draw] = fit.weights
+        for slot in np.flatnonzero(states != EMPTY):
+            shape = shape_of(target, states[slot], fit)
+            maps[draw, slot] = shape @ (draws.amplitudes[draw, slot] @ fit.left @ shape)
     return maps, weights
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 
-RANK = 16  # columns of each F
+RANK = 20  # columns of each F
 
 compiled = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 
@@ -32,13 +32,17 @@ class Fit(NamedTuple):
     seen: Array  # (rank,)
     shape: Array  # (modes, rank) the F being tried
     head: Array  # (modes, modes) what takes a source's F through the head, to the data's basis
+    excess: Array  # (1,) the power of the head's errors over what each F holds, less 1
 
 
 def empty_fit(columns: int, modes: int, most: int) -> Fit:
     rows = most * RANK
     shapes = [(columns, modes), (rows, columns * modes), (columns, modes), (rows, modes), (modes, RANK), (rows, RANK)]
     return Fit(
-        *(np.zeros(shape, "f4") for shape in [*shapes, (RANK, RANK), (RANK, RANK), RANK, (modes, RANK), (modes, modes)])
+        *(
+            np.zeros(shape, "f4")
+            for shape in [*shapes, (RANK, RANK), (RANK, RANK), RANK, (modes, RANK), (modes, modes), 1]
+        )
     )
 
 
@@ -54,7 +58,7 @@ def restart(fit: Fit, data: Array) -> None:
 @compiled
 def gain(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
     """What a source with F = `shape` and s = `amplitudes` adds to the log likelihood of the `held` others."""
-    weights, blocks, left, mixed, scaled, cross, factor, shared, seen, _, _ = fit
+    weights, blocks, left, mixed, scaled, cross, factor, shared, seen = fit[:9]
     modes, rows = len(shape), held * RANK
     for a in range(RANK):
         seen[a] = 0
@@ -102,7 +106,7 @@ def gain(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
 def add(fit: Fit, held: int, shape: Array, amplitudes: Array) -> float:
     """As `gain`, and the source is held from now on."""
     added = gain(fit, held, shape, amplitudes)
-    weights, blocks, left, _, _, cross, factor, _, seen, _, _ = fit
+    weights, blocks, left, _, _, cross, factor, _, seen = fit[:9]
     modes, rows, rest = len(shape), held * RANK, left.reshape(-1)
     if held:
         np.dot(cross[:rows].T, blocks[:rows], blocks[rows : rows + RANK])

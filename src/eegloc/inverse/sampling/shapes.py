@@ -44,6 +44,7 @@ class Shapes:
     to_volts: Array  # (channels, modes)
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
     factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. After the cortex's come `others`
+    erring: Array  # (rows, RANK): the share of each column's power that is the head's error
     others: tuple[int, int]  # how many parts of the hindbrain, and single electrodes
     skull: Array  # (modes, modes): a skull ratio that is s SDs off takes every source's F to (I + s skull) F
     row: Array  # (kinds, cells)
@@ -131,13 +132,16 @@ class _Moments:
         gain = np.tensordot(gain / np.linalg.norm(gain, axis=(0, 2), keepdims=True), self.to_modes, (0, 1))
         return parts.second_moments(gain / np.abs(gain).max(), np.ones(len(places)))[:, self.first, self.second]
 
-    def factors(self, moments: Array) -> Array:
+    def factors(self, moments: Array) -> tuple[Array, Array]:
+        """Each F, and the share of each of its columns' power that the heads' errors put there."""
         packed = moments @ self.through_heads
-        full = np.zeros((len(packed), self.size, self.size), "f4")
-        full[:, self.first, self.second] = packed / (packed @ self.energy + 1e-30)[:, None]
-        values, vectors = np.linalg.eigh(full)
-        strongest = (vectors * np.sqrt(np.maximum(values, 0))[:, None])[..., ::-1][..., :RANK]
-        return np.pad(strongest, ((0, 0), (0, 0), (0, RANK - strongest.shape[2])))
+        (seen, own), energies = np.zeros((2, len(packed), self.size, self.size), "f4"), packed @ self.energy + 1e-30
+        seen[:, self.first, self.second] = packed / energies[:, None]
+        own[:, self.first, self.second] = moments * self.twice / energies[:, None]
+        values, vectors = (each[..., ::-1][..., :RANK] for each in np.linalg.eigh(seen))
+        values, missing = np.maximum(values, 1e-30), (0, RANK - values.shape[1])
+        erring = 1 - np.clip((own @ vectors * vectors).sum(axis=1), 0, values) / values
+        return np.pad(vectors * np.sqrt(values)[:, None], ((0, 0), (0, 0), missing)), np.pad(erring, ((0, 0), missing))
 
 
 _last: dict[bytes, Shapes] = {}
@@ -193,7 +197,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     below = moments.factors(moments.of_hindbrain(problem))
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
     electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
-    factors = np.concatenate([*blocks, below, electrodes])
+    factors, erring = map(np.concatenate, zip(*blocks, below, (electrodes, 0 * electrodes[:, 0])))
     row = np.array(rows) + starts[:-1, None]
     skull = problem.head_error.skull * basis @ whitener @ population.by_skull(problem.electrodes, space) @ lift
     skull -= (to_volts @ skull @ diffuse * to_volts).sum() / unit_volts * np.eye(len(basis))  # amplitudes are in V
@@ -204,7 +208,8 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
         to_volts,
         moments.dipoles,
         factors,
-        (len(below), len(electrodes)),
+        erring,
+        (len(below[0]), len(electrodes)),
         skull,
         row,
         cells,

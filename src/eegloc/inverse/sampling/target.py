@@ -29,6 +29,7 @@ NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
 ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sources' map
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
+MISFIT = (0.7, 0.5)  # this head's and cap's error over the population's RMS: the median, and the SD of the logarithm
 NEIGHBOURS = 120
 HINDBRAIN_TRIES = 8  # times its prior: no small step leads there, so it is proposed more often
 
@@ -93,6 +94,8 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         level_modes=2 * np.log(priors[:, 0]),
         level_sds=2 * priors[:, 1:],
         factors=shapes.factors,
+        erring=shapes.erring,
+        misfit=MISFIT,
         turn=np.ascontiguousarray(turn.T, "f4"),
         skull=(turn.T @ shapes.skull).astype("f4"),
         row=places.row,
