@@ -38,6 +38,8 @@ def toy_target(seed, columns, log_empty=0.0):
         level_modes=np.array([0.2, 0, -1, 0]),
         level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1.0, 1.0], [1e-6, 1e-6]]),
         factors=factors.astype("f4"),
+        erring=(random.random((states, RANK))).astype("f4"),
+        misfit=(0.8, 0.5),
         turn=np.eye(MODES, dtype="f4"),
         skull=(0.4 * random.standard_normal((MODES, MODES)) / np.sqrt(MODES)).astype("f4"),
         row=np.arange(states),
@@ -57,13 +59,15 @@ def toy_target(seed, columns, log_empty=0.0):
     )
 
 
-def dense_covariance(target, states, amplitudes, levels, skulls):
-    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes, (n, levels) levels and skulls."""
+def dense_covariance(target, states, amplitudes, levels, normals):
+    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes, (n, levels) levels and (n, 2) heads."""
     variances = np.einsum("nc,jci->nji", np.exp(levels[:, :3]), target.parts).reshape(len(levels), -1)
     covariance = variances[..., None] * np.eye(variances.shape[1])
     for state, each in zip(states, amplitudes.transpose(1, 0, 2)):
-        heads = target.turn + (target.sources[state] > 0) * skulls[:, None, None, None] * target.skull
-        stacked = (each[:, :, None, None] * (heads @ target.factors[state])).reshape(len(each), -1, RANK)
+        heads = target.turn + (target.sources[state] > 0) * normals[:, 0, None, None, None] * target.skull
+        misfits = 0.8 * np.exp(0.5 * normals[:, 1, None, None, None])
+        scales = np.sqrt(1 - target.erring[state] + misfits**2 * target.erring[state])
+        stacked = (each[:, :, None, None] * (heads @ target.factors[state]) * scales).reshape(len(each), -1, RANK)
         covariance = covariance + stacked @ stacked.transpose(0, 2, 1)
     return covariance
 
@@ -73,8 +77,8 @@ def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
     target, random = toy_target(seed, columns), np.random.default_rng(seed)
     state = chain.empty_states(1, target)
     state.states[:], state.amplitudes[:] = random.integers(7, size=2), 5 * random.standard_normal((2, columns))
-    state.skulls[:] = random.standard_normal()
-    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels, state.skulls)[0]
+    state.heads[:] = random.standard_normal(2)
+    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels, state.heads)[0]
     expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
     assert chain.fitted(target, state, 0, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
 
@@ -85,7 +89,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     amplitudes = random.standard_normal((n, 2, 2)) * target.scales
     amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
     noise, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
-    diffuse, skulls = random.normal(-1, 1, n), random.standard_normal(n)
+    diffuse, heads = random.normal(-1, 1, n), random.standard_normal((n, 2))
     rough = np.where(random.random(n) < 0.75, -3, 1) * np.abs(random.standard_normal(n))
     for pair in itertools.product(range(-1, 7), repeat=2):
         used = [state for state in pair if state >= 0]
@@ -96,7 +100,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
                 used,
                 amplitudes,
                 np.column_stack([noise, rough + np.log(power), diffuse + np.log(power)]),
-                skulls,
+                heads,
             )
             likelihood = -(np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y) / 2
             prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
@@ -109,8 +113,8 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
     assert draws.levels[:, 0].mean() == pytest.approx(weights.sum(axis=0) @ noise, abs=0.03)
-    assert draws.skulls.mean() == pytest.approx(weights.sum(axis=0) @ skulls, abs=0.04)
-    assert (draws.skulls**2).mean() == pytest.approx(weights.sum(axis=0) @ skulls**2, abs=0.06)
+    assert draws.heads.mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads, abs=0.04)
+    assert (draws.heads**2).mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads**2, abs=0.06)
 
 
 def test_a_gaussian_s_radius_is_its_chi_quantile():

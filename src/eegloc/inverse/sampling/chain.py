@@ -12,8 +12,8 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain, restart
 
 MOVES = 14  # of each slot in a sweep
-HEAD_STEP = 1.1
-BIRTH, DEATH = 0.3, 0.2  # their shares of an empty slot's moves, and of a used one's
+HEAD_SHARE, HEAD_STEP = 0.5, 1.1  # of sweeps move the head, by that many SDs
+BIRTH, DEATH = 0.22, 0.15  # their shares of an empty slot's moves, and of a used one's
 EMPTY = -1
 LEAST_POWER = 0.02  # of the data's: what errors and the diffuse response grow from where there is no source
 
@@ -79,13 +79,14 @@ def _noise_density(parts: Array, owner: Array, levels: Array, residual: Array, w
 
 
 @compiled
-def through(head: Array, excess: float, factor: Array, erring: Array, out: Array) -> Array:
+def through(head: Array, excess: float, factor: Array, erring: Array, scales: Array, out: Array) -> Array:
     """One F, as it is in one head."""
     np.dot(head, factor, out)
-    for a in range(RANK):
-        scale = np.float32(math.sqrt(1 + excess * erring[a]))
-        for i in range(len(out)):
-            out[i, a] *= scale
+    for a in range(len(scales)):
+        scales[a] = np.sqrt(np.float32(1) + excess * erring[a])
+    for i in range(len(out)):
+        for a in range(RANK):
+            out[i, a] *= scales[a]
     return out
 
 
@@ -93,7 +94,7 @@ def through(head: Array, excess: float, factor: Array, erring: Array, out: Array
 def shape_of(target: Target, state: int, fit: Fit) -> Array:
     """A state's F. The skull is taken to change only what comes from the cortex."""
     head, row = fit.head if target.sources[state] else target.turn, target.row[state]
-    return through(head, fit.excess[0], target.factors[row], target.erring[row], fit.shape)
+    return through(head, fit.excess[0], target.factors[row], target.erring[row], fit.seen, fit.shape)
 
 
 @compiled
@@ -117,15 +118,22 @@ def _hold(target: Target, states: Array, amplitudes: Array, without: int, fit: F
 
 
 @compiled
-def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> float:
-    """The chain's log likelihood, with the noise's density raised to the power `coldness`."""
+def _weigh(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> float:
+    """Gives `fit` the chain's weights and head. The result is the log likelihood with no source."""
     total, weights = 0.0, fit.weights
     for j in range(len(weights)):
         total += _noise_density(target.parts[j], target.owner[j], chains.levels[chain], target.data[j], weights[j])
         for i in range(weights.shape[1]):
             weights[j, i] *= coldness
     _wear(target, chains.heads[chain], fit)
-    return coldness * total + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
+    return coldness * total
+
+
+@compiled
+def fitted(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> float:
+    """The chain's log likelihood, with the noise's density raised to the power `coldness`."""
+    silent = _weigh(target, chains, chain, coldness, fit)
+    return silent + _hold(target, chains.states[chain], chains.amplitudes[chain], np.int64(EMPTY), fit)
 
 
 @compiled
@@ -208,7 +216,8 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     """`fit` holds the other slots. A newborn's amplitudes are drawn from the prior."""
     states, amplitudes, levels = chains.states[chain], chains.amplitudes[chain], chains.levels[chain]
     factors, row, prior, sources, scales = target.factors, target.row, target.prior, target.sources, target.scales
-    turn, erring, head, excess, shape = target.turn, target.erring, fit.head, fit.excess[0], fit.shape
+    turn, erring, head, excess = target.turn, target.erring, fit.head, fit.excess[0]
+    scratch, shape = fit.seen, fit.shape
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
     for other in states:
         if other != EMPTY:
@@ -221,7 +230,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
     def worth(state: int, values: Array) -> float:
         power = rest + (sources[state] > 0) * math.exp(2 * _log_length(values)) / energy
         errors = _relative_prior(owner, modes, sds, levels, power)
-        through(head if sources[state] else turn, excess, factors[row[state]], erring[row[state]], shape)
+        through(head if sources[state] else turn, excess, factors[row[state]], erring[row[state]], scratch, shape)
         return gain(fit, held, shape, values) + errors - without - silent * (sources[state] > 0)
 
     now = 0.0 if state == EMPTY else worth(state, mine)
@@ -237,7 +246,7 @@ def _move_slot(target: Target, fit: Fit, chains: States, chain: int, slot: int, 
             if _accepted(tries[state] - now - in_use):
                 state, now = EMPTY, 0.0
             continue
-        elif choice < 0.28:
+        elif choice < 0.24:
             new_state = _any_state(target.cumulative)
             odds = tries[state] - tries[new_state]
         elif choice < 0.7:
@@ -307,7 +316,6 @@ def _move_levels(target: Target, chains: States, chain: int, noise: Array, coldn
 
 @compiled
 def _move_head(target: Target, chains: States, chain: int, coldness: float, fit: Fit) -> None:
-    """Afterwards `fit` has the chain's weights and head, but not its sources."""
     normals, now = chains.heads[chain], fitted(target, chains, chain, coldness, fit)
     for k in range(len(normals)):
         before, normals[k] = normals[k], random.gauss(normals[k], HEAD_STEP)
@@ -315,7 +323,6 @@ def _move_head(target: Target, chains: States, chain: int, coldness: float, fit:
         now, normals[k] = (
             (new, normals[k]) if _accepted(new - now + (before**2 - normals[k] ** 2) / 2) else (now, before)
         )
-    _wear(target, normals, fit)
 
 
 @compiled
@@ -329,7 +336,9 @@ def sweep(target: Target, chains: States, coldness: Array, order: Array, fit: Fi
         fitted(target, chains, chain, coldness[rung], fit)
         _draw_noise(target, fit, chains, chain, scratch[0], scratch[1])
         _move_levels(target, chains, chain, scratch[0], coldness[rung], scratch[1])
-        _move_head(target, chains, chain, coldness[rung], fit)
+        if random.random() < HEAD_SHARE:
+            _move_head(target, chains, chain, coldness[rung], fit)
+        _weigh(target, chains, chain, coldness[rung], fit)
         for slot in range(len(states)):
             if states[slot] != EMPTY or not holds_all:
                 _hold(target, states, amplitudes, slot, fit)

@@ -18,7 +18,7 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-LADDERS, SWEEPS, MOST_RUNS = 6, 90, 2
+LADDERS, SWEEPS, MOST_RUNS = 4, 100, 2
 PROBABILITY_GAP = 0.45  # ladders agree if no source's probability differs by more than this between them
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
