@@ -28,7 +28,8 @@ CELLS, MODES = 3, 6
 def toy_target(seed, columns, log_empty=0.0):
     """Two kinds in each cell, the second a twin, and one electrode. Two slots, and three sources at most."""
     random, states = np.random.default_rng(seed), 2 * CELLS + 1
-    factors = random.standard_normal((states, MODES, RANK)) * 0.4 ** np.arange(RANK) / np.sqrt(MODES)
+    factors = random.standard_normal((states, MODES, 16)) * 0.4 ** np.arange(16) / np.sqrt(MODES)
+    factors = factors[..., np.minimum(np.arange(RANK), 15)]
     data = random.standard_normal((columns, MODES)) + 4 * random.standard_normal((columns, 2)) @ factors[:2, :, 0]
     prior, proposal = random.dirichlet(np.full(states, 5)), np.arange(1, states + 1) / (states * (states + 1) / 2)
     return chain.Target(
@@ -38,10 +39,10 @@ def toy_target(seed, columns, log_empty=0.0):
         level_modes=np.array([0.2, 0, -1, 0]),
         level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1.0, 1.0], [1e-6, 1e-6]]),
         factors=factors.astype("f4"),
-        erring=(random.random((states, RANK))).astype("f4"),
-        misfit=(0.8, 0.5),
         turn=np.eye(MODES, dtype="f4"),
         skull=(0.4 * random.standard_normal((MODES, MODES)) / np.sqrt(MODES)).astype("f4"),
+        erring=random.random((states, RANK)).astype("f4"),
+        misfit=(0.8, 0.5),
         row=np.arange(states),
         prior=prior,
         cumulative=np.cumsum(proposal),
@@ -60,7 +61,7 @@ def toy_target(seed, columns, log_empty=0.0):
 
 
 def dense_covariance(target, states, amplitudes, levels, normals):
-    """(n, size, size) of the stacked columns, for (n, slots, columns) amplitudes, (n, levels) levels and (n, 2) heads."""
+    """(n, size, size) of stacked columns, for (n, slots, columns) amplitudes, (n, levels) levels and (n, 2) heads."""
     variances = np.einsum("nc,jci->nji", np.exp(levels[:, :3]), target.parts).reshape(len(levels), -1)
     covariance = variances[..., None] * np.eye(variances.shape[1])
     for state, each in zip(states, amplitudes.transpose(1, 0, 2)):

@@ -35,7 +35,7 @@ class Target(NamedTuple):
     prior: Array  # (states,) sums to 1
     cumulative: Array  # (states,) of the proposal for a state from anywhere
     log_tries: Array  # (states,) that proposal over the prior
-    sources: Array  # (states,) how many each stands for: 2 with a twin, 0 off the cortex
+    sources: Array  # (states,) how many each stands for: 2 with a twin, 0 for an electrode
     neighbours: Array  # (cells, most) nearest first
     kinds: int
     log_odds: Array  # (slots,) of a given slot's being in use, by how many others are
@@ -92,7 +92,7 @@ def through(head: Array, excess: float, factor: Array, erring: Array, scales: Ar
 
 @compiled
 def shape_of(target: Target, state: int, fit: Fit) -> Array:
-    """A state's F. The skull is taken to change only what comes from the cortex."""
+    """A state's F. An electrode's own signal passes through no skull."""
     head, row = fit.head if target.sources[state] else target.turn, target.row[state]
     return through(head, fit.excess[0], target.factors[row], target.erring[row], fit.seen, fit.shape)
 

@@ -116,7 +116,7 @@ class Sample:
     @property
     def off_cortex(self) -> Array:
         """(columns, modes): the mean part of the data that is the hindbrain's, or single electrodes' own."""
-        others = self.maps * (self.target.sources[self.draws.states] == 0)[..., None]
+        others = self.maps * (self.draws.states >= self.target.kinds * len(self.target.neighbours))[..., None]
         return np.tensordot(self.draws.amplitudes, others, ((0, 1), (0, 1))) / len(others)
 
     def volts(self, shapes: Shapes) -> Array:
