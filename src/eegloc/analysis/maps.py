@@ -84,9 +84,8 @@ def _band_power(n: int, observation: Observation, estimate: Estimate) -> Array:
     """An operator K passes the electrodes' own noise as a power of variance × |K|², most of all to the base of the
     brain, which only the cap's rim sees. That is taken off, unless the method has its own `scale` for it."""
     if isinstance(observation, Excess) and observation.signs is not None:
-        return (amplitudes(estimate, n).astype(float) ** 2 * observation.signs).mean(axis=1, keepdims=True) * _scale(
-            estimate
-        ) ** 2
+        squares = (amplitudes(estimate, n).astype(float) * _scale(estimate)) ** 2
+        return (squares * observation.signs).mean(axis=1, keepdims=True)
     if estimate.scale is not None or not estimate.linear:
         return power(estimate, n) * _scale(estimate) ** 2
     noise = observation.variance * np.einsum("vor,vor->v", estimate.spatial, estimate.spatial, dtype=float)
