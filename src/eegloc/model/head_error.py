@@ -25,7 +25,7 @@ class HeadError:
 
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
-ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.25, "tissues": 0.2}
+ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
 # What eegloc's own cortex adds: to its normals, in degrees, set on three segmented heads and MNE's sample_ecog; and
 # from a T1 to the sources' places, in m. Least-squares dipoles erred by 7.4 mm against FreeSurfer's 5.0 in that one,
 # and by 9.4 against 8.5 in MNE's sample. The mean distance is 1.6 SDs, so the T1 adds up to 3.4 mm, or 4 in MNI space.
