@@ -66,6 +66,19 @@ def test_a_hippocampal_dipole_is_found_there(planted, kind):
     assert np.linalg.norm(problem.space.mni[found] - problem.space.mni[index]) < 10
 
 
+def test_dipoles_names_the_hippocampus_alike_with_and_without_deep(planted, small_problem, sample):
+    problem, index = planted
+    cortical = replace(small_problem, deep=sample.analysis.lead_field.deep, observations=problem.observations)
+    rows = []
+    for each in (problem, cortical):
+        source = make_prior("dipoles").infer(each)[0].sources[0]
+        place = each.space.positions[source.index] + source.offset
+        assert np.linalg.norm(place - problem.space.positions[index]) < source.radius90
+        assert "hippocampus-lh" in dict(source.regions)
+        rows.append([*place, source.radius90])
+    assert np.allclose(*rows)
+
+
 @pytest.mark.parametrize("kind", ["sloreta", "eloreta", "smooth", "sparse", "hierarchical"])
 def test_no_direction_is_preferred_in_a_deep_source(planted, kind):
     problem, inside = planted[0], ~planted[0].space.on_surface[:, None, None]
