@@ -1,21 +1,27 @@
-"""The figures of docs/learned-priors.md: `python benchmarks/learned.py [section ...]`.
+"""The figures of docs/learned-priors.md: `python benchmarks/learned.py CACHE_FOLDER [section ...]`.
 
+The folder is for the solved heads.
 Trained models are kept in results/_benchmarks, so that sections can be run one at a time. Delete it to train anew.
 """
 
+import json
+import subprocess
 import sys
 import time
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import mne
 import numpy as np
-from accuracy import prepared_suite, scored
+from accuracy import folds, our_rows, prepared_suite
 from priors import ROOT, each_alone, overlaps, sample, table
 from scipy.stats import kstest
 from setups import DATA
 
+from eegloc.analysis.results import COLUMNS
 from eegloc.base import storage
+from eegloc.base.tables import write_table
 from eegloc.config.priors import make_prior
 from eegloc.head.true_heads import sheet_of, true_fields
 from eegloc.inverse.learned.amortized.calibration import STATISTICS, ranks
@@ -24,8 +30,8 @@ from eegloc.model.activity import time_course
 from eegloc.model.head_error import head_error
 from eegloc.simulation.cases import NoiseSource
 
-SUITE = DATA / "truth" / "own_head"
-FIGURES = ["mean_mm", "mean_mm_k1", "coverage90", "mean_radius_mm", "right_count", "false_sources"]
+SUITE, MODELS = DATA / "truth" / "own_head", ROOT / "results" / "_benchmarks"
+FIGURES = ["mean_mm", "coverage90", "mean_radius_mm", "confident", "confident_right", "false_sources"]
 
 
 @cache
@@ -33,9 +39,9 @@ def own_head():
     return prepared_suite(SUITE)
 
 
-def model(kind, prepared, **options):
-    name = kind if kind == "diffusion" else f"{kind}-{len(prepared.analysis.lead_field.channels)}"
-    file = ROOT / "results" / "_benchmarks" / f"{name}.npz"
+def model(kind, prepared, name=None, **options):
+    name = name or (kind if kind == "diffusion" else f"{kind}-{len(prepared.analysis.lead_field.channels)}")
+    file = MODELS / f"{name}.npz"
     if not file.exists():
         start = time.process_time()
         storage.save(
@@ -51,22 +57,21 @@ def trained(kind, prepared, **options):
     return make_prior(kind).with_model(model(kind, prepared, **options))
 
 
-def _accuracy(kind):
-    tables = own_head().localize(trained(kind, own_head())).tables
-    score, declined = scored(tables.sources, SUITE / "truth.tsv"), sum(bool(row.get("declined")) for row in tables.fit)
-    table("own_head", ["kind", *FIGURES, "declined"], [[kind, *(score.get(name) for name in FIGURES), declined]])
-
-
-def dipoles():
-    _accuracy("dipoles")
-
-
 def amortized():
-    _accuracy("amortized")
-
-
-def diffusion():
-    _accuracy("diffusion")
+    """Each case is solved on a template without its head. One network serves all, trained in the first fold."""
+    rows = []
+    for suite in ("widespread", "real_heads"):
+        found, declined = [], 0
+        for prepared, counts in folds(DATA / "truth" / suite, Path(sys.argv[1])):
+            prior = make_prior("amortized").with_model(model("amortized", prepared, name="amortized-template"))
+            found += (some := our_rows(prepared, prior, counts, None))
+            declined += len(counts.keys() - {row["condition"] for row in some})
+        write_table(file := MODELS / f"{suite}.tsv", COLUMNS["sources"], found)
+        command = [sys.executable, DATA.parent / "tools" / "score.py", DATA / "truth" / suite / "truth.tsv", file]
+        score = json.loads(subprocess.check_output(command))
+        print(suite, score, flush=True)
+        rows.append([suite, *(score.get(name) for name in FIGURES), declined])
+    table("amortized", ["suite", *FIGURES, "declined"], rows)
 
 
 def speed(n_cases=18):
@@ -144,8 +149,6 @@ def samplers():
 
 if __name__ == "__main__":
     mne.set_log_level("ERROR")
-    sections = {
-        each.__name__: each for each in (dipoles, amortized, diffusion, speed, calibration, strips, visual, samplers)
-    }
-    for name in sys.argv[1:] or sections:
+    sections = {each.__name__: each for each in (amortized, speed, calibration, strips, visual, samplers)}
+    for name in sys.argv[2:] or sections:
         sections[name]()

@@ -9,7 +9,7 @@ from support import planted
 
 from eegloc.base.arrays import leading_eigen
 from eegloc.config.priors import make_prior
-from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.simulator import Simulator
 from eegloc.model.problem import Spectrum
 
@@ -31,7 +31,7 @@ def test_training_examples_do_not_depend_on_the_whitener_s_rotation(small_proble
     examples = []
     for each in (problem, replace(problem, whitener=rotation @ problem.whitener)):
         random = np.random.default_rng(0)
-        simulator = Simulator(each, Cells(problem), 5, random)
+        simulator = Simulator(each, Grid(problem), 5, random)
         examples.append(np.array([simulator.draw(random)[0].data for _ in range(5)]))
     assert np.allclose(rotation @ examples[0], examples[1], atol=1e-3)
 

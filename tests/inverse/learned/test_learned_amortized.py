@@ -9,7 +9,7 @@ from support import planted
 
 from eegloc.analysis.maps import observation_map
 from eegloc.inverse.learned.amortized.calibration import ranks
-from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.network import untrained
 from eegloc.inverse.learned.amortized.posterior import NeuralPosterior
 from eegloc.inverse.learned.amortized.scan import Scanner
@@ -19,7 +19,7 @@ pytest.importorskip("jax", reason="needs the extra `learned`")
 
 
 def test_the_scan_is_the_best_dipole_at_each_cell(small_problem):
-    problem, cells = planted(small_problem, [40], snr=3), Cells(small_problem)
+    problem, cells = planted(small_problem, [40], snr=3), Grid(small_problem)
     scanner = Scanner(problem, cells)
     scan, (data, root, _) = scanner.scan(problem.observations[0]), scanner.whitened(problem.observations[0])
     spans = np.linalg.qr((scanner.fields * root[:, None, None]).transpose(2, 0, 1))[0]

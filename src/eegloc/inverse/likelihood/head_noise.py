@@ -1,53 +1,86 @@
-"""Error in the head model, as noise in proportion to the signal."""
+"""What the modelled head and cortex can't give, as noise in proportion to the signal (Kaipio and Somersalo 2007).
+
+For a map of v² volts², summed over electrodes, its covariance is
+
+    v² (E[(M - I) S (M - I)'] + g² diag(S) + HINDBRAIN² H).
+
+M is a head of the population, g the SD of the electrodes' gains, and S and H the covariances of a source anywhere in
+the cortex and in the hindbrain, with traces of 1. It never takes the map's own shape: error that is largest under the
+map's peak explains the peak away, and the source sinks.
+"""
+
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy import linalg, special
 
-from eegloc.base.arrays import Array, distances, fit_sphere, unit
+from eegloc.base.arrays import Array, unit
+from eegloc.head import population
 from eegloc.model.problem import Problem
 
-GRADIENT_LENGTH = 0.05  # m, over which scalp maps are smooth
-# Set on benchmarks/setups.py. Electrodes also err together, by WARP times as much as each does alone, and a
-# skull of another thickness scales the map locally, by LOCAL times HeadError.gain.
-WARP, LOCAL = 1.5, 3
-GAIN_ERROR = 0.15  # the SD on the worst caps: too little regularisation costs far more than too much
-DENSE = 56  # electrodes
+HEADS = 24
+GAINS = np.geomspace(0.02, 0.5, 30)  # values of g
+USUAL_GAIN, GAIN_SPREAD = 0.08, 0.6  # its prior's median, and the SD of its logarithm. Set on benchmarks/population.py
+WORST_GAIN = population.GAIN_ERRORS[1]
+# Set on a real median-nerve response. With less, its part from below the cortex becomes a source in the lingual gyrus.
+HINDBRAIN = 0.3
+
+
+def _scatter(gain: Array) -> Array:
+    """(channels, channels) with a trace of 1: that of the maps in a (channels, ...) gain, all made equally strong."""
+    maps = gain.reshape(len(gain), -1).astype(float)
+    maps = unit((maps - maps.mean(axis=0)).T)
+    return maps.T @ maps / len(maps)
 
 
 class HeadNoise:
-    """What electrodes in the wrong place, and a wrong conductor, add to a topography."""
+    """Its covariances are (rank, rank), behind Problem.whitener, for v = 1."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, places = problem, problem.electrodes
-        gain = problem.gain[:, :: 1 + problem.gain.shape[1] // 2000].reshape(len(places), -1).astype(float)
-        gain = unit((gain - gain.mean(axis=0)).T)
-        self.signal = gain.T @ gain
-        self.seen = problem.whitener @ self.signal @ problem.whitener.T
-        # The slope of a Gaussian process through the electrodes (Matérn 5/2), along each axis.
-        apart = np.sqrt(5) * distances(places, places) / GRADIENT_LENGTH / 2
-        self.smooth = (1 + apart + apart**2 / 3) * np.exp(-apart)
-        self.local = np.exp(-0.5 * (distances(places, places) / GRADIENT_LENGTH) ** 2)
-        slope = -5 / 12 / GRADIENT_LENGTH**2 * (1 + apart) * np.exp(-apart) * (places.T[..., None] - places.T[:, None])
-        outward = unit(places - fit_sphere(places)[0]).T[..., None]
-        along_scalp = slope - outward * (outward * slope).sum(axis=0)
-        aliasing = max(1, DENSE / len(places)) ** 0.5  # a sparse cap misses the steepest slopes
-        self.gradient = aliasing * along_scalp @ np.linalg.inv(self.smooth + 1e-4 * np.eye(len(places)))
+        self.problem, whitener = problem, problem.whitener
+        self.volts = _scatter(problem.gain[:, :: 1 + problem.gain.shape[1] // 2000])  # S
+        self.signal = whitener @ self.volts @ whitener.T
+        self.gains = (problem.head_error.gain > 0) * whitener * self.volts.diagonal() @ whitener.T
+
+    @cached_property
+    def heads(self) -> Array:
+        """A cap that is turned or shifted only moves a source, and a head's overall gain only scales it."""
+        problem, error = self.problem, replace(self.problem.head_error, cap_turn=0, cap_shift=0, gain=0)
+        heads = population.drawn_heads(problem.electrodes, problem.space, error, HEADS, np.random.default_rng(0))
+        heads -= heads.mean(axis=1, keepdims=True)
+        scales = (heads * self.volts).sum(axis=(1, 2), keepdims=True)
+        errors = problem.whitener @ (heads / scales - np.eye(len(self.volts)))
+        return (errors @ self.volts @ errors.mT).mean(axis=0)
+
+    @cached_property
+    def hindbrain(self) -> Array:
+        problem = self.problem
+        scatter = _scatter(population.hindbrain(problem.electrodes, problem.space)[1])
+        return (problem.head_error.gain > 0) * problem.whitener @ scatter @ problem.whitener.T
+
+    def of_cortex(self, gain_error: float = USUAL_GAIN) -> Array:
+        return self.heads + gain_error**2 * self.gains
+
+    def gain_error(self, column: Array, power: float) -> float:
+        """The posterior mean of g, from what is too rough in a whitened map of v² = `power` to be any sources'."""
+        sizes, axes = linalg.eigh(power * self.gains, np.eye(len(column)) + power * (self.signal + self.heads))
+        variances = 1 + np.outer(GAINS**2, np.maximum(sizes, 0))
+        misfit = (np.log(variances) + (column @ axes) ** 2 / variances).sum(axis=1)
+        return float(special.softmax(-(misfit + (np.log(GAINS / USUAL_GAIN) / GAIN_SPREAD) ** 2) / 2) @ GAINS)
 
     def covariance(self, column: Array) -> Array:
-        """(rank, rank), for one whitened topography with unit noise."""
-        whitener, error = self.problem.whitener, self.problem.head_error
-        scale = max(column @ column - len(column), 1e-3) / np.trace(self.seen)
-        volts = scale * self.signal @ whitener.T @ np.linalg.solve(scale * self.seen + np.eye(len(column)), column)
-        slopes, alone = self.gradient @ volts, np.eye(len(volts))
-        misplaced = slopes.T @ slopes * error.electrode**2 * (alone + WARP**2 * self.smooth)
-        conductor = error.gain**2 * ((volts**2).mean() * alone + LOCAL**2 * np.outer(volts, volts) * self.local)
-        return whitener @ (misplaced + conductor) @ whitener.T
+        """For one whitened map with unit noise, at its own v."""
+        above_noise = 1 - len(column) / max(column @ column, len(column))
+        power = above_noise * float(((self.problem.unwhitener @ column) ** 2).sum())
+        return power * (self.of_cortex(self.gain_error(column, power)) + HINDBRAIN**2 * self.hindbrain)
 
 
 def error_share(problem: Problem) -> float:
-    """The whitened power that head error adds to a typical source, over that source's own."""
-    head, fields = HeadNoise(problem), problem.gain[:, :: 1 + len(problem.space) // 40, 0]
-    strong = 100 * unit((problem.whitener @ fields).T)
-    conductor = np.array([np.trace(head.covariance(column)) for column in strong]) / 100**2
-    centred = fields - fields.mean(axis=0)
-    gains = (problem.whitener**2).sum(axis=0) @ centred**2 / (((problem.whitener @ fields) ** 2).sum(axis=0) + 1e-300)
-    return float(np.median(conductor + (problem.head_error.gain > 0) * GAIN_ERROR**2 * gains))
+    """The whitened power that head error adds to a typical source, over that source's own. It is for the worst caps:
+    too little regularisation costs far more than too much."""
+    fields = problem.gain[:, :: 1 + len(problem.space) // 40, 0].astype(float)
+    volts = (fields - fields.mean(axis=0)) ** 2
+    gains = (problem.head_error.gain > 0) * WORST_GAIN**2 * (problem.whitener**2).sum(axis=0) @ volts
+    heads = np.trace(HeadNoise(problem).heads) * volts.sum(axis=0)
+    return float(np.median((heads + gains) / (((problem.whitener @ fields) ** 2).sum(axis=0) + 1e-300)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eegloc.base.arrays import Array, unit
-from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.scan import Scan, Scanner
 
 N_PLACE, N_CANDIDATE = 13, 13
@@ -11,7 +11,7 @@ REACH = 0.012  # m
 
 
 class Features:
-    def __init__(self, cells: Cells, scanner: Scanner) -> None:
+    def __init__(self, cells: Grid, scanner: Scanner) -> None:
         self.cells, self.scanner = cells, scanner
         self.centres, self.prior = cells.centres.T.astype(np.float32, order="C"), cells.prior.astype(np.float32)
         self.eccentricity = (cells.eccentricity / 0.02 - 3).astype(np.float32)

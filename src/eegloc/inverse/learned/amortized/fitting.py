@@ -12,8 +12,8 @@ from tqdm import tqdm
 from eegloc.base import storage
 from eegloc.base.arrays import Array
 from eegloc.inverse.learned.amortized import network
-from eegloc.inverse.learned.amortized.cells import Cells
 from eegloc.inverse.learned.amortized.features import Features
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.model import Model, Range
 from eegloc.inverse.learned.amortized.scan import SLOTS, Scanner
 from eegloc.inverse.learned.amortized.simulator import Simulator
@@ -60,7 +60,7 @@ def _joined(parts: list[Examples], join: Any) -> Examples:
 
 
 def _examples(problem: Problem, number: int, count: int, progress: Path | None) -> Examples:
-    cells, chunks = Cells(problem), []
+    cells, chunks = Grid(problem), []
     simulator = Simulator(problem, cells, min(count, MOST_PATCHES), np.random.default_rng([problem.seed, number]))
     features = Features(cells, Scanner(problem, cells))
     for start in tqdm(range(0, count, CHUNK), "Simulating", unit="batch", **BAR):

@@ -1,23 +1,22 @@
 """From the network's output to sources with a probability, a radius and a time course."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eegloc.base.arrays import Array, unit
 from eegloc.base.errors import InputError
 from eegloc.inverse.learned.amortized import network
-from eegloc.inverse.learned.amortized.cells import Cells
 from eegloc.inverse.learned.amortized.features import Features
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.model import Model
 from eegloc.inverse.learned.amortized.scan import SLOTS, Scan, Scanner
-from eegloc.inverse.sampling.summary import place_and_radius
+from eegloc.inverse.sampling.summary import summarised
 from eegloc.model.checks import Check
-from eegloc.model.estimate import LIKELY, Estimate, Source
+from eegloc.model.estimate import LIKELY, Estimate
 from eegloc.model.problem import Observation, Problem
 
 DRAWS, MOST_MISSED = 200, 3
-CHI2_90 = 6.25  # with three degrees of freedom
 FAMILIAR = "Training range"
 
 
@@ -49,7 +48,7 @@ class NeuralPosterior:
     def __init__(self, problem: Problem, model: Model) -> None:
         if problem.window not in model.ranges:
             raise InputError(f"This model was trained on other windows than {problem.window}. Train it on this one.")
-        self.problem, self.model, self.cells = problem, model, Cells(problem)
+        self.problem, self.model, self.cells = problem, model, Grid(problem)
         self.scanner = Scanner(problem, self.cells)
         self.features, self.to_sources = Features(self.cells, self.scanner), self.cells.shares.T.tocsr()
 
@@ -61,17 +60,6 @@ class NeuralPosterior:
         density = self.features.base(apart) * np.exp(correction - correction.max(axis=1, keepdims=True))
         exists = (1 + np.tanh(odds.astype(float) / 2)) / 2
         return Belief(exists, density / density.sum(axis=1, keepdims=True), float(np.exp(missed.clip(max=2))))
-
-    def _located(self, density: Array) -> tuple[Array, int, float]:
-        """A density's best place; the nearest cell; and the radius that holds 90%."""
-        held = np.flatnonzero(density > 1e-4 * density.max())
-        centre, radius = place_and_radius(self.cells.centres[held], density[held])
-        # Rounding places to their cells' centres adds variance, which Sheppard's correction takes off again.
-        rounding, nearest = (
-            CHI2_90 / 3 * self.cells.spread,
-            ((self.cells.centres[held] - centre) ** 2).sum(axis=1).argmin(),
-        )
-        return centre, int(held[nearest]), float(np.sqrt(max(radius**2 - rounding, rounding)))
 
     def _courses(self, observation: Observation, scan: Scan, fields: Array, likely: Array) -> tuple[Array, Array]:
         """(candidates, times) least-squares moments of each beside the likely ones, and their SDs from noise."""
@@ -90,17 +78,16 @@ class NeuralPosterior:
         if objection := self.model.ranges[problem.window].objection(scan):
             return _declined(problem, observation, objection)
         belief = self.belief(scan)
-        centres, cells, radii = zip(*map(self._located, belief.places))
-        indices, likely = self.cells.middles[list(cells)], belief.exists >= LIKELY
+        densities, no_course = (self.to_sources @ belief.places.T).T, np.empty(0)
+        sources = [summarised(problem.space, *each, no_course, None) for each in zip(densities, belief.exists)]
+        indices, likely = np.array([source.index for source in sources]), belief.exists >= LIKELY
+        cells = self.cells.of[indices]
         directions = np.array([each.directions[:, cell] for each, cell in zip(scan.candidates, cells)])
         moments = unit(np.einsum("kox,kx->ko", problem.space.frames[indices, : problem.gain.shape[2]], directions))
         moments *= np.where(moments[:, :1] < 0, -1, 1)
         fields = np.einsum("cko,ko->kc", problem.gain[:, indices], moments) @ problem.whitener.T
         courses, sds = self._courses(observation, scan, fields, likely)
-        offsets = centres - problem.space.positions[indices]
-        sources = [
-            Source(int(index), *rest) for index, *rest in zip(indices, offsets, courses, sds, belief.exists, radii)
-        ]
+        sources = [replace(source, course=course, course_sd=sd) for source, course, sd in zip(sources, courses, sds)]
         support, rows = np.unique(indices[likely], return_inverse=True)
         spatial = np.zeros((len(support), moments.shape[1], len(rows)), np.float32)
         spatial[rows, :, np.arange(len(rows))] = moments[likely]

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from eegloc.base.arrays import Array, unit
-from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.likelihood.courses import principal_courses
 from eegloc.inverse.likelihood.head_noise import HeadNoise
 from eegloc.model.problem import Observation, Problem
@@ -89,14 +89,15 @@ class Scanner:
     """Head error is taken as its mean over sources. That is diagonal in one basis for all observations, so
     that the lead field is whitened once."""
 
-    def __init__(self, problem: Problem, cells: Cells) -> None:
+    def __init__(self, problem: Problem, cells: Grid) -> None:
         self.problem, head = problem, HeadNoise(problem)
-        typical = 100 * unit((problem.whitener @ problem.gain[:, :: 1 + len(problem.space) // 60, 0]).T)
-        errors, axes = np.linalg.eigh(np.mean([head.covariance(column) for column in typical], axis=0) / 100**2)
+        typical = unit((problem.whitener @ problem.gain[:, :: 1 + len(problem.space) // 60, 0]).T)
+        volts = ((typical @ problem.unwhitener.T) ** 2).sum(axis=1).mean()
+        errors, axes = np.linalg.eigh(head.of_cortex() * volts)
         self.errors, self.rotation = np.maximum(errors, 0), axes.T
         to_volts = self.rotation @ problem.unwhitener.T
         # Scaled so that it shortens the whitened fields of few sources.
-        self.to_volts = to_volts / np.quantile(np.linalg.norm(typical @ axes @ to_volts, axis=1) / 100, 0.25)
+        self.to_volts = to_volts / np.quantile(np.linalg.norm(typical @ axes @ to_volts, axis=1), 0.25)
         fields = cells.gains(problem) @ (self.rotation @ problem.whitener).T
         sizes = np.sqrt((fields**2).sum(axis=(0, 2))) + 1e-30
         self.visibility = np.log(sizes / np.median(sizes)).clip(-3, 3)
@@ -107,7 +108,7 @@ class Scanner:
         return (rows.astype(np.float32) @ table.reshape(len(table), -1)).reshape(len(rows), *table.shape[1:])
 
     def whitened(self, observation: Observation) -> tuple[Array, Array, float]:
-        """As in inverse/condensed.py, the courses share their weights, and each keeps the energy that its own give."""
+        """As in condensed.py, the courses share their weights, and each keeps the energy that its own give."""
         columns = principal_courses(self.problem, observation)[0] @ self.rotation.T
         power = columns**2 + 1e-30
         # Whitening inflates a rough map, but head error goes with its volts: it must not excuse a bad channel.

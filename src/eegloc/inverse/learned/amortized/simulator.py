@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from eegloc.base.arrays import Array, distances, unit
 from eegloc.head.population import drawn_heads
 from eegloc.head.true_heads import refolded_fields, sheet_of
-from eegloc.inverse.learned.amortized.cells import Cells
+from eegloc.inverse.learned.amortized.grid import Grid
 from eegloc.inverse.learned.amortized.scan import SLOTS
 from eegloc.inverse.likelihood.courses import mode_noise
 from eegloc.model import activity
@@ -35,9 +35,9 @@ def _log_uniform(low: float, high: float, random: np.random.Generator) -> float:
 
 
 class Simulator:
-    def __init__(self, problem: Problem, cells: Cells, n_networks: int, random: np.random.Generator) -> None:
-        self.problem, self.cells, sheet = problem, cells, sheet_of(problem)
-        self.tree = KDTree(problem.space.positions[cells.sources])
+    def __init__(self, problem: Problem, cells: Grid, n_networks: int, random: np.random.Generator) -> None:
+        self.problem, sheet = problem, sheet_of(problem)
+        self.tree, self.labels = KDTree(problem.space.positions[cells.of >= 0]), cells.of[cells.of >= 0]
         self.heads = drawn_heads(problem.electrodes, problem.space, problem.head_error, HEADS, random).astype("f4")
         fields, self.centres = [], []
         for number in range(n_networks):
@@ -98,4 +98,4 @@ class Simulator:
                 signal += random.uniform(0, DIFFUSE) * np.linalg.norm(signal) / np.linalg.norm(rest) * rest
             data += self.problem.whitener @ self.heads[random.integers(HEADS)] @ signal
         places += self.problem.head_error.position * random.standard_normal(3)
-        return Average("simulated", data, 1), self.cells.labels[self.tree.query(places)[1]]
+        return Average("simulated", data, 1), self.labels[self.tree.query(places)[1]]
