@@ -39,7 +39,8 @@ def test_models_are_trained_once_and_their_priors_reported(workspace):
     assert {row["prior"] for row in workspace.table("one/comparison.tsv")} == set(priors)
     for name in priors:
         first = workspace.table(f"one/{name}/sources.tsv")[0]
-        assert float(first["x"]) > 0 > float(first["y"]) + 50 and float(first["radius90_mm"]) > 0
+        assert float(first["x"]) > 0 > float(first["y"]) + 50
+        assert (first["radius90_mm"] == "n/a") == (first["probability"] == "n/a") == (name == "diffusion")
     models = [
         workspace.results / "_models/diffusion-patches-100.npz",
         workspace.results / "one/_stages/models/amortized.npz",

@@ -80,8 +80,8 @@ def test_draws_spread_about_the_mean_and_most_where_the_source_is(small_problem,
     estimate = tiny("diffusion").infer(problem)[0]
     assert np.linalg.norm(problem.space.positions[estimate.sd.argmax()] - problem.space.positions[source]) < 0.03
     assert 0.5 < (estimate.deviations.astype(float) ** 2).sum(axis=2)[:, problem.space.cortical].mean() < 1.5
-    assert estimate.sources[0].probability == 3.5 / 4  # all three runs have it, which is not certainty
-    assert 0.003 < estimate.sources[0].radius90 < 0.05
+    assert [(each.probability, each.radius90) for each in estimate.sources] == [(None, None)]
+    assert estimate.probability is None and estimate.count_probability is None
 
 
 def _write_blobs(folder, centres):

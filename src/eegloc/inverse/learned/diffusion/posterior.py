@@ -1,8 +1,6 @@
 """Maps drawn from the posterior, and the currents that they give."""
 
-from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +20,6 @@ from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Observation, Problem
 
 CURRENT_DRAWS, KEPT_DRAWS = 32, 8
-Share = TypeVar("Share", float, Array)
 
 
 @partial(jax.jit, static_argnames=("runs", "particles", "steps"))
@@ -54,10 +51,8 @@ class DiffusionPosterior:
     def __init__(self, problem: Problem, model: Model, sds: Array, runs: int, particles: int, steps: int) -> None:
         self.problem, self.nodes, self.head = problem, Nodes(problem.space), HeadNoise(problem)
         self.likelihood = Likelihood(problem, self.nodes, sds)
-        self.placement = blobs.placement_for(problem, use_normals=len(set(sds)) > 1)
         fixed = model.weights, BCSR.from_scipy_sparse(self.nodes.blur), model.usual_on(problem.space, self.nodes)
         arrays = jax.device_put((*fixed, self.likelihood.covariances))
-        self.runs = runs
         self.draw = partial(_maps, *arrays, runs=runs, particles=particles, steps=steps)
 
     def _blobs(self, seen: Seen, heights: Array, covariance: Array, temporal: Array) -> list[blobs.Blob]:
@@ -102,32 +97,23 @@ class DiffusionPosterior:
         solved = np.linalg.solve(covariances[which], left.T[..., None])[..., 0] @ seen.mixing
         return self.likelihood.currents(prior + variances * np.tensordot(fields, solved.astype(np.float32), (2, 1)))
 
-    def _hedged(self, share: Share, outcomes: int) -> Share:
-        """A run is worth about one draw, and a few draws that agree don't make a thing certain. So one more run is
-        spread evenly over the outcomes."""
-        return (self.runs * share + 1 / outcomes) / (self.runs + 1)
-
     def estimate(self, observation: Observation) -> Estimate:
         problem, random = self.problem, self.problem.random(observation)
         data = condensed(problem, observation, self.head)
         seen, temporal = self.likelihood.seen(data), np.linalg.lstsq(data.data, data.full, rcond=None)[0]
         maps, covariances = (np.array(each, float) for each in self.draw(seen, jax.random.key(random.integers(2**31))))
         found = [self._blobs(seen, *drawn, temporal) for drawn in zip(maps, covariances)]
-        sources, expected = blobs.sources_of(problem, self.placement, found)
         variances = (self.nodes.shares.T @ (maps * seen.variances).T).astype(np.float32)
         spatial = self._currents(seen, variances, covariances)[..., : len(temporal)]
         at_peak = temporal[:, np.linalg.norm(data.data @ temporal, axis=0).argmax()]
         deviations = self._draws(seen, variances, covariances, at_peak, random) - (spatial @ at_peak)[..., None]
         sd = np.sqrt((deviations**2).sum(axis=1).mean(axis=1))
         kept = deviations[..., :: CURRENT_DRAWS // KEPT_DRAWS].transpose(2, 0, 1) / (sd[:, None] + 1e-30)
-        counts = np.append(np.bincount([len(each) for each in found]), 0) / len(found)
         return Estimate(
             np.ascontiguousarray(spatial),
             temporal,
             sd=sd.astype(np.float32),
             deviations=kept.astype(np.float16),
-            sources=[replace(each, probability=self._hedged(each.probability or 0, 2)) for each in sources],
-            probability=expected.astype(np.float32),
-            count_probability=self._hedged(counts, len(counts)),
+            sources=blobs.sources_of(problem.space, found),
             details={"distinct_draws": len(np.unique(maps, axis=0))},
         )
