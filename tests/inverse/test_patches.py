@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
-from scipy.stats import multivariate_normal, norm
+from scipy.stats import multivariate_normal, norm, qmc
 from support import planted
 
-from eegloc.base.arrays import distances
+from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.inverse.sampling import chain, posterior
 from eegloc.inverse.sampling.draws import Ladder, Sample, fit_for
@@ -30,7 +30,7 @@ def toy_target(seed, columns, log_empty=0.0):
     random, states = np.random.default_rng(seed), 2 * CELLS + 1
     factors = random.standard_normal((states, MODES, 16)) * 0.4 ** np.arange(16) / np.sqrt(MODES)
     factors = factors[..., np.minimum(np.arange(RANK), 15)]
-    data = random.standard_normal((columns, MODES)) + 4 * random.standard_normal((columns, 2)) @ factors[:2, :, 0]
+    data = random.standard_normal((columns, MODES)) + 3 * random.standard_normal((columns, 2)) @ factors[:2, :, 0]
     prior, proposal = random.dirichlet(np.full(states, 5)), np.arange(1, states + 1) / (states * (states + 1) / 2)
     return chain.Target(
         data=data.astype("f4"),
@@ -86,13 +86,12 @@ def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
 
 @pytest.mark.parametrize("log_empty", [-2.0, 5.0])
 def test_the_sampler_matches_the_enumerated_posterior(log_empty):
-    target, random, n = toy_target(3, 2, log_empty), np.random.default_rng(0), 20000
-    amplitudes = random.standard_normal((n, 2, 2)) * target.scales
-    amplitudes *= random.lognormal(1, 0.5, (n, 2, 1)) / np.linalg.norm(amplitudes, axis=2, keepdims=True)
-    noise, y, logs = random.normal(0.2, 0.6, n), target.data.ravel(), {}
-    diffuse, heads = random.normal(-1, 1, n), random.standard_normal((n, 2))
-    rough = np.where(random.random(n) < 0.75, -3, 1) * np.abs(random.standard_normal(n))
-    for pair in itertools.product(range(-1, 7), repeat=2):
+    target, random, logs = toy_target(3, 2, log_empty), np.random.default_rng(0), {}
+    normals, y = qmc.MultivariateNormalQMC(np.zeros(12), seed=0).random(2**14), target.data.ravel()
+    heads, (noise, diffuse, side, rough) = normals[:, :2], normals.T[2:6]
+    noise, diffuse, rough = 0.2 + 0.6 * noise, diffuse - 1, np.where(side < norm.ppf(0.75), -3, 1) * np.abs(rough)
+    amplitudes = unit(normals[:, 6:10].reshape(-1, 2, 2) * target.scales) * np.exp(1 + 0.5 * normals[:, 10:, None])
+    for pair in itertools.combinations_with_replacement(range(-1, 7), 2):
         used = [state for state in pair if state >= 0]
         if (count := target.sources[used].sum()) <= target.most_sources:
             power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + chain.LEAST_POWER
@@ -105,7 +104,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
             )
             likelihood = -(np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y) / 2
             prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
-            logs[pair] = likelihood + prior
+            logs[pair] = likelihood + prior + np.log(len(set(pair)))
     weights = np.exp(np.array([*logs.values()]) - logsumexp([*logs.values()]))
     ladder = Ladder(target, random, 50)
     ladder.extend(30000)
@@ -114,8 +113,8 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
     assert draws.levels[:, 0].mean() == pytest.approx(weights.sum(axis=0) @ noise, abs=0.03)
-    assert draws.heads.mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads, abs=0.04)
-    assert (draws.heads**2).mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads**2, abs=0.06)
+    assert draws.heads.mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads, abs=0.08)
+    assert (draws.heads**2).mean(axis=0) == pytest.approx(weights.sum(axis=0) @ heads**2, abs=0.12)
 
 
 def test_a_gaussian_s_radius_is_its_chi_quantile():

@@ -27,8 +27,8 @@ class Target(NamedTuple):
     level_modes: Array  # (levels,) of their priors, which are normal on each side
     level_sds: Array  # (levels, 2) below and above
     factors: Array  # (rows, modes, rank)
-    erring: Array  # (rows, rank): the share of each column's power that is the head's error
-    misfit: tuple[float, float]  # a head scales those errors by a log-normal with this median and SD
+    erring: Array  # (rows, rank): the share of each column's power that is the electrodes' error
+    misfit: tuple[float, float]  # a cap scales those errors by a log-normal with this median and SD
     turn: Array  # (modes, modes) from the factors' basis to the data's
     skull: Array  # (modes, modes): a head adds this to `turn`, times a standard normal
     row: Array  # (states,)

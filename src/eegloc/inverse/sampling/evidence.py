@@ -32,7 +32,7 @@ class Fit(NamedTuple):
     seen: Array  # (rank,)
     shape: Array  # (modes, rank) the F being tried
     head: Array  # (modes, modes) what takes a source's F through the head, to the data's basis
-    excess: Array  # (1,) the power of the head's errors over what each F holds, less 1
+    excess: Array  # (1,) the power of the electrodes' errors over what each F holds, less 1
 
 
 def empty_fit(columns: int, modes: int, most: int) -> Fit:

@@ -18,7 +18,7 @@ from eegloc.model.head_error import HeadError
 # Set on benchmarks/population.py and benchmarks/noise.py.
 BURST = 1.35  # in Courses.loudness
 REPEAT, REPEATED = 0.025, 0.7  # m. A source this near a better one is ranked as if it were that much as likely
-CERTAIN = 0.93  # the draws can't tell higher probabilities apart
+CERTAIN = 0.97  # the draws can't tell higher probabilities apart
 MISMATCH = 0.2  # of a real scalp map, which no head model gives
 CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and over the electrodes' errors'
 

@@ -23,7 +23,7 @@ OWN_SKULL = 0.3  # of the skull ratio's SD: how much the skull over one source d
 CELLS = (0.005, 0.007)  # m, on an own cortex and on the template's
 # For each size: the RMS distance of its activity from its centre, and the cubes that share one F. In m.
 EXTENTS, CUBES = (0.003, 0.008, 0.013, 0.019), (0.010, 0.011, 0.013, 0.013)
-HINDBRAIN = 0.03  # m, the size of its parts
+HINDBRAIN, FAINT = 0.03, 0.4  # m, the size of its parts; and their usual strength at the scalp, over the cortex's
 WITHIN_CUBE = 0.4  # the SD of a centre about its cube's, over the cube's side
 SMOOTH_ERROR = 10  # the power of a map's error that is alike at near electrodes, over that of each alone
 ASYMMETRY = 0.006  # m, the SD of a twin about the mirror image of the other, as the electrodes see them
@@ -44,7 +44,7 @@ class Shapes:
     to_volts: Array  # (channels, modes)
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
     factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. After the cortex's come `others`
-    erring: Array  # (rows, RANK): the share of each column's power that is the head's error
+    erring: Array  # (rows, RANK): the share of each column's power that is the electrodes' error
     others: tuple[int, int]  # how many parts of the hindbrain, and single electrodes
     skull: Array  # (modes, modes): a skull ratio that is s SDs off takes every source's F to (I + s skull) F
     row: Array  # (kinds, cells)
@@ -98,13 +98,22 @@ class _Moments:
         self.coherent = cells.sums @ (gain[:, 0] * (oriented * space.areas / FOLD_AREA)[:, None]).astype("f4")
         self.random = cells.second_moments(gain, space.areas / FOLD_AREA)[:, self.first, self.second]
         in_place = replace(problem.head_error, cap_turn=0, cap_shift=0, skull=OWN_SKULL * problem.head_error.skull)
-        heads = population.drawn_heads(problem.electrodes, space, in_place, HEADS, np.random.default_rng(0))
-        heads = (to_modes @ heads @ lift).reshape(HEADS, -1).astype("f4")
-        pairs = (heads.T @ heads / HEADS).reshape((len(basis),) * 4)[self.first, :, self.second]
         self.twice = np.where(self.first == self.second, 1, 2).astype("f4")
-        self.through_heads = (pairs[:, self.first, self.second] + pairs[:, self.second, self.first]).T
-        self.through_heads *= self.twice[:, None] / 2
+        self.through_heads, self.through_conductors = (
+            self._through(
+                to_modes
+                @ population.drawn_heads(problem.electrodes, space, each, HEADS, np.random.default_rng(0))
+                @ lift
+            )
+            for each in (in_place, replace(in_place, electrode=0, gain=0))
+        )
         self.energy = (metric[self.first, self.second] * self.twice).astype("f4")
+
+    def _through(self, heads: Array) -> Array:
+        """The linear map from S to the mean of M S M' over (heads, modes, modes)."""
+        heads = heads.reshape(len(heads), -1).astype("f4")
+        pairs = (heads.T @ heads / len(heads)).reshape((self.size,) * 4)[self.first, :, self.second]
+        return (pairs[:, self.first, self.second] + pairs[:, self.second, self.first]).T * self.twice[:, None] / 2
 
     def outer(self, one: Array, other: Array) -> Array:
         return one[:, self.first] * other[:, self.second]
@@ -133,11 +142,11 @@ class _Moments:
         return parts.second_moments(gain / np.abs(gain).max(), np.ones(len(places)))[:, self.first, self.second]
 
     def factors(self, moments: Array) -> tuple[Array, Array]:
-        """Each F, and the share of each of its columns' power that the heads' errors put there."""
+        """Each F, and the share of each of its columns' power that the electrodes' places and gains put there."""
         packed = moments @ self.through_heads
         (seen, own), energies = np.zeros((2, len(packed), self.size, self.size), "f4"), packed @ self.energy + 1e-30
         seen[:, self.first, self.second] = packed / energies[:, None]
-        own[:, self.first, self.second] = moments * self.twice / energies[:, None]
+        own[:, self.first, self.second] = moments @ self.through_conductors * self.twice / energies[:, None]
         values, vectors = (each[..., ::-1][..., :RANK] for each in np.linalg.eigh(seen))
         values, missing = np.maximum(values, 1e-30), (0, RANK - values.shape[1])
         erring = 1 - np.clip((own @ vectors * vectors).sum(axis=1), 0, values) / values
@@ -195,6 +204,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     starts = np.cumsum([0, *map(len, tables)])
     blocks = in_threads(moments.factors, np.split(np.vstack(tables), range(512, starts[-1], 512)))
     below = moments.factors(moments.of_hindbrain(problem))
+    below = np.float32(FAINT) * below[0], below[1]
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
     electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
     factors, erring = map(np.concatenate, zip(*blocks, below, (electrodes, 0 * electrodes[:, 0])))

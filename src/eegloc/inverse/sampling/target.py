@@ -18,7 +18,7 @@ from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.05, 0.15, 0.4, 0.5)  # by shapes.EXTENTS
 IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
-OTHER_SHARES = (0.02, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
+OTHER_SHARES = (0.03, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
@@ -29,9 +29,9 @@ NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
 ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sources' map
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
-MISFIT = (0.7, 0.5)  # this head's and cap's error over the population's RMS: the median, and the SD of the logarithm
+MISFIT = (0.7, 0.5)  # this cap's error over the population's RMS: the median, and the SD of the logarithm
 NEIGHBOURS = 120
-HINDBRAIN_TRIES = 15  # times its prior: no small step leads there, so it is proposed more often
+HINDBRAIN_TRIES = 10  # times its prior: no small step leads there, so it is proposed more often
 
 
 @dataclass(frozen=True)
