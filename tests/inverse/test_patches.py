@@ -38,7 +38,7 @@ def toy_target(seed, columns, log_empty=0.0):
         owner=np.tile([0, 1, 2, 3], (columns, 1)),
         level_modes=np.array([0.2, 0, -1, 0]),
         level_sds=np.array([[0.6, 0.6], [3.0, 1.0], [1.0, 1.0], [1e-6, 1e-6]]),
-        factors=factors.astype("f4"),
+        factors=np.ascontiguousarray(factors, "f4"),
         turn=np.eye(MODES, dtype="f4"),
         skull=(0.4 * random.standard_normal((MODES, MODES)) / np.sqrt(MODES)).astype("f4"),
         erring=random.random((states, RANK)).astype("f4"),
