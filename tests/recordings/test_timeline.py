@@ -1,14 +1,17 @@
+from itertools import product
+
 import edfio
 import mne
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import resample, resample_poly
 from support import cleaned
 from synthetic_eeg import CHANNELS, SFREQ, simulated_rest
 
 from eegloc.base.errors import InputError
-from eegloc.recordings.triggers import decode
+from eegloc.recordings.triggers import decode, read_triggers
 
 KEYS = {"epoch": [-0.2, 0.5], "clean": False}
 
@@ -39,11 +42,83 @@ def test_a_port_gives_its_codes_however_it_holds_rests_and_settles(codes, width,
     ("values", "expected"),
     [
         ([0, 5, 3, 0, 3, 1, 0], ["5", "3", "3", "1"]),
+        ([0, 1, 3, 2, 1, 3, 1, 2, 3, 2, 0], list("132131232")),
         ([0, 3, 0, 256, 259, 256, 0, 3, 259, 256, 0], ["3", "256", "3", "3", "256"]),
     ],
 )
 def test_codes_that_follow_or_overlap_one_another(values, expected):
     assert [label for _, label, _ in decode(np.repeat(values, 50), 500)] == expected
+
+
+def pulses(codes, width, apart=1200):
+    starts = apart * np.arange(1, len(codes) + 1) + np.random.default_rng(0).integers(0, 100, len(codes))
+    port = np.zeros(apart * (len(codes) + 2))
+    for at, code in zip(starts, codes):
+        port[at : None if width == "held" else at + width] = code
+    return port, starts
+
+
+@pytest.mark.parametrize("codes", [[1, 2, 3], [11, 12, 21, 22], [1, 255, 100, 7]])
+@pytest.mark.parametrize("method", ["fft", "polyphase", "whole numbers"])
+def test_a_resampled_port_gives_its_codes_or_none(codes, method):
+    codes = np.random.default_rng(1).permutation(6 * codes)
+    codes = codes[np.diff(codes, prepend=0) != 0]
+    # A brief pulse that is rounded after resampling can be a valid lower code.
+    widths = [25, 100, "held"] if method == "whole numbers" else [1, 3, 10, 25, 100, "held"]
+    for width, (up, down) in product(widths, [(1, 4), (1, 2), (2, 5), (2, 1)]):
+        port, starts = pulses([*codes, 0], width)
+        signal = resample_poly(port, up, down) if method == "polyphase" else resample(port, len(port) * up // down)
+        found = read_triggers(signal.round() if method == "whole numbers" else signal, "Trigger", 1000 * up / down, [])
+        if found is None:
+            assert width not in (100, "held")
+        else:
+            assert [label for _, label, _ in found] == list(map(str, codes)), (width, up, down)
+            assert np.abs([at for at, _, _ in found] - starts[:-1] * up / down).max() <= 2
+
+
+@pytest.mark.parametrize("width", [2, 50])
+def test_an_analogue_line_gives_one_code(width):
+    port, starts = pulses([3.3] * 12, width)
+    found = read_triggers(port + np.random.default_rng(0).normal(0, 0.02, len(port)), "Trigger", 1000, [])
+    assert [(at, label) for at, label, _ in found] == [(at, "3") for at in starts]
+
+
+@pytest.mark.parametrize("stuck", [(0.1, 1), (0.5, 1), (0.8, 1), (0, 0.5), (0, 0.9), (0.3, 0.6)])
+@pytest.mark.parametrize(("codes", "bit"), [([1, 2, 3], 64), ([3, 5, 9], 1), ([4, 8], 2), ([1, 2], 48), ([2, 3, 4], 1)])
+def test_a_bit_that_sticks_for_a_part_of_the_run_makes_no_code(stuck, codes, bit):
+    sent = 12 * codes
+    port, starts = pulses(sent, 20)
+    first, last = (round(share * (len(sent) + 1)) * 1200 + 600 if share % 1 else share * len(port) for share in stuck)
+    port = port.astype(int)
+    port[first:last] |= bit
+    ambiguous = {code for code in codes if code ^ bit in codes}
+    expected = [(at, str(code)) for at, code in zip(starts, sent) if not (first < at < last and code in ambiguous)]
+    changes = []
+    assert [(at, label) for at, label, _ in read_triggers(port, "Status", 1000, changes)] == expected
+    assert ("left out" in changes[0].reason) == bool(ambiguous)
+
+
+def test_codes_sent_back_to_back_are_not_taken_for_ringing():
+    port = np.repeat(8 * [0, 7, 200, 31] + [0], 8 * [300, 3, 3, 3] + [300])
+    changes = []
+    assert [label for _, label, _ in read_triggers(port, "Status", 250, changes)] == 8 * ["7", "200", "31"]
+    assert not changes
+
+
+def test_a_port_whose_codes_are_lost_is_refused_unless_they_are_not_needed():
+    port = resample_poly(pulses([1, 2, 3, 4] * 2, 2, 8 * SFREQ)[0], 1, 4)
+    raw = with_port(simulated_rest(seconds=20), port)
+    with pytest.raises(InputError, match="STI 014 can't be read: it was resampled"):
+        cleaned(raw, clean=False)
+    assert cleaned(raw, clean=False, bands={"alpha": [8, 12]})[0].kind == "continuous"
+
+
+def test_an_empty_main_channel_does_not_hide_another_port():
+    ports = np.zeros((2, 20 * SFREQ))
+    ports[1, SFREQ * np.arange(2, 18, 2)] = 3
+    raw = simulated_rest(seconds=20)
+    raw.add_channels([mne.io.RawArray(ports, mne.create_info(["Status", "Trigger"], SFREQ, "stim"))])
+    assert len(cleaned(raw, **KEYS)[0].kept["3"]) == 8
 
 
 def with_port(raw, port):

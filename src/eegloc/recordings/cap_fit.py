@@ -16,10 +16,8 @@ from eegloc.recordings.survey import Survey
 SMOOTH = 6  # `smoothness` is 11 to 70 in voltage, up to 4.2 in a Laplacian and up to 2.7 when shuffled
 SCATTERED = 0.35  # `strangers` is up to 0.27 in voltage and Laplacians, 0.5 with cables exchanged and 0.9 when shuffled
 STRUCTURED = 0.45  # `likeness` of noisy EEG; that of white noise is near 0
-OPPOSED, CLEARLY = (
-    0.25,
-    -0.25,
-)  # `opposed` is up to 0.14 in voltage, and over 0.25 in Hjorth's Laplacian of all raw data
+OPPOSED = 0.25  # `opposed` is up to 0.14 in voltage, and over this in Hjorth's Laplacian of all raw data
+CLEARLY = -0.25  # the correlation of two signals that are clearly opposite
 NEIGHBOURS, FEWEST_TO_JUDGE = 6, 24
 FEWEST_SECONDS = 15
 OVERRIDE = "If the cap is right, `clean: {channels: false}` skips this check."

@@ -18,6 +18,7 @@ from eegloc.recordings.names import indices
 from eegloc.recordings.opened import Opened
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timeline import person_of, timeline_of
+from eegloc.recordings.triggers import SMEARED
 
 SURVEY_BLOCKS, SURVEY_SECONDS = 24, 10
 
@@ -79,6 +80,7 @@ class Continuous(Dataset):
         if not asked and (settings.bands or settings.region_signals or settings.segment or any(self.labels)):
             return None
         found = [(run, *event) for run, timeline in enumerate(self.timelines) for event in timeline.events]
+        self._check_ports()
         named = {event for _, _, event in found}
         if settings.events:
             chosen = {name: labels.matching(name, wanted, named) for name, wanted in settings.events.items()}
@@ -94,6 +96,14 @@ class Continuous(Dataset):
         shift = round(settings.event_shift * self.sfreq)
         self.marks = [(run, sample + shift, label) for run, sample, (label, _) in found] if cuts else []
         return cuts or None
+
+    def _check_ports(self) -> None:
+        for timeline in (each for each in self.timelines if not each.events):
+            for change in (each for each in timeline.changes if each.reason == SMEARED):
+                raise InputError(
+                    f"The events of the trigger channel {change.item} can't be read: {SMEARED}. Use the file from "
+                    "before that step, or give `events_file`. For continuous data, give `bands`."
+                )
 
     def _default_conditions(self, found: list[str], asked: bool) -> list[str]:
         tabled = all(timeline.tabled for timeline in self.timelines)

@@ -75,16 +75,15 @@ class Timeline:
 
 
 def _trigger_marks(file: Opened, clock: Clock, changes: list[Change]) -> list[Mark]:
-    """Those of the channel that sums the others, if there is one. Else the first with events gives plain codes, and
+    """Those of the channel that sums the others, if it has any. Else the first with events gives plain codes, and
     any other's are labelled `channel/code`."""
     annotated, marks = {mark.label for mark in file.marks}, list[Mark]()
     raws: list[mne.io.BaseRaw] = [file.data, *file.triggers]
     for raw, name in [(each, port) for each in raws for port in triggers.trigger_channels(each)]:
         if name in annotated:  # EGI has a channel for each label
             return []
-        found = triggers.decode(triggers.read_port(raw, name), raw.info["sfreq"])
-        if found is None:
-            changes.append(Change("events", name, "ignored", "it changes too often to be a trigger channel"))
+        found = triggers.read_triggers(raw.get_data([raw.ch_names.index(name)])[0], name, raw.info["sfreq"], changes)
+        if not found:
             continue
         ratio, prefix = clock.sfreq / raw.info["sfreq"], f"{name}/" if marks else ""
         marks += [Mark(clock.time(at * ratio), 0, prefix + code, (*aliases, name)) for at, code, aliases in found]

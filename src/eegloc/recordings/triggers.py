@@ -2,12 +2,17 @@
 
 import mne
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from eegloc.base.arrays import Array
+from eegloc.model.checks import Change
+from eegloc.recordings.ports import runs_of, without_ringing, without_stuck_bits
 
 MAIN_CHANNELS = ("STI101", "STI 014", "Status")
 MOST_PER_MINUTE, FEWEST_TO_DOUBT = 2000, 100
 SETTLING_SAMPLES, SETTLING_SECONDS = 4, 0.004  # a port's bits may take the longer of these to agree
+FRACTION = 0.1  # by which a port's value may miss a whole number
+SMEARED = "it was resampled or filtered like EEG, and its codes are lost"
 Trigger = tuple[int, str, tuple[str, ...]]  # sample, code, and other ways to write the code
 
 
@@ -47,9 +52,10 @@ def _settled(values: Array, lengths: Array, rest: int, brief: int) -> Array:
 def _codes(values: list[int], rest: int) -> list[int | None]:
     """The code that begins at each step, if any. Two pulses that overlap, such as a stimulus during a button
     press, show as A, A|B and then A or B; A|B is no code if it never comes straight from rest."""
+    pulsed = values.count(rest) > max(1, len(values) / 5)  # a port that holds its codes rests only now and then
     own = {value for before, value in zip(values, values[1:]) if before == rest}
     codes: list[int | None] = [None, *(None if value in (rest, 0) else value for value in values[1:])]
-    for i in range(2, len(values) - 1) if values.count(rest) > 1 else []:
+    for i in range(2, len(values) - 1) if pulsed else []:
         first, both = values[i - 1], values[i]
         second = both & ~first | rest
         if (
@@ -63,15 +69,18 @@ def _codes(values: list[int], rest: int) -> list[int | None]:
     return codes
 
 
+def _brief(sfreq: float) -> int:
+    return max(SETTLING_SAMPLES, round(SETTLING_SECONDS * sfreq))
+
+
 def decode(port: Array, sfreq: float) -> list[Trigger] | None:
     """None if the channel changes too often to be a trigger."""
-    starts = np.flatnonzero(np.diff(port, prepend=port[0] - 1))
+    starts, values, lengths = runs_of(port)
     most = max(MOST_PER_MINUTE * len(port) / sfreq / 60, FEWEST_TO_DOUBT)
     if len(starts) > 2 * most:
         return None
-    values, lengths = port[starts], np.diff(starts, append=len(port))
     rest = _resting_value(values, lengths)
-    starts = starts[_settled(values, lengths, rest, max(SETTLING_SAMPLES, round(SETTLING_SECONDS * sfreq)))]
+    starts = starts[_settled(values, lengths, rest, _brief(sfreq))]
     starts = starts[np.diff(port[starts], prepend=port[starts[0]] - 1) != 0]
     events = [(int(at), code) for at, code in zip(starts, _codes(port[starts].tolist(), rest)) if code]
     if len(events) > most:
@@ -87,7 +96,49 @@ def trigger_channels(raw: mne.io.BaseRaw) -> list[str]:
     return [name for name in MAIN_CHANNELS if name in found] + [name for name in found if name not in MAIN_CHANNELS]
 
 
-def read_port(raw: mne.io.BaseRaw, name: str) -> Array:
-    port = np.nan_to_num(raw.get_data([raw.ch_names.index(name)])[0]).round().astype(np.int64)
+def _rings(signal: Array, found: list[Trigger], sfreq: float) -> bool:
+    """In whole numbers, ringing shows as dips below zero beside the pulses, or as codes in bursts that swing to both
+    sides of the usual value, or back and forth."""
+    if signal.min() < 0:
+        beside = maximum_filter1d(signal, 2 * _brief(sfreq) + 1)
+        if ((signal < 0) & (beside > -3 * signal)).sum() > len(found) / 10 + 2:
+            return True
+    crowded = np.diff([at for at, _, _ in found]) <= _brief(sfreq)
+    if crowded.sum() <= len(found) / 10:
+        return False
+    labels = np.array([label for _, label, _ in found])
+    swings = crowded[1:] & crowded[:-1] & (labels[2:] == labels[:-2])
+    return bool(signal.min() < np.median(signal) < signal.max() or swings.any())
+
+
+def _is_one_line(signal: Array, found: list[Trigger]) -> bool:
+    """An analogue input with pulses of one height, and no lower ones that rounding hid."""
+    height = np.abs(signal - np.median(signal))
+    pulsing = height > height.max() / 4
+    return len({label for _, label, _ in found}) == 1 and (pulsing[1:] & ~pulsing[:-1]).sum() == len(found)
+
+
+def read_triggers(signal: Array, name: str, sfreq: float, changes: list[Change]) -> list[Trigger] | None:
+    """None if the channel is no trigger, or its codes can't be known."""
+    signal = np.nan_to_num(signal)
+    analogue = np.abs(signal - signal.round()).max() > FRACTION
     # BioSemi keeps its own state in the high bits, and Neuromag stores 16 bits with a sign.
-    return port & 0xFFFF if name.lower() == "status" or port.min() < 0 else port
+    mask = 0xFFFF if name.lower() == "status" or signal.min() <= -0.5 else -1
+    port = signal.round().astype(np.int64) & mask
+    if not analogue and port.max() < 2**17:  # an undershoot wraps around: MNE keeps 17 bits of an EDF's trigger
+        signal = (port + 2**15) % 2**16 - 2.0**15
+    found = decode(port, sfreq)
+    if found is None or analogue or _rings(signal, found, sfreq):
+        if (restored := without_ringing(signal)) is not None:
+            port = restored & 0xFFFF if restored.min() < 0 else restored & mask
+            changes.append(Change("events", name, "corrected", "it isn't digital, so its plateaus are the codes"))
+        elif found is None or (found and not _is_one_line(signal, found)):
+            reason = SMEARED if found else "it changes too often to be a trigger channel"
+            changes.append(Change("events", name, "ignored", reason))
+            return None
+    port, stuck, lost = without_stuck_bits(port)
+    if stuck:
+        reason = f"the line of code {' and '.join(map(str, stuck))} stays on for a part of the run"
+        unknown = f"; {lost} events that it makes ambiguous are left out" if lost else ""
+        changes.append(Change("events", name, "corrected", reason + unknown))
+    return decode(port, sfreq)
