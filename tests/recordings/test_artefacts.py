@@ -5,6 +5,7 @@ from support import cleaned, place, resting
 from synthetic_eeg import bumps, eye_field, fields, plus, simulated_rest
 
 import eegloc
+from eegloc.base.arrays import unit
 
 ONSETS = np.arange(2, 58, 1.4)
 KEYS = {"events": ["x"], "epoch": [-0.2, 0.6]}
@@ -52,6 +53,15 @@ def test_vertical_saccades_that_follow_stimuli_are_found_beside_blinks(data, sub
     recording = cleaned(plus(raw, 70e-6 * field, gaze(raw, 0)), **KEYS)[0]
     assert {"blinks", "vertical saccades"} <= recording.readout.removed.keys()
     assert np.linalg.norm(recording.basis @ field[recording.cap.good]) < 0.2 * np.linalg.norm(field)
+
+
+def test_the_fit_is_blind_to_most_of_what_a_noisy_map_leaves_of_saccades(data):
+    raw, field = stimulated(resting(data, "S038", 1)), eye_field(np.array([0, 0, 1]))
+    recording = cleaned(plus(raw, 70e-6 * field, gaze(raw, 0)), **KEYS)[0]
+    learned, field = unit(recording.readout.removed["vertical saccades"]), field[recording.cap.good]
+    left = field - field.mean() - learned * (learned @ field)
+    assert np.linalg.norm(recording.basis @ field) ** 2 < 2 / 3 * np.linalg.norm(left) ** 2
+    assert len(recording.basis) + len(recording.readout.nuisance_maps) == len(field) - 1
 
 
 def test_blinks_after_every_stimulus_are_subtracted_where_the_eog_shows_them():

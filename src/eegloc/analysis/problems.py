@@ -67,7 +67,7 @@ class Analysis:
             seed=self.seed,
             mode_excess=noise.mode_excess.get(window or ""),
             data_covariance=self.recording.covariances.get((window, band)),
-            eye_maps=tuple(self.recording.readout.removed.values()) if self.recording.readout else (),
+            eye_maps=self.recording.readout.nuisance_maps if self.recording.readout else (),
         )
 
     def _averages(self, window: str | None, span: slice) -> list[Observation]:

@@ -11,6 +11,9 @@ from eegloc.recordings.bids import Bids, bids_recordings
 
 SUBJECT_PLACEHOLDERS = (*TITLES["subject"], "sub", "subj")
 
+HEAD_KINDS = ({"mri"}, {"tissues", "labels"}, {"subjects_dir", "subject"})
+OF_A_KIND = {"forward"}.union(*HEAD_KINDS)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -27,6 +30,8 @@ class Entry:
         keys: dict[str, Any] = defaults | self.keys | {"subject": self.subject(name)}
         if head := keys.pop("head_keys", None):
             shared = keys["head"] if isinstance(keys.get("head"), dict) and "forward" not in head else {}
+            if kind := next((kind for kind in HEAD_KINDS if head.keys() & kind), None):  # replaces another kind
+                shared = {key: value for key, value in shared.items() if key in kind or key not in OF_A_KIND}
             own = {"subject": "{subject}"} if "subjects_dir" in head else {}
             keys["head"] = own | shared | head
         if self.row and "path" not in keys:

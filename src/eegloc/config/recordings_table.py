@@ -25,6 +25,9 @@ HEAD_COLUMNS = {
     "trans": "trans",
     "forward": "forward",
 }
+# These titles may also head a fact, such as `lesional` or a score at time 1. They are heads where they name files.
+IMAGE_COLUMNS = {"mri": r"(t1w?|mri|anat(omy)?)(_(file|path|image|scan))?", "tissues": r"tissues?|seg(mentation)?"}
+IMAGE_FILE = re.compile(r"(?i)\.(nii|nii\.gz|mg[zh]|img|dcm)$|[a-z].*[/\\].*[/\\]")
 FILE_LISTS = ("path", "events_file")
 FILES = ("electrodes", "noise", "atlas")
 NUMBERS = ("notch", "event_shift", "segment", "skull_ratio")
@@ -88,11 +91,15 @@ def _value(key: str, cell: str) -> Any:
     return yaml.load(cell, yaml.BaseLoader) if cell[0] in "[{" else cell  # all as text: 010 stays 010
 
 
+def _names_images(table: Table, column: str) -> bool:
+    return any(IMAGE_FILE.search(cell) for cell in table.texts(column))
+
+
 def _keys(table: Table, row: Facts, line: int) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for column, cell in row.items():
-        if cell and column in HEAD_COLUMNS:
-            keys.setdefault("head_keys", {})[HEAD_COLUMNS[column]] = cell.replace("\\", "/")
+        if cell and (column in HEAD_COLUMNS or (column in IMAGE_COLUMNS and _names_images(table, column))):
+            keys.setdefault("head_keys", {})[HEAD_COLUMNS.get(column, column)] = cell.replace("\\", "/")
         elif cell and column.startswith("path."):
             if row.get("path"):
                 raise InputError(f"{table.path}, line {line} has both a path and {table.titles[column]}. Empty one.")
@@ -145,9 +152,10 @@ def _check_titles(table: Table) -> None:
         if key in UNITS and table.unit(column) not in ("", *UNITS[key]):
             unit = "seconds" if key in TIMES else "Hz"
             raise InputError(f"{table.path}: give '{title}' in {unit}, and take the unit off its title.")
-        if column in (*RecordingSettings.model_fields, *HEAD_COLUMNS) or column.startswith("n_"):
+        if column in (*RecordingSettings.model_fields, *HEAD_COLUMNS, *IMAGE_COLUMNS) or column.startswith("n_"):
             continue
-        meant = [name for name, pattern in OTHER_NAMES.items() if re.fullmatch(pattern, key)]
+        others = OTHER_NAMES | (IMAGE_COLUMNS if _names_images(table, column) else {})
+        meant = [name for name, pattern in others.items() if re.fullmatch(pattern, key)]
         if meant := meant or [key] * (key in UNITS) or difflib.get_close_matches(key, OTHER_NAMES, 1, 0.85):
             raise InputError(
                 f"{table.path}: the column '{title}' would set nothing. Did you mean '{meant[0]}'? "

@@ -80,11 +80,14 @@ def _basis(
 
 def _without_eyes(
     survey: Survey, scalp: Array, places: Array, times: Array, basis: Array, changes: list[Change]
-) -> tuple[Array, Array, dict[str, Array]] | None:
-    """The basis that is left, the matrix from EEG and EOG to the cleaned data, and the maps that are removed.
+) -> tuple[Array, dict[str, Array], list[Array]] | None:
+    """The matrix from EEG and EOG to the cleaned data, the maps that it removes, and further nuisance maps.
 
     Subtracting A W x also takes A W g from a brain source's map g, which a lead field knows nothing of. So the eyes
-    are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g."""
+    are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g.
+
+    A learned map holds some EEG too, so a little of each saccade is left. Where they follow the events, that doesn't
+    average out. The map of the eyes' dipoles errs in other ways, and the two together span more of the true one."""
     n, n_eog = len(places), len(survey.data) - len(places)
     # The EOG may share the EEG's reference, which the EEG's mean then cancels.
     space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
@@ -96,7 +99,7 @@ def _without_eyes(
         changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if n_eog else reason))
     removed = {each.kind: basis.T @ basis @ each.topography[:n] for each in movements}
     matrix = basis.T @ basis @ (np.eye(n, n + n_eog) - topographies[:n] @ filters)
-    return rank.without(basis, list(removed.values())), matrix, removed
+    return matrix, removed, [basis.T @ basis @ eyes.modelled_map(each, places) for each in movements if each.in_time]
 
 
 def clean_sensors(
@@ -130,17 +133,16 @@ def clean_sensors(
     basis, components = _basis(dataset, scalp, [eeg[i] for i in rows], settings, changes)
     amplitude = float(np.median((scalp[0].data - scalp[0].data.mean(axis=0)).std(axis=1)))
 
-    matrix, removed = basis.T @ basis, dict[str, Array]()
+    matrix, removed, modelled = basis.T @ basis, dict[str, Array](), list[Array]()
     if settings.clean.blinks and not averaged and components is None:
         eog = _sound_eog(survey, len(eeg))
         with_eog = survey.picked(np.concatenate([rows, eog])) if len(eog) else scalp[0]
         if found_eyes := _without_eyes(with_eog, scalp[0].above_median, places, dataset.times, basis, changes):
-            (basis, matrix, removed), rows = found_eyes, np.concatenate([rows, eog])
+            (matrix, removed, modelled), rows = found_eyes, np.concatenate([rows, eog])
     if found_artefacts := [*removed, *([f"mains at {mains:g} Hz"] if mains else [])]:
         checks.append(Check("Artefacts", "good", f"Subtracted: {listing(found_artefacts)}."))
-    return Sensors(
-        cap, basis, amplitude, components, Readout([surveyed[i] for i in rows], matrix, mains, removed), checks
-    )
+    readout = Readout([surveyed[i] for i in rows], matrix, mains, removed, modelled)
+    return Sensors(cap, rank.without(basis, list(readout.nuisance_maps)), amplitude, components, readout, checks)
 
 
 def clean_pieces(dataset: Dataset, sensors: Sensors, settings: RecordingSettings, batch: float) -> Iterator[Piece]:

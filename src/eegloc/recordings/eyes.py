@@ -109,6 +109,12 @@ def _eye_fields(places: Array) -> Array:
     return unit(fields - fields.mean(axis=1, keepdims=True))
 
 
+def modelled_map(movements: EyeMovements, places: Array) -> Array:
+    """The field of the eyes' dipoles that is nearest to the learned map."""
+    fields = _eye_fields(places).T
+    return fields @ np.linalg.lstsq(fields, movements.topography[: len(places)], rcond=None)[0]
+
+
 def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> list[Array]:
     """The running mean at each delay from each sample."""
     mean = uniform_filter1d(data, max(1, round(width * sfreq)), axis=-1)
