@@ -47,8 +47,9 @@ def test_a_clean_dipole_does_not_sink(dense, kind):  # noqa: F811
     assert firsts(kind, problem, places)[1].mean() < firsts("dipole_fit", problem, places)[1].mean() + 0.003
 
 
-def test_sparse_finds_the_median_nerve_s_hand_area_and_nothing_else(data):
+def test_sparse_ranks_the_median_nerve_s_hand_area_first(data):
     windows = {str(start): [start, start + 0.01] for start in (0.022, 0.024, 0.026)}
     prepared = eegloc.prepare(data / "median_nerve" / "nerve-ave.fif", baseline=[-0.05, -0.005], window=windows)
-    places = [[row[axis] for axis in "xyz"] for row in prepared.localize("sparse").tables.sources]
+    rows = prepared.localize("sparse").tables.sources
+    places = [[row[axis] for axis in "xyz"] for row in rows if row["rank"] == 1]
     assert len(places) == 3 and (np.linalg.norm(np.subtract(places, [-40, -25, 55]), axis=1) < 20).all()

@@ -1,12 +1,12 @@
-"""What the modelled head and cortex can't give, as noise in proportion to the signal (Kaipio and Somersalo 2007).
+"""What the modelled head can't give, as noise in proportion to the signal (Kaipio and Somersalo 2007).
 
 For a map of v² volts², summed over electrodes, its covariance is
 
-    v² (E[(M - I) S (M - I)'] + g² diag(S) + HINDBRAIN² H).
+    v² (E[(M - I) S (M - I)'] + g² diag(S)).
 
-M is a head of the population, g the SD of the electrodes' gains, and S and H the covariances of a source anywhere in
-the cortex and in the hindbrain, with traces of 1. It never takes the map's own shape: error that is largest under the
-map's peak explains the peak away, and the source sinks.
+M is a head of the population, g the SD of the electrodes' gains, and S the covariance of a source anywhere, with a
+trace of 1. It never takes the map's own shape: error that is largest under the map's peak explains the peak away, and
+the source sinks.
 """
 
 from dataclasses import replace
@@ -23,8 +23,6 @@ HEADS = 24
 GAINS = np.geomspace(0.02, 0.5, 30)  # values of g
 USUAL_GAIN, GAIN_SPREAD = 0.08, 0.6  # its prior's median, and the SD of its logarithm. Set on benchmarks/population.py
 WORST_GAIN = population.GAIN_ERRORS[1]
-# Set on a real median-nerve response. With less, its part from below the cortex becomes a source in the lingual gyrus.
-HINDBRAIN = 0.3
 
 
 def _scatter(gain: Array) -> Array:
@@ -53,13 +51,7 @@ class HeadNoise:
         errors = problem.whitener @ (heads / scales - np.eye(len(self.volts)))
         return (errors @ self.volts @ errors.mT).mean(axis=0)
 
-    @cached_property
-    def hindbrain(self) -> Array:
-        problem = self.problem
-        scatter = _scatter(population.hindbrain(problem.electrodes, problem.space)[1])
-        return (problem.head_error.gain > 0) * problem.whitener @ scatter @ problem.whitener.T
-
-    def of_cortex(self, gain_error: float = USUAL_GAIN) -> Array:
+    def per_power(self, gain_error: float = USUAL_GAIN) -> Array:
         return self.heads + gain_error**2 * self.gains
 
     def gain_error(self, column: Array, power: float) -> float:
@@ -73,7 +65,7 @@ class HeadNoise:
         """For one whitened map with unit noise, at its own v."""
         above_noise = 1 - len(column) / max(column @ column, len(column))
         power = above_noise * float(((self.problem.unwhitener @ column) ** 2).sum())
-        return power * (self.of_cortex(self.gain_error(column, power)) + HINDBRAIN**2 * self.hindbrain)
+        return power * self.per_power(self.gain_error(column, power))
 
 
 def error_share(problem: Problem) -> float:

@@ -93,7 +93,7 @@ class Scanner:
         self.problem, head = problem, HeadNoise(problem)
         typical = unit((problem.whitener @ problem.gain[:, :: 1 + len(problem.space) // 60, 0]).T)
         volts = ((typical @ problem.unwhitener.T) ** 2).sum(axis=1).mean()
-        errors, axes = np.linalg.eigh(head.of_cortex() * volts)
+        errors, axes = np.linalg.eigh(head.per_power() * volts)
         self.errors, self.rotation = np.maximum(errors, 0), axes.T
         to_volts = self.rotation @ problem.unwhitener.T
         # Scaled so that it shortens the whitened fields of few sources.
