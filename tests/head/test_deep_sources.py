@@ -9,6 +9,7 @@ import pytest
 from support import SAMPLE, SAMPLE_KEYS
 
 import eegloc
+from eegloc.analysis.peaks import SEPARATION, local_maxima
 from eegloc.config.priors import make_prior
 from eegloc.head.atlas import sample_volume
 from eegloc.head.freesurfer import subject_anatomy
@@ -64,6 +65,19 @@ def test_a_hippocampal_dipole_is_found_there(planted, kind):
     size = np.linalg.norm(estimate.currents(len(problem.space)), axis=(1, 2))
     found = (size if estimate.scale is None else size * estimate.scale).argmax()
     assert np.linalg.norm(problem.space.mni[found] - problem.space.mni[index]) < 10
+
+
+@pytest.mark.parametrize("deep_peak", [False, True])
+def test_a_cortical_peak_gives_way_to_a_deep_peak_but_not_to_a_flank(deep, deep_peak):
+    space = deep.analysis.lead_field.space
+    inside = np.flatnonzero(space.part == 2)
+    back, front = inside[np.argsort(space.mni[inside, 1])[[0, -1]]]
+    from_back, from_front = (np.linalg.norm(space.positions - space.positions[each], axis=1) for each in (back, front))
+    beside = np.where(space.on_surface & space.cortical, from_front, np.inf).argmin()
+    assert from_front[beside] < SEPARATION < from_back[beside]
+    values = np.where(space.part == 2, 2 - (from_front if deep_peak else from_back), 0)
+    values[beside] = 1
+    assert local_maxima(space, values) == ([front] if deep_peak else [back, beside])
 
 
 def test_dipoles_names_the_hippocampus_alike_with_and_without_deep(planted, small_problem, sample):

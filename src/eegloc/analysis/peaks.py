@@ -41,7 +41,7 @@ class Peak:
         return value if signed else abs(value)
 
 
-def local_maxima(space: SourceSpace, values: Array) -> list[int]:
+def _maxima(space: SourceSpace, values: Array) -> list[int]:
     """The highest positive values that are the highest within SEPARATION of themselves."""
     values = np.where(space.cortical, values, 0)
     candidates, peaks, squares = values.copy(), list[int](), (space.positions**2).sum(axis=1)
@@ -51,6 +51,17 @@ def local_maxima(space: SourceSpace, values: Array) -> list[int]:
             peaks.append(best)
         candidates[near] = 0
     return peaks
+
+
+def local_maxima(space: SourceSpace, values: Array) -> list[int]:
+    """Highest first. In a mixed space a maximum of the cortex gives way only to a peak: a volume's sources fit more
+    directions, so the mere flank of a distant source is often higher there."""
+    peaks = _maxima(space, values)
+    if space.kind == "mixed":
+        for index in _maxima(space, np.where(space.on_surface, values, 0)):
+            if (np.linalg.norm(space.positions[peaks] - space.positions[index], axis=1) >= SEPARATION).all():
+                peaks.append(index)
+    return sorted(peaks, key=lambda index: -values[index])[:MOST_PEAKS]
 
 
 def extremes(space: SourceSpace, values: Array) -> list[int]:
