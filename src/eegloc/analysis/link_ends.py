@@ -20,9 +20,9 @@ from eegloc.model.problem import Problem
 HEADS, TYPICAL_SOURCES = 32, 2000
 MISMATCHES = (0.03, 1)  # shares of the head's expected error, between which the map's own fit chooses
 TANGENTIAL = 0.5  # the SD of a dipole's moment along the cortex, over that across it
-# Σ is itself only estimated. Set on pairs planted in resting EEG on five-tissue heads, where it gave the true
-# regions the highest mean log probability.
-INVERSE_TEMPERATURE = 0.5
+# For each mismatch. Σ is itself only estimated, and a head that is wrong has the wrong folds too. Set on pairs planted
+# in resting EEG, on modelled and five-tissue heads, for the highest mean log probability of the true regions.
+INVERSE_TEMPERATURES = np.array([[0.5], [0.25]])
 # The prior of a further end is (1 - r²) to this power. Without it, planted links were at times lost among ends
 # that nearly cancel each other.
 UNRELATED = 8
@@ -129,7 +129,8 @@ def _scan(candidates: Candidates, metrics: list[_Metric], own: Array, found: lis
     logs, moments = (np.array(each) for each in zip(*(metric.focal(own, others) for metric in metrics)))
     level, best = np.unravel_index((logs + candidates.log_prior).argmax(), logs.shape)
     direction = np.linalg.solve(metrics[level].maps, metrics[level].cross[..., best] @ moments[level, :, best])
-    posterior = softmax(INVERSE_TEMPERATURE * logs + candidates.log_prior).sum(axis=0)
+    mismatches = softmax(INVERSE_TEMPERATURES[0] * logs + candidates.log_prior).sum(axis=1)
+    posterior = mismatches @ softmax(INVERSE_TEMPERATURES * logs + candidates.log_prior, axis=1)
     return _Scan(
         unit(direction),
         np.bincount(candidates.region, posterior, candidates.n_regions),
