@@ -1,5 +1,7 @@
 """`time_frequency` and `connectivity`, from a config to their tables and the report."""
 
+from itertools import product
+
 import mne
 import numpy as np
 import pytest
@@ -109,10 +111,9 @@ def test_what_can_t_be_measured_is_refused(keys, priors, message):
         eegloc.Study({"a": {"path": SAMPLE, **keys}}, priors=priors).table("a/eloreta/time_frequency.tsv")
 
 
-@pytest.mark.parametrize("prior", ["eloreta", "dics"])
-def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior):
-    """In the postcentral gyrus, where dics has each fist's first source. Somewhere in each band, power falls by a
-    quarter over the whole window."""
+@pytest.mark.parametrize(("prior", "gyri"), [("eloreta", ["precentral", "postcentral"]), ("dics", ["postcentral"])])
+def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyri):
+    """Under dics the right fist's fall in mu is weak, but for the top of the band: see docs/rhythms.md."""
     keys = {
         "path": [data / "eegbci" / "S001" / f"S001R{run:02d}.edf" for run in (3, 7, 11)],
         "events": {"left": "T1", "right": "T2"},
@@ -123,9 +124,10 @@ def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior):
         "time_frequency": [4, 40],
     }
     rows = eegloc.Study({"motor": keys}, priors=[prior]).table(f"motor/{prior}/time_frequency.tsv")
-    for hand, *sides in (("left", "rh", "lh"), ("right", "lh", "rh")):
-        own = [row for row in rows if row["condition"] == hand and row["region"].startswith("postcentral")]
+    for (hand, *sides), gyrus in product((("left", "rh", "lh"), ("right", "lh", "rh")), gyri):
+        own = [row for row in rows if row["condition"] == hand and row["region"].startswith(gyrus)]
         for low, high in ((8, 13), (13, 30)):
             each = {row["frequency"] for row in own if low <= row["frequency"] <= high}
-            far, near = ([mean(own, "value", f"postcentral-{s}", (0.5, 3.5), (f, f)) for f in each] for s in sides)
-            assert np.mean(far) < min(np.mean(near), 0) and min(far) < np.log10(0.75)
+            far, near = ([mean(own, "value", f"{gyrus}-{s}", (0.5, 3.5), (f, f)) for f in each] for s in sides)
+            assert np.mean(far) < min(np.mean(near), 0 if (prior, hand, low) == ("dics", "right", 8) else -0.1)
+            assert gyrus != "postcentral" or min(far) < np.log10(0.75)
