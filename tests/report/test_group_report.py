@@ -78,4 +78,6 @@ def test_users_text_stays_text(small_forward, visit, tmp_path):
     tab = visit(study.write("groups/m/report.html", tmp_path / "report.html"))
     tab.click("[data-goes-to]")
     assert "corrected for skewness" in tab.text("#paragraph")
+    tab.choose("[name=condition]", f"+{markup}")
+    assert tab.text("#case-note") == f"a minus b; {markup} - {formula} in all (n = 8)"
     assert markup in tab.text("body") and column in tab.text("#paragraph") and not tab.page.locator("#typed").count()

@@ -22,6 +22,11 @@ def subject_of(result: GroupResult) -> str:
     return f"{result.effect} in {who}" if result.effect and len(result.sizes) == 1 else who
 
 
+def direction_of(result: GroupResult, each: GroupMap) -> str:
+    """Which way a map runs, between conditions and between subjects."""
+    return "; ".join(filter(None, [each.contrast, subject_of(result)]))
+
+
 def on_vertices(each: GroupMap, template: Template) -> dict[str, Array]:
     """(vertices, steps) each. `clusters` is the effect within the significant clusters."""
     effect = template.everywhere(each.effect.size)
@@ -42,7 +47,7 @@ def write_maps(folder: Path, result: GroupResult, template: Template, prior: str
     for count, each in enumerate(sorted(result.maps, key=lambda each: each.is_response)):
         stem, title = (
             str(folder / map_name(*each.key, several, [part for other in result.maps for part in other.key])),
-            f"{described(each.key)}: {subject_of(result)}, {prior}",
+            f"{described(each.key)}: {direction_of(result, each)}, {prior}",
         )
         maps, per_si = on_vertices(each, template), PER_SI_UNIT.get(each.unit.partition(" per ")[0], 1)
         for name, values in maps.items():

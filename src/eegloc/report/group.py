@@ -9,7 +9,7 @@ from eegloc.analysis.results import KEY
 from eegloc.base.errors import listing
 from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
-from eegloc.export.group_maps import on_vertices, subject_of
+from eegloc.export.group_maps import direction_of, on_vertices, subject_of
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
 from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows, worded_region
 from eegloc.groups.template import Template
@@ -51,16 +51,11 @@ def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
     return Shown(layers, peaks, remarks, "No cluster is significant.")
 
 
-def _note(result: GroupResult, each: GroupMap) -> str:
-    """Which way it runs."""
-    return "; ".join(filter(None, [each.contrast, subject_of(result)]))
-
-
 def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:
     cases: dict[tuple, Case] = {}
     for prior, result in results.items():
         for each in sorted(result.maps, key=lambda each: each.is_response):
-            case = cases.setdefault(each.key, Case(each.columns, each.times, note=_note(result, each)))
+            case = cases.setdefault(each.key, Case(each.columns, each.times, note=direction_of(result, each)))
             if case.times is None and each.times is not None:
                 case = cases[each.key] = replace(case, times=each.times)
             case.maps[prior] = _shown(result, each, template)
