@@ -9,12 +9,15 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm, qmc
 from support import planted
 
+from eegloc.analysis.maps import observation_map
 from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
+from eegloc.head import population
 from eegloc.inverse.sampling import chain, posterior
-from eegloc.inverse.sampling.draws import Ladder, Sample, fit_for
+from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, fit_for
 from eegloc.inverse.sampling.evidence import RANK
 from eegloc.inverse.sampling.labels import labelled
+from eegloc.inverse.sampling.listing import ranked
 from eegloc.inverse.sampling.summary import place_and_radius
 from eegloc.model.head_error import EXACT, head_error
 from eegloc.model.problem import Average
@@ -144,6 +147,32 @@ def test_time_courses_come_with_bands_that_cover_the_truth(small_problem):
         truth = wave / np.sqrt(30 * (np.outer(problem.lead_field[:, index, 0], wave) ** 2).mean())
         assert (np.abs(source.course - truth) < 1.645 * source.course_sd).mean() >= 0.7
         assert source.course_sd.mean() < np.abs(truth).max() / 3
+
+
+def test_a_brainstem_field_beside_a_source_is_named_and_not_mapped(sample):
+    problem = planted(sample.analysis.problems[0], [5000], snr=10)
+    places, gain = population.hindbrain(problem.electrodes, problem.space)
+    field, own = gain[:, distances(places, np.array([[0, -0.035, -0.05]])).argmin(), 2], problem.observations[0]
+    below = np.outer(problem.whitener @ field, np.sin(np.linspace(0, 2 * np.pi, len(problem.times))))
+    data = own.data + 0.4 * below * np.linalg.norm(own.data) / np.linalg.norm(below)
+    estimate = make_prior("patches").fit(problem, replace(own, data=data))
+    assert [source.probability > 0.5 for source in estimate.sources].count(True) == 1
+    assert "Below the cortex" in [check.name for check in estimate.checks]
+
+
+def test_the_map_keeps_the_currents_power_and_lies_around_the_source(sample):
+    problem = planted(sample.analysis.problems[0], [5000], snr=5)
+    estimate = make_prior("patches").infer(problem)[0]
+    shown = (observation_map(problem, problem.observations[0], estimate).values.astype(float) ** 2).sum(axis=1)
+    assert shown.sum() == pytest.approx((estimate.currents(len(shown)).astype(float) ** 2).sum() * 1e18, rel=0.03)
+    near = distances(problem.space.positions, problem.space.positions[[5000]])[:, 0] < 0.03
+    assert shown[near].sum() > 0.8 * shown.sum()
+
+
+def test_a_repeat_of_a_better_source_ranks_after_a_less_likely_new_one():
+    places, cell = np.array([[0.03, 0, 0], [0.04, 0, 0], [0.03, 0.08, 0]]), np.tile(np.arange(3), (100, 1))
+    labels, ones = np.where(np.arange(100)[:, None] < [100, 85, 70], cell, -1), np.ones((100, 3))
+    assert ranked(places, Drawn(labels >= 0, cell, 0 * cell, None, ones), labels, ones) == [0, 2, 1]
 
 
 def test_a_worse_known_head_widens_the_radius(sample):
