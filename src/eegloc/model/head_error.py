@@ -48,7 +48,7 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
     elif digitised:
         error = HeadError(0.002, 4, 0.004, 0.04, 50, 0.007 if anchored else 0.008)
     else:
-        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.003)
+        error = HeadError(0.004, 4, 0.004, 0.04, 60, 0.0035)
     if origin in ("mri", "tissues"):
         error = replace(error, normal=math.hypot(error.normal, SEGMENTED_NORMAL))
     if origin == "mri":

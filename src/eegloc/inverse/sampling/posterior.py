@@ -19,7 +19,8 @@ from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
 LADDERS, SWEEPS, MOST_RUNS = 4, 100, 2
-PROBABILITY_GAP = 0.45  # ladders agree if no source's probability differs by more than this between them
+# Two halves of the ladders agree if no source's probability differs by more than this, nor a likely one's place, in m.
+PROBABILITY_GAP, PLACE_GAP = 0.45, 0.02
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
 
@@ -33,12 +34,15 @@ class Found:
     chances: Array  # like `drawn`: the probability that each is a source of the response
     counts: Array  # (draws,)
     labels: Array  # (draws, sources): where each draw holds each, or -1. Best supported first
+    places: Array  # (draws, sources, 3) m
 
     @property
-    def gap(self) -> float:
-        """The most that a source's probability differs between the two halves of the ladders."""
-        held = np.array([part.mean(axis=0) for part in np.split(self.labels >= 0, 2)])
-        return float(np.ptp(held, axis=0).max(initial=0))
+    def converged(self) -> bool:
+        held, places = np.array(np.split(self.labels >= 0, 2)), np.array(np.split(self.places, 2))
+        shares = held.mean(axis=1)
+        centres = (places * held[..., None]).mean(axis=1) / np.maximum(shares, 1e-9)[..., None]
+        apart = np.linalg.norm(centres[0] - centres[1], axis=1) * (shares.min(axis=0) >= LIKELY)
+        return bool((np.ptp(shares, axis=0) <= PROBABILITY_GAP).all() and (apart <= PLACE_GAP).all())
 
 
 class Posterior:
@@ -58,8 +62,9 @@ class Posterior:
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
         labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
         labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
-        order = ranked(self.shapes.cells.places, drawn, labels, sizes)
-        return Found(sample, drawn, chances, counts, labels[:, order])
+        places = self.shapes.cells.places
+        labels = labels[:, ranked(places, drawn, labels, sizes)]
+        return Found(sample, drawn, chances, counts, labels, places[np.take_along_axis(drawn.cell, labels, 1)])
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
@@ -69,7 +74,7 @@ class Posterior:
             for ladder in ladders:
                 ladder.extend(sweeps)
             found = self._found(Sample.of(target, turn, ladders), observation, courses, random)
-            if found.gap <= PROBABILITY_GAP:
+            if found.converged:
                 break
         return found
 
@@ -124,15 +129,16 @@ class Posterior:
         centres, sizes = self._configurations(found, densities, self.problem.random(observation))
         temporal = courses.over_time(observation)
         spatial, scale = self.currents.mapped(found.sample, found.drawn, found.chances, temporal)
+        stated = shares * [each.probability is not None for each in sources]
         estimate = Estimate(
             spatial,
             temporal,
             scale=scale,
             sources=[each for each, share in zip(sources, shares) if each.probability is not None or share >= LIKELY],
-            probability=(shares @ np.reshape(densities, (-1, len(self.problem.space)))).astype("f4"),
+            probability=(stated @ np.reshape(densities, (-1, len(self.problem.space)))).astype("f4"),
             activity=None if self.small_only else self.currents.activity(centres, sizes),
             count_probability=np.bincount(found.counts, minlength=self.most_sources + 1) / len(found.labels),
             configurations=centres if centres.size else np.full((CONFIGURATIONS, 1), -1, np.int32),
-            details={"draws": len(found.labels), "converged": "true" if found.gap <= PROBABILITY_GAP else "false"},
+            details={"draws": len(found.labels), "converged": "true" if found.converged else "false"},
         )
         return verdicts.judged(estimate, observation.name, found.sample, courses, self.shapes)

@@ -21,5 +21,5 @@ def rhythm_estimate(posterior: Posterior, excess: Excess) -> Estimate:
         replace(source, course=(excess.signs * source.course**2).mean(keepdims=True), course_sd=None)
         for source in fitted.sources or []
     ]
-    sources.sort(key=lambda source: ((source.probability or 0) < LIKELY, -abs(source.course[0])))
+    sources.sort(key=lambda source: ((source.probability or 1) < LIKELY, -abs(source.course[0])))
     return replace(fitted, sources=sources)

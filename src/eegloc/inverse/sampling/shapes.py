@@ -162,10 +162,9 @@ def shapes_of(problem: Problem, orientation: str) -> Shapes:
     key = hashlib.sha256(repr((problem.head_error, orientation, space.kind, population.FILE)).encode())
     for values in (problem.gain, problem.whitener, problem.electrodes, space.positions, space.areas * space.cortical):
         key.update(np.ascontiguousarray(values).data)
-    if key.digest() not in _last:
-        _last.clear()
-        _last[key.digest()] = _shapes(problem, orientation)
-    return _last[key.digest()]
+    shapes = _last.get(key.digest()) or _shapes(problem, orientation)
+    _last.clear()
+    return _last.setdefault(key.digest(), shapes)
 
 
 def _shapes(problem: Problem, orientation: str) -> Shapes:

@@ -17,7 +17,7 @@ from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.05, 0.15, 0.4, 0.5)  # by shapes.EXTENTS
-IF_SMALL = (0.88, 0.04, 0.04, 0.04)  # larger ones are kept only to see whether the data insists on them
+IF_SMALL = (0.925, 0.025, 0.025, 0.025)  # larger ones are kept only to see whether the data insists on them
 OTHER_SHARES = (0.03, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
@@ -55,8 +55,8 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     apart = np.linalg.norm(cells.places - cells.places[shapes.mirror], axis=1)
     distinct = (apart > UNRESOLVED) | (np.array(EXTENTS)[:, None] > UNRESOLVED / 3)
     kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired) * distinct])
-    not_cortex = np.repeat(np.divide(OTHER_SHARES, shapes.others), shapes.others)
-    prior = np.append((1 - sum(OTHER_SHARES)) * kinds / kinds.sum(), not_cortex)
+    shares = np.multiply(OTHER_SHARES, [problem.space.on_surface.any(), 1])  # a volume has a hindbrain of its own
+    prior = np.append((1 - shares.sum()) * kinds / kinds.sum(), np.repeat(shares / shapes.others, shapes.others))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
     row = np.append(shapes.row, np.arange(-others, 0) + len(shapes.factors))
     return Places(
