@@ -63,7 +63,7 @@ class HeadNoise:
 
     def covariance(self, column: Array) -> Array:
         """For one whitened map with unit noise, at its own v."""
-        above_noise = 1 - len(column) / max(column @ column, len(column))
+        above_noise = 1 - len(column) / max(float(column @ column), len(column))
         power = above_noise * float(((self.problem.unwhitener @ column) ** 2).sum())
         return power * self.per_power(self.gain_error(column, power))
 

@@ -55,7 +55,7 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     apart = np.linalg.norm(cells.places - cells.places[shapes.mirror], axis=1)
     distinct = (apart > UNRESOLVED) | (np.array(EXTENTS)[:, None] > UNRESOLVED / 3)
     kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired) * distinct])
-    shares = np.multiply(OTHER_SHARES, [problem.space.on_surface.any(), 1])  # a volume has a hindbrain of its own
+    shares = np.array(OTHER_SHARES) * [int(problem.space.on_surface.any()), 1]  # a volume has a hindbrain of its own
     prior = np.append((1 - shares.sum()) * kinds / kinds.sum(), np.repeat(shares / shapes.others, shapes.others))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
     row = np.append(shapes.row, np.arange(-others, 0) + len(shapes.factors))
