@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from eegloc.base.arrays import unit
 from eegloc.head.model import BemHead
-from eegloc.head.population import GAIN_ERRORS, WILD, WILD_ERROR, drawn_heads, population
+from eegloc.head.population import WILD, WILD_ERROR, drawn_heads, population
 from eegloc.head.scalp_grid import CENTRE, grid_directions, interpolation
-from eegloc.model.head_error import EXACT, head_error
+from eegloc.model.head_error import EXACT, GAIN_ERRORS, head_error
 
 RATIO = 34.6
 

@@ -114,7 +114,7 @@ def test_killed_on_two_cores_and_resumed_it_ends_the_same(unbroken, fresh):
 
 def test_a_full_disk_leaves_no_file_that_looks_finished(unbroken, done):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (80_000, 80_000))  # less than one posterior
 
     command = done.command(*TARGETS, "--forcerun", "invert")
     run = subprocess.run(command, cwd=done.folder, preexec_fn=little_room, capture_output=True, text=True)

@@ -17,12 +17,11 @@ from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, fit_sphere, transformed, unit
 from eegloc.head.scalp_grid import CENTRE, directions_of, interpolation
-from eegloc.model.head_error import HeadError
+from eegloc.model.head_error import GAIN_ERRORS, HeadError
 from eegloc.model.space import SourceSpace
 
 FILE = Path(__file__).parents[1] / "data" / "population.npz"
 HEAD_RADIUS = 0.095  # m
-GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between these
 WILD, WILD_ERROR = 0.002, 0.7  # the share of electrodes whose gain is far off, and its SD
 TENTORIUM = -0.045  # m, the y of its apex, which is at z = 0
 UNSEEN = 1.4  # SD of new heads about the mean, over that of the ten, which one program segmented alike

@@ -23,6 +23,7 @@ class HeadError:
         return replace(self, skull=math.log(ratios[1] / ratios[0]) / math.sqrt(12))
 
 
+GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between these
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
 ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}

@@ -13,16 +13,15 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, special
 
 from eegloc.base.arrays import Array, unit
-from eegloc.head import population
+from eegloc.model.head_error import GAIN_ERRORS
 from eegloc.model.problem import Problem
 
 HEADS = 24
 GAINS = np.geomspace(0.02, 0.5, 30)  # values of g
 USUAL_GAIN, GAIN_SPREAD = 0.08, 0.6  # its prior's median, and the SD of its logarithm. Set on benchmarks/population.py
-WORST_GAIN = population.GAIN_ERRORS[1]
+WORST_GAIN = GAIN_ERRORS[1]
 
 
 def _scatter(gain: Array) -> Array:
@@ -44,6 +43,8 @@ class HeadNoise:
     @cached_property
     def heads(self) -> Array:
         """A cap that is turned or shifted only moves a source, and a head's overall gain only scales it."""
+        from eegloc.head import population  # parsing the workflow imports this file, and SciPy is slow to import
+
         problem, error = self.problem, replace(self.problem.head_error, cap_turn=0, cap_shift=0, gain=0)
         heads = population.drawn_heads(problem.electrodes, problem.space, error, HEADS, np.random.default_rng(0))
         heads -= heads.mean(axis=1, keepdims=True)
@@ -56,6 +57,8 @@ class HeadNoise:
 
     def gain_error(self, column: Array, power: float) -> float:
         """The posterior mean of g, from what is too rough in a whitened map of v² = `power` to be any sources'."""
+        from scipy import linalg, special
+
         sizes, axes = linalg.eigh(power * self.gains, np.eye(len(column)) + power * (self.signal + self.heads))
         variances = 1 + np.outer(GAINS**2, np.maximum(sizes, 0))
         misfit = (np.log(variances) + (column @ axes) ** 2 / variances).sum(axis=1)
