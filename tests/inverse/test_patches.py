@@ -172,7 +172,7 @@ def test_the_map_keeps_the_currents_power_and_lies_around_the_source(sample):
 def test_a_repeat_of_a_better_source_ranks_after_a_less_likely_new_one():
     places, cell = np.array([[0.03, 0, 0], [0.04, 0, 0], [0.03, 0.08, 0]]), np.tile(np.arange(3), (100, 1))
     labels, ones = np.where(np.arange(100)[:, None] < [100, 85, 70], cell, -1), np.ones((100, 3))
-    assert ranked(places, Drawn(labels >= 0, cell, 0 * cell, None, ones), labels, ones) == [0, 2, 1]
+    assert ranked(places[cell], Drawn(labels >= 0, cell, 0 * cell, None, ones), labels, ones) == [0, 2, 1]
 
 
 def test_a_worse_known_head_widens_the_radius(sample):

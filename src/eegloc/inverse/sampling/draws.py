@@ -52,20 +52,15 @@ class Drawn:
         return np.tile(np.arange(self.real.shape[1] // 2), (len(self.real), 2))
 
 
-def _heads(target: Target, draws: States) -> Array:
-    """(draws, modes, modes) each one's Fit.head."""
-    return target.turn + draws.heads[:, 0, None, None] * target.skull
-
-
 def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
     kind, cell = np.divmod(sample.draws.states, len(shapes.cells))
     real = (sample.draws.states != EMPTY) & (kind < len(shapes.row))
     reals, cells = np.stack([real, real & (kind >= len(EXTENTS))], 1), np.stack([cell, shapes.mirror[cell]], 1)
     draws, slots = np.nonzero(real)
-    root, heads = np.sqrt(sample.weights[draws, :, None]), _heads(sample.target, sample.draws)[draws]
-    sides = (
-        root[:, None] * (heads[:, None] @ shapes.dipoles[cells[draws, :, slots]]) * reals[draws, :, slots, None, None]
-    )
+    root = np.sqrt(sample.weights[draws, :, None])
+    heads = sample.target.turn + sample.draws.heads[draws, 0, None, None] * sample.target.skull
+    dipoles = heads[:, None] @ shapes.dipoles[cells[draws, :, slots]]
+    sides = root[:, None] * dipoles * reals[draws, :, slots, None, None]
     fields = np.concatenate([sides[:, 0], sides[:, 1]], axis=2)
     gram = fields.transpose(0, 2, 1) @ fields
     gram += RIDGE * np.trace(gram, axis1=1, axis2=2)[:, None, None] * np.eye(6)

@@ -49,11 +49,10 @@ def strengths(
 
 def ranked(places: Array, drawn: Drawn, labels: Array, sizes: Array) -> list[int]:
     """The order of the (draws, sources) `labels`: by what each adds to those before it. Of certain sources the stronger
-    come first, but a twin adds little to its other half. `places` are the cells', and `sizes` as from `strengths`."""
+    come first, but a twin adds little to its other half.
+    `places` is (draws, sources, 3); `sizes` is from `strengths`."""
     held = labels >= 0
-    centres = (places[np.take_along_axis(drawn.cell, labels, 1)] * held[..., None]).sum(axis=0) / held.sum(axis=0)[
-        :, None
-    ]
+    centres = (places * held[..., None]).sum(axis=0) / held.sum(axis=0)[:, None]
     power = (np.take_along_axis(sizes * np.where(drawn.shares < 0.5, 0.3, 1), labels, 1) * held).sum(axis=0)
     worth, order = np.minimum(held.mean(axis=0), CERTAIN), list[int]()
     near = (distances(centres, centres) < REPEAT) & (np.outer(centres[:, 0], centres[:, 0]) > 0)

@@ -17,9 +17,8 @@ from eegloc.head.population import HEAD_RADIUS
 from eegloc.model.problem import Problem
 
 PATCH = 0.004  # m, SD of the neighbourhood whose mean normal a source has
-ALIKE = (
-    35  # degrees. Even another brain's folds agree with the modelled ones this well. Set on benchmarks/population.py
-)
+# Degrees. Even another brain's folds agree with the modelled ones this well. Set on benchmarks/population.py.
+ALIKE = 35
 ASTRAY = 0.1  # share of sources whose orientation has nothing to do with the modelled normal
 WIDE_SHARE, WIDER = 0.15, 1.8  # heads and caps have outliers
 

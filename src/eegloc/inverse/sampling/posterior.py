@@ -62,9 +62,9 @@ class Posterior:
         labels = labelled(self.shapes.cells.places[np.take_along_axis(drawn.cell, first, 1)], counts)
         labels = labels[:, (labels >= 0).mean(axis=0) >= LEAST_PROBABILITY]
         labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
-        places = self.shapes.cells.places
-        labels = labels[:, ranked(places, drawn, labels, sizes)]
-        return Found(sample, drawn, chances, counts, labels, places[np.take_along_axis(drawn.cell, labels, 1)])
+        places = self.shapes.cells.places[np.take_along_axis(drawn.cell, labels, 1)]
+        order = ranked(places, drawn, labels, sizes)
+        return Found(sample, drawn, chances, counts, labels[:, order], places[:, order])
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)

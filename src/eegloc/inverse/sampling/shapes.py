@@ -90,8 +90,8 @@ class _Moments:
     ) -> None:
         space, self.cells, self.size = problem.space, cells, len(basis)
         self.first, self.second = np.tril_indices(len(basis))
-        self.to_modes = to_modes = basis @ problem.whitener
-        gain = np.tensordot(problem.gain, to_modes.astype("f4"), (0, 1))
+        self.to_modes = basis @ problem.whitener
+        gain = np.tensordot(problem.gain, self.to_modes.astype("f4"), (0, 1))
         self.dipoles = _along_axes(gain, space.frames[:, : gain.shape[1]].astype("f4"), cells)
         gain /= np.abs(gain).max()
         oriented, gain = space.on_surface & (orientation != "free"), gain[:, : 1 if orientation == "fixed" else 3]
@@ -101,7 +101,7 @@ class _Moments:
         self.twice = np.where(self.first == self.second, 1, 2).astype("f4")
         self.through_heads, self.through_conductors = (
             self._through(
-                to_modes
+                self.to_modes
                 @ population.drawn_heads(problem.electrodes, space, each, HEADS, np.random.default_rng(0))
                 @ lift
             )
