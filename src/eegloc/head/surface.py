@@ -99,11 +99,14 @@ def ray_lengths(origin: Array, directions: Array, surface: Surface) -> Array:
     axes = unit(unit(corners).sum(axis=1))
     cosines = np.einsum("tcx,tx->tc", unit(corners), axes).min(axis=1)
     cosines = np.where(cosines > 0, cosines - 1e-6, -2)
-    for start in range(0, len(directions), 64):
-        within = unit(directions[start : start + 64]) @ axes.T >= cosines
-        ray, triangle = np.divmod(np.flatnonzero(within), len(axes))
-        weights = np.einsum("ncx,nx->nc", inverse[triangle], directions[start + ray])
-        np.maximum.at(nearness, start + ray, np.where(weights.min(axis=1) >= -1e-9, weights.sum(axis=1), 0))
+    rays, heights, chords = unit(directions), axes[:, 2].copy(), np.sqrt(2 - 2 * cosines)
+    for block in np.array_split(np.argsort(rays[:, 2]), 1 + len(rays) // 64):  # each at about one height
+        lowest, highest = rays[block, 2].min(initial=1), rays[block, 2].max(initial=-1)
+        near = np.flatnonzero((heights + chords >= lowest) & (heights - chords <= highest))
+        rows, columns = np.divmod(np.flatnonzero(rays[block] @ axes[near].T >= cosines[near]), len(near))
+        ray, triangle = block[rows], near[columns]
+        weights = np.einsum("ncx,nx->nc", inverse[triangle], directions[ray])
+        np.maximum.at(nearness, ray, np.where(weights.min(axis=1) >= -1e-9, weights.sum(axis=1), 0))
     with np.errstate(divide="ignore"):
         return 1 / nearness
 

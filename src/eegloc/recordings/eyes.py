@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks
 
 from eegloc.base.arrays import Array, unit
+from eegloc.recordings.peaks import prominent_maxima, separate_maxima
 from eegloc.recordings.survey import Survey, band_passed
 
 FOREHEAD = unit(np.array([0, 1, -0.1]))
@@ -81,11 +81,10 @@ def find_blinks(survey: Survey, scalp: Array, places: Array, times: Array) -> Ey
     blocks = survey.split(scalp)
     signals = [band_passed(block[front].mean(axis=0)[None], survey.sfreq, 0.1, 15)[0] for block in blocks]
     least = max(SMALLEST_BLINK, 5 * np.median(np.abs(np.concatenate(signals))))
-    shape = {"prominence": least, "width": survey.sfreq * np.array(WIDTH), "wlen": max(3, survey.sfreq)}
     found = [
-        (number, int(peak))
+        (number, peak)
         for number, signal in enumerate(signals)
-        for peak in find_peaks(signal, least, **shape)[0]
+        for peak in prominent_maxima(signal, least, survey.sfreq * np.array(WIDTH), max(3, survey.sfreq))
         if blocks[number][behind, peak].mean() < FALL_OFF * signal[peak]
     ]
     if not found:
@@ -131,7 +130,7 @@ def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -
         long_before, before, after, long_after = _levels(gaze, survey.sfreq, [-0.18, -0.07, 0.07, 0.18], 0.1)
         jump = np.abs(after - before)
         stays = np.maximum(np.abs(long_after - after), np.abs(long_before - before)) < 0.4 * jump
-        for at in find_peaks(jump, max(least, 3 * np.quantile(jump, 0.4)), distance=max(1, 0.2 * survey.sfreq))[0]:
+        for at in separate_maxima(jump, max(least, 3 * np.quantile(jump, 0.4)), 0.2 * survey.sfreq):
             if stays[at] and edge < at < len(jump) - edge and all(abs(at - p) >= 0.5 * survey.sfreq for p in peaks):
                 around, part = block[:, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
                 moments.append((number, int(at)))

@@ -1,5 +1,6 @@
 """Filtering continuous data a chunk at a time, so that memory doesn't grow with its length."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -13,6 +14,14 @@ from eegloc.recordings.mains import FIT_SECONDS, without_mains
 from eegloc.recordings.timeline import Timeline
 
 CHUNK_VALUES, ROWS_AT_ONCE = 8_000_000, 16
+HAMMING_LENGTH = 3.3  # a filter's length in s, times its transition band's width in Hz
+
+
+def _low_pass(cutoff: float, transition: float, sfreq: float) -> Array:
+    """A Hamming-windowed sinc. MNE would import scipy.signal for it, which takes longer than most filtering."""
+    half = round(HAMMING_LENGTH * sfreq / transition) // 2
+    taps = np.sinc(2 * cutoff / sfreq * np.arange(-half, half + 1)) * np.hamming(2 * half + 1)
+    return taps / taps.sum()
 
 
 @dataclass(frozen=True)
@@ -32,9 +41,20 @@ class Filter:
 
     @cached_property
     def taps(self) -> Array:
+        """All below the upper edge, less all below the lower. Each transition band lies outside the pass band, and
+        is a quarter of its edge wide: at least 2 Hz, where there is room."""
         if not (self.low or self.high):
             return np.ones(1)
-        return mne.filter.create_filter(None, self.sfreq, self.low, self.high, verbose="ERROR")
+        low, high, kept, removed = self.low, self.high, np.ones(1), np.zeros(1)
+        transitions = []
+        if high:
+            transitions.append(min(max(high / 4, 2), self.sfreq / 2 - high))
+            kept = _low_pass(high + transitions[-1] / 2, transitions[-1], self.sfreq)
+        if low:
+            transitions.append(min(max(low / 4, 2), low))
+            removed = _low_pass(low - transitions[-1] / 2, transitions[-1], self.sfreq)
+        half = math.ceil(HAMMING_LENGTH / min(transitions) * self.sfreq) // 2
+        return np.pad(kept, half - len(kept) // 2) - np.pad(removed, half - len(removed) // 2)
 
     @property
     def hum_reach(self) -> int:

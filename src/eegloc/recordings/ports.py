@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
-from scipy.signal import find_peaks
 
 from eegloc.base.arrays import Array
+from eegloc.recordings.peaks import local_maxima
 
 WIDTHS = (0.8, 1.5, 3, 6)  # samples, of Gaussians that remove the ringing of a channel resampled by 1/8 to 4
 WHOLE = 0.25  # how far a plateau may lie from its code
@@ -20,7 +20,7 @@ def runs_of(port: Array) -> tuple[Array, Array, Array]:
 
 def _plateaus(signal: Array, width: float) -> Array | None:
     smooth = gaussian_filter1d(signal, width, mode="nearest", truncate=6)
-    edges = 1 + find_peaks(np.abs(np.diff(smooth)), 0.1 / width)[0]  # a step of 1 has a slope of 0.4 / width
+    edges = 1 + local_maxima(np.abs(np.diff(smooth)), 0.1 / width)  # a step of 1 has a slope of 0.4 / width
     lengths = np.diff(np.r_[0, edges, len(signal)])
     middles = np.r_[0, edges] + lengths // 2
     levels = smooth[middles]
