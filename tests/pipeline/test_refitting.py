@@ -94,6 +94,7 @@ class Doubled(Dspm):
     [
         ("sloreta", True),
         ({"kind": "minimum_norm", "orientation": "fixed", "regularization": {"sd_nAm": 0.1}}, True),
+        ("smooth", True),
         ("eloreta", False),
         (Doubled(), False),
     ],

@@ -57,6 +57,28 @@ class Factors:
 
 
 @dataclass(frozen=True)
+class Rounded:
+    """A kernel that has no cheap factors, in three bytes a value: a source's values share one exponent. Its
+    largest keeps nearly all of single precision."""
+
+    high: Array  # (sources, components, rank) int16
+    low: Array  # the same, uint8
+    steps: Array  # (sources, 1, 1): the kernel is (256 high + low) steps
+
+    @classmethod
+    def of(cls, kernel: Array) -> "Rounded":
+        steps = np.maximum(np.abs(kernel).max(axis=(1, 2), keepdims=True) / 8e6, np.finfo(np.float32).tiny)
+        codes = np.rint(kernel / steps).astype(np.int32)
+        return cls((codes >> 8).astype(np.int16), codes.astype(np.uint8), steps)
+
+    def kernel(self, lead_field: Array) -> Array:
+        return (np.float32(256) * self.high + self.low) * self.steps
+
+    def give(self, kernel: Array, lead_field: Array) -> bool:
+        return np.array_equal(self.kernel(lead_field), kernel)
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Signed currents in A m, as `spatial @ temporal`, along the components of SourceSpace.frames."""
 
@@ -82,7 +104,7 @@ class Estimate:
     curve: Curve | None = None
     details: Details = field(default_factory=dict)  # more columns of fit.tsv
     checks: list[Check] = field(default_factory=list)
-    factors: Factors | None = None  # that `spatial` may have been made from; they are stored in its place
+    factors: Factors | Rounded | None = None  # that `spatial` may have been made from; they are stored in its place
 
     @property
     def rows(self) -> Array | slice:

@@ -62,11 +62,11 @@ def packed(analysis: Analysis, solution: Solution, digests: list[str]) -> Stored
 
 def _with_kernels(problem: Problem, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
     """Conditions that shared a kernel share it again."""
-    kernels: dict[int, Array] = {}
+    kernels: dict[tuple[int, ...], Array] = {}
     whole = dict(estimates)
     for name, each in estimates.items():
         if each.factors is not None and not each.spatial.size:
-            if (key := id(each.factors.gains)) not in kernels:
+            if (key := tuple(map(id, vars(each.factors).values()))) not in kernels:
                 kernels[key] = each.factors.kernel(problem.lead_field)
             whole[name] = replace(each, spatial=kernels[key])
     return whole

@@ -9,7 +9,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.covariance import Decomposition
 from eegloc.inverse.gaussian import Linear
 from eegloc.inverse.solvers.field import FieldCovariance, OnField
-from eegloc.model.estimate import Estimate
+from eegloc.model.estimate import Estimate, Rounded
 from eegloc.model.problem import Problem
 
 DRAWS = 8
@@ -25,9 +25,12 @@ class Smooth(OnField, Linear):
     ) -> list[Estimate]:
         prior = decomposition.variances
         sd = snr * np.sqrt(np.maximum(prior - decomposition.variance(decomposition.gains(snr)), 1e-12 * prior.max()))
-        deviations = (_deviations(problem, decomposition, snr, estimates[0].spatial) / sd[:, None]).astype(np.float32)
+        rounded = Rounded.of(estimates[0].spatial)
+        kernel = rounded.kernel(problem.lead_field)
+        deviations = (_deviations(problem, decomposition, snr, kernel) / sd[:, None]).astype(np.float16)
+        shared: dict = {"spatial": kernel, "factors": rounded, "deviations": deviations}
         return [
-            replace(estimate, sd=(sd * np.sqrt(observation.variance)).astype(np.float32), deviations=deviations)
+            replace(estimate, sd=(sd * np.sqrt(observation.variance)).astype(np.float32), **shared)
             for estimate, observation in zip(estimates, problem.observations)
         ]
 
