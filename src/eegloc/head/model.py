@@ -35,10 +35,13 @@ class HeadModel(ABC):
 class ModelledHead(HeadModel):
     """A head whose anatomy eegloc knows. Its kinds differ only in how they conduct."""
 
-    conductor: ClassVar[str]  # a phrase for the methods paragraph
-
     anatomy: Anatomy
     skull_ratio: float
+
+    @property
+    @abstractmethod
+    def conductor(self) -> str:
+        """A phrase for the methods paragraph."""
 
     @abstractmethod
     def gain(self, electrodes: Projection, space: SourceSpace) -> Array:

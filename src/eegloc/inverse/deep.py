@@ -19,16 +19,6 @@ def with_deep(problem: Problem) -> Problem:
     return replace(problem, space=space, gain=gain, context=context, earlier=earlier, deep=None)
 
 
-def equalisers(blocks: Array) -> Array:
-    """(3 S / trace S)^-½ of each source's (3, 3) covariance S, which gives each direction a third of the trace.
-
-    A method that weighs a source by that trace favours the cortex, which has one strong direction, over the deep
-    sources, which have three unequal ones. So these are made equal, and each is weighed as a normal is."""
-    values, axes = np.linalg.eigh(blocks.astype(float))
-    shares = values / (values.mean(axis=1, keepdims=True) + 1e-300)
-    return (axes / np.sqrt(np.maximum(shares, 1e-6))[:, None] @ axes.mT).astype(np.float32)
-
-
 def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     """From an estimate on a mixed `space`. Maps show what is deep at the nearest cortex. A source keeps its place,
     radius and regions."""

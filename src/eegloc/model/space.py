@@ -40,6 +40,11 @@ class SourceSpace:
         two hemispheres first."""
         return (self.part < 2) & (self.kind in ("surface", "mixed"))
 
+    @property
+    def is_deep(self) -> Array:
+        """(n,) true for the sources in a volume that lie beside a cortex's."""
+        return (self.part >= 2) & (self.kind == "mixed")
+
     def subset(self, keep: Array) -> "SourceSpace":
         """The sources at the indices `keep`, in that order."""
         renumbered = np.full(len(self), -1)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from eegloc.base.arrays import Array, transformed
-from eegloc.head.conductor.tissues import AIR, CSF, GREY, SCALP, SKULL
+from eegloc.head.conductor.tissues import AIR, CSF, SCALP, SKULL
 from eegloc.head.mri.brain import largest_part
 from eegloc.head.mri.prior import envelope, head_prior
 from eegloc.head.tissues.rays import DISTANCES_MM, STEP_MM, Rays, blur, neighbours
@@ -50,12 +50,6 @@ def with_skull(brain: Volume, image: Volume, to_mni: Array, air: float) -> Volum
     dark = image.smoothed(1).values < max(SKIN, 2 * air)
     labels[(labels == SCALP) & dark & beneath_skin & (from_brain < BASE_MM)] = SKULL
     return brain.like(np.maximum(labels, brain.values))
-
-
-def with_dura(labels: Array) -> Array:
-    """Labels for the conductor. The lining of the skull is no fluid, and conducts about as grey matter does."""
-    lining = ndimage.binary_dilation(labels == SKULL, iterations=round(DURA_MM)) & (labels == CSF)
-    return np.where(lining, np.uint8(GREY), labels)
 
 
 def air_brightness(image: Volume, to_mni: Array) -> float:

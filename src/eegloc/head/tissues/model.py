@@ -1,7 +1,6 @@
 """A head of five tissues, solved once for all caps."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +14,14 @@ from eegloc.head.surface import Projection, Surface, ray_lengths
 from eegloc.model.space import SourceSpace
 
 INTO_GREY = 0.001  # m. A source lies on the white surface, and its current flows in the grey matter above
+# S/m. About half of what a T1 shows between brain and bone is meninges. This value for the two together fits
+# intracranial recordings better than CSF's own (Jiang et al. 2020, J Neural Eng 17:016027).
+CSF_AND_MENINGES = 0.85
+
+
+def conductivities_of(anatomy: Anatomy, skull_ratio: float) -> Conductivities:
+    tissues = Conductivities.with_skull_ratio(skull_ratio)
+    return replace(tissues, csf=CSF_AND_MENINGES) if anatomy.origin == "mri" else tissues
 
 
 def grid_on(skin: Surface, to_mni: Array) -> Array:
@@ -26,24 +33,26 @@ def grid_on(skin: Surface, to_mni: Array) -> Array:
 
 @dataclass(frozen=True)
 class TissueHead(ModelledHead):
-    conductor: ClassVar[str] = (
-        f"a five-tissue finite-volume model (scalp {Conductivities.scalp}, CSF {Conductivities.csf}, "
-        f"grey matter {Conductivities.grey} and white matter {Conductivities.white} S/m)"
-    )
-
     on_grid: Array  # (scalp grid, cortical then deep sources, 3) V/(A m), along the MRI's axes
 
     @classmethod
     def solved(cls, anatomy: Anatomy, skull_ratio: float) -> "TissueHead":
         from eegloc.head.conductor.reciprocity import tissue_gain  # a further cap needn't wait for numba to load
-        from eegloc.head.mri.skull import with_dura
 
         scan, space, scalp = anatomy.scan, anatomy.space, grid_on(anatomy.skin, anatomy.to_mni)
         assert scan and scan.tissues is not None and anatomy.deep
         sources = np.vstack([space.positions + INTO_GREY * space.frames[:, 0], anatomy.deep.positions])
-        labels = with_dura(scan.tissues) if anatomy.origin == "mri" else scan.tissues
-        gain = tissue_gain(labels, scan.affine, Conductivities.with_skull_ratio(skull_ratio), scalp, sources)
+        gain = tissue_gain(scan.tissues, scan.affine, conductivities_of(anatomy, skull_ratio), scalp, sources)
         return cls(without_face(anatomy), skull_ratio, np.ascontiguousarray(gain))
+
+    @property
+    def conductor(self) -> str:
+        tissues = conductivities_of(self.anatomy, self.skull_ratio)
+        fluid = "CSF with the meninges" if self.anatomy.origin == "mri" else "CSF"
+        return (
+            f"a five-tissue finite-volume model (scalp {tissues.scalp}, {fluid} {tissues.csf}, "
+            f"grey matter {tissues.grey} and white matter {tissues.white} S/m)"
+        )
 
     def gain(self, electrodes: Projection, space: SourceSpace) -> Array:
         weights = interpolation(directions_of(transformed(self.anatomy.to_mni, electrodes.points)))

@@ -3,8 +3,10 @@
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
+
 from eegloc.inverse.covariance import Decomposition
-from eegloc.inverse.deep import equalisers
+from eegloc.inverse.equalising import equalisers
 from eegloc.inverse.gaussian import standardised
 from eegloc.inverse.priors.minimum_norm import MinimumNorm
 from eegloc.model.estimate import Estimate
@@ -22,12 +24,8 @@ class Sloreta(MinimumNorm):
     def completed(
         self, problem: Problem, decomposition: Decomposition, snr: float, estimates: list[Estimate]
     ) -> list[Estimate]:
-        weights = snr**2 * decomposition.gains(snr)
-        variance = decomposition.variance(weights)
-        if problem.space.kind == "mixed":
-            deep, kernel = ~problem.space.on_surface, estimates[0].spatial.copy()
-            cross = decomposition.cross[deep]
-            kernel[deep] = equalisers(cross * weights @ cross.mT) @ kernel[deep]
-            variance[deep] /= 3 * ALONG_NORMAL
-            estimates = [replace(each, spatial=kernel) for each in estimates]
-        return standardised(problem, estimates, variance, "sLORETA")
+        weights, deep = snr**2 * decomposition.gains(snr), problem.space.is_deep
+        variance = decomposition.variance(weights) / np.where(deep, 3 * ALONG_NORMAL, 1)
+        kernel = estimates[0].spatial.copy()  # all of them share it
+        kernel[deep] = equalisers(decomposition.cross[deep] * np.sqrt(weights)) @ kernel[deep]
+        return standardised(problem, [replace(each, spatial=kernel) for each in estimates], variance, "sLORETA")

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.deep import equalisers
+from eegloc.inverse.equalising import equalisers
 from eegloc.inverse.focal import clusters, source_of
 from eegloc.inverse.likelihood.condensed import Condensed
 from eegloc.inverse.penalised import Penalised, Solver
@@ -90,10 +90,9 @@ class Sparse(Penalised, Oriented):
     ) -> tuple[Estimate, Array]:
         (fields, to_currents), noise = self._weighted(problem, data.fields(fields)), np.sqrt(observation.variance)
         to_currents = to_currents[..., None] * np.eye(fields.shape[1], dtype=np.float32)
-        if problem.space.kind == "mixed" and not self.sampler:
-            deep = ~problem.space.on_surface
-            mixing = _equal_directions(fields[deep], data)
-            fields[deep], to_currents[deep] = mixing @ fields[deep], to_currents[deep] @ mixing
+        deep = problem.space.is_deep & (not self.sampler)  # the sampler's prior has one scale for each component
+        mixing = _equal_directions(fields[deep], data)
+        fields[deep], to_currents[deep] = mixing @ fields[deep], to_currents[deep] @ mixing
         if basis is None:
             found, weights = self._reweighted(fields, data.data, _alpha(data, strength), 0)
         else:
@@ -134,7 +133,7 @@ def _equal_directions(fields: Array, data: Condensed) -> Array:
     noise in three directions passes the penalty as rarely as it does in one."""
     courses = data.data.shape[1]
     length = (np.sqrt(courses) + MARGIN) / (np.sqrt(3 * courses) + MARGIN)
-    return float(np.sqrt(3) * length) * equalisers(fields @ fields.mT)
+    return float(np.sqrt(3) * length) * equalisers(fields)
 
 
 def _few_wavelets(fields: Array, coefficients: Array) -> Array:
