@@ -28,8 +28,12 @@ CAPTION = """async () => {
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    anatomy = template_anatomy()
+def anatomy():
+    return template_anatomy()
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory, anatomy):
     space, bump = anatomy.space, np.sin(np.linspace(0, np.pi, 11))[:10]
     index = int(np.linalg.norm(space.mni - [-30, 58, 5], axis=1).argmin())
     apart = np.linalg.norm(space.mni - space.mni[index], axis=1)
@@ -77,6 +81,31 @@ def test_clusters_open_whole_and_nothing_else_is_coloured(visit, page):
     assert tab.text(".cut") == "0" and whole["grey"] > 5 * whole["hot"] > 0
     assert whole["grey"] + 3 * thresholded < (tab.press("#time", "Home") or tab.pixels())["grey"]
     assert tab.pixels()["hot"] == 0
+    tab.click_brain(0.3, 0.3)
+    assert tab.text(".course p") == "mean, this vertex Outside the clusters at 70 ms"  # and not a t of 0
+
+
+def test_it_opens_on_a_contrast_that_found_nothing_and_an_error_takes_the_brain_away(visit, anatomy, tmp_path):
+    space = anatomy.space
+    viewer, flat = Viewer(space, anatomy.cortex), np.ones(len(space))
+    layers = [Layer("Currents", "nAm", np.outer(flat, TIMES)), Layer("Posterior SD", "nAm", flat, role="spread")]
+    found = Shown(layers, [Peak(0, space.positions[0], np.ones(10), np.ones(10), True)])
+    viewer.add(Case({"condition": "difference"}, TIMES, {"smooth": Shown(layers)}, is_contrast=True))
+    viewer.add(Case({"condition": "response"}, TIMES, {"smooth": found}))
+    write_page(tmp_path / "report.html", Page("p01", "", viewer))
+    tab = visit(tmp_path / "report.html")
+    assert tab.page.input_value("[name=condition]") == "difference" and "No source" in tab.text(".note")
+
+    tab.click_brain(0.3, 0.3)
+    assert tab.page.is_visible(".course .chart")
+    tab.page.click("#play")
+    tab.choose(".layer", "Posterior SD", 0)
+    assert tab.text("#play") == "Play" and tab.text(".course p").endswith(" nAm, posterior SD")
+    assert not tab.page.is_visible(".course .chart")  # the estimate's curve doesn't pass through that value
+
+    tab.page.evaluate("() => { console.error = () => {}; CanvasRenderingContext2D.prototype.putImageData = null; }")
+    tab.page.select_option("[name=condition]", "response")
+    assert "can't be drawn" in tab.text(".notice:not(noscript *)") and not tab.page.locator("canvas").count()
 
 
 def test_a_saved_picture_says_what_the_page_says(visit, page):

@@ -20,6 +20,11 @@ def _points(store: Store, millimetres: Array) -> Spec:
     return store.array(np.rint(STEPS_PER_MM * millimetres), np.int16)
 
 
+def _quoted(store: Store, millimetres: Array) -> Spec:
+    """Whole mm, rounded from the tables' tenths, so that a peak has one place all over the page."""
+    return _points(store, millimetres.round(1).round())
+
+
 def _scan_spec(store: Store, space: SourceSpace, backdrop: Backdrop) -> Spec:
     grid = grid_around(space, VOXEL)
     grey = backdrop.at(np.stack(np.meshgrid(*grid, indexing="ij"), axis=-1))
@@ -37,9 +42,9 @@ def brain_spec(store: Store, space: SourceSpace, cortex: Cortex | None, backdrop
     spec: Spec = {
         "stepsPerMm": STEPS_PER_MM,
         "positions": _points(store, 1000 * space.positions),
-        "places": _points(store, frame.places),
+        "places": _quoted(store, frame.places),
         "frame": frame.name,
-        "native": None if native is None else _points(store, native.places),
+        "native": None if native is None else _quoted(store, native.places),
         "region": store.array(space.region, np.int32),
         "regionNames": space.region_names,
         "cortical": store.array(space.cortical, np.uint8),

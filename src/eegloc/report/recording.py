@@ -100,12 +100,15 @@ def _comparison(run: Run, viewer: Viewer) -> list[Listing]:
             figures = {title: None if row[name] == "n/a" else float(row[name]) for name, title in FIGURES.items()}
             rows.append({"case": key, "map": name_of(key), "prior": row["prior"], **figures})
     note = (
-        "Higher evidence is better; model probabilities temper it, to allow for the head's errors. "
-        "Held-out error is the share of unseen electrodes' power that a prior fails to "
-        "predict: lower is better, and 1 is no better than no sources. A weak response often gives about 1 "
+        "Evidence is how probable the data is under a prior: higher is better. Model probability turns it into "
+        "shares that add up to 1, allowing for error in the head model. Some electrodes are left out of a second fit, "
+        "and held-out error is the share of their power that it fails to predict: lower is better, and 1 is no better "
+        "than no sources. A weak response often gives about 1 "
         f"under every prior, and then this column can't rank them. {CAVEAT}"
     )
-    return [Listing("Priors compared", note, ["map", "prior", *FIGURES.values()], rows, follows_case=True)] * bool(rows)
+    if len({row["prior"] for row in rows}) < 2:
+        return []
+    return [Listing("Priors compared", note, ["map", "prior", *FIGURES.values()], rows, follows_case=True)]
 
 
 def _subtitle(analysis: Analysis) -> str:
@@ -136,7 +139,8 @@ def recording_page(run: Run) -> Page:
         shown = {prior: _shown(source_map, sensors, spreads) for prior, source_map in maps.items()}
         measured = next((data for each in maps.values() if (data := sensors.measured(each)) is not None), None)
         traces = sensors.traces(first.condition)
-        viewer.add(Case(first.key, first.problem.times, shown, _note(analysis, first), measured, traces))
+        note, is_contrast = _note(analysis, first), first.condition in analysis.recording.contrasts
+        viewer.add(Case(first.key, first.problem.times, shown, note, measured, traces, is_contrast))
     omissions += [f"{name} was skipped: {s.skipped}." for name, s in run.solutions.items() if s.skipped]
     omissions += ["Some maps have no point spread."] * spreads.left_out
     # The first recording of a chain names itself in `after`, to no effect.

@@ -70,6 +70,7 @@ class Case:
     note: str = ""
     measured: Array | None = None  # (channels, times) µV; for a rhythm (channels, 1) µV²
     traces: Traces | None = None
+    is_contrast: bool = False  # it answers the user's question, so the page opens on one even if none finds anything
 
 
 def name_of(key: Key) -> str:
@@ -145,6 +146,7 @@ class Viewer:
         spec: Spec = {
             "key": case.key,
             "note": case.note,
+            "isContrast": case.is_contrast,
             "times": None if case.times is None else case.times[frames].round(6).tolist(),
             "maps": [self._shown(prior, shown, case, frames, with_frames) for prior, shown in case.maps.items()],
         }
@@ -198,6 +200,7 @@ class Viewer:
             "note": layer.note,
             "scale": vars(replace(scale, threshold=0) if masked else scale),
             "mask": self.store.array(values.T != 0, np.uint8) if masked else None,  # rounding would blur its edge
+            "isSpread": layer.role == "spread",
             "spiky": is_spiky(values),
             "values": self.store.matrix(values, 0.03 if kind == "draws" else STEP),
         }

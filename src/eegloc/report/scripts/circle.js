@@ -1,6 +1,6 @@
 // Links between regions, on a circle: the front is at the top and the left side on the left.
 
-import { html, number, svg } from "report/dom.js";
+import { html, number, percent, svg, unbroken } from "report/dom.js";
 
 const RADIUS = 190;
 const LISTED = 5;
@@ -9,11 +9,11 @@ function summary({ significant, pairs, links }) {
   if (significant === null) return `Not tested. The ${links.length} largest of ${pairs} pairs are drawn.`;
   if (!significant) return `None of ${pairs} pairs has p < 0.05, corrected over the pairs.`;
   const drawn = significant > links.length ? ` The ${links.length} strongest are drawn.` : "";
-  return `Pairs with p < 0.05, corrected over all ${pairs}: ${significant}.${drawn}`;
+  return `${significant} of ${pairs} pairs ${significant > 1 ? "have" : "has"} p < 0.05, corrected over the pairs.${drawn}`;
 }
 
 function worded([a, b, value, probability]) {
-  const place = probability === null ? "" : ` (probability of this very pair: ${Math.round(100 * probability)}%)`;
+  const place = probability === null ? "" : ` (probability of this very pair: ${percent(probability)})`;
   return `${a} and ${b}: ${number(value, 2)}${place}`;
 }
 
@@ -53,7 +53,7 @@ export function circle(network, regions, selected, select) {
     return text;
   });
   const title = [network.measure, network.unit].filter(Boolean).join(", ");
-  const listed = network.links.slice(0, LISTED).map((link) => html("li", {}, worded(link)));
+  const listed = network.links.slice(0, LISTED).map((link) => html("li", {}, ...unbroken(worded(link))));
   return html(
     "figure",
     { class: "card" },

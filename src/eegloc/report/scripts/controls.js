@@ -26,13 +26,23 @@ function addMenus(viewer) {
 
 function addPlay(viewer) {
   let timer = null;
-  byId("play").addEventListener("click", () => {
-    const step = () => viewer.setFrame((viewer.state.frame + 1) % (viewer.state.shown.times?.length ?? 1));
-    const interval = Math.max(35, Math.min(150, (1000 * SECONDS_PER_PLAY) / viewer.state.shown.times.length));
+  const pause = () => {
     clearInterval(timer);
-    timer = timer === null ? setInterval(step, interval) : null;
-    byId("play").textContent = timer === null ? "Play" : "Pause";
+    timer = null;
+    byId("play").textContent = "Play";
+  };
+  const step = () => {
+    const { frame, shown } = viewer.state;
+    if (shown.times) viewer.setFrame((frame + 1) % shown.times.length);
+    else pause();
+  };
+  byId("play").addEventListener("click", () => {
+    if (timer !== null) return pause();
+    timer = setInterval(step, Math.max(35, Math.min(150, (1000 * SECONDS_PER_PLAY) / viewer.state.shown.times.length)));
+    byId("play").textContent = "Pause";
   });
+  // The next step would replace a still layer that was just chosen.
+  byId("stage").addEventListener("change", ({ target }) => target.matches(".layer") && pause());
 }
 
 export function connectControls(viewer) {

@@ -21,6 +21,13 @@ export function setOptions(select, names, chosen) {
   select.value = chosen;
 }
 
+// "Posterior SD" becomes "posterior SD", and "Cohen's d" stays.
+export const inSentence = (label) => label.replace(/^[A-Z][a-z]+(?= |$)/, (word) => word.toLowerCase());
+
+// Text whose lines don't break at a hyphen, as in "insula-lh" or "-40".
+export const unbroken = (text) =>
+  text.split(/(\S*-\S*)/).map((part, i) => (i % 2 ? html("span", { class: "unbroken" }, part) : part));
+
 const withMinus = (text) => text.replace(/^-/, "−");
 
 export function number(value, digits = 3) {

@@ -16,6 +16,7 @@ export function listen(pane, viewer) {
   const cellAt = (spot) => scene.cells.find((each) => each.contains(...spot)) ?? scene.cells[0];
   // From the overview, it closes in on the view at `spot`; and on the vertex there, or else on the selected one.
   const zoom = (factor, spot) => {
+    if (factor <= 1 && state.zoom === 1) return;
     const { camera, hemisphere } = spot ? cellAt(spot) : state;
     const leaving = state.view === "overview" ? { view: null, camera, hemisphere } : {};
     const under = spot ? scene.pick(...spot, pane.picture) : -1;

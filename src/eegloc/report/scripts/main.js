@@ -1,7 +1,7 @@
 // Starts the page.
 
 import { chart } from "report/chart.js";
-import { byId, html } from "report/dom.js";
+import { byId, html, unbroken } from "report/dom.js";
 import { unpack } from "report/packing.js";
 import { Viewer } from "report/viewer.js";
 
@@ -29,20 +29,29 @@ const charts = new ResizeObserver((entries) =>
 );
 for (const box of document.querySelectorAll("[data-chart]")) charts.observe(box);
 
+for (const cell of document.querySelectorAll(".listing td.long")) cell.replaceChildren(...unbroken(cell.textContent));
+
 byId("copy")?.addEventListener("click", async ({ target }) => {
   getSelection().selectAllChildren(byId("paragraph"));
-  target.textContent = await navigator.clipboard.writeText(byId("paragraph").textContent).then(
-    () => "Copied",
-    () => "Selected: press Ctrl+C",
+  target.textContent = "Selected: press Ctrl+C";
+  // A page that is served over plain http has no clipboard, and any may be refused it.
+  await navigator.clipboard?.writeText(byId("paragraph").textContent).then(
+    () => (target.textContent = "Copied"),
+    () => {},
   );
 });
 
+// After an error the brain may show one map under another's name, so it is taken away.
+function fail(error) {
+  const words = `The brain can't be drawn (${error?.message}). Reload the page, in a browser from 2024 or later.`;
+  byId("viewer")?.replaceWith(html("p", { class: "notice" }, words));
+  for (const id of ["slices", "time-frequency", "connectivity"]) byId(id)?.remove();
+  console.error(error);
+}
+
 const { brain, cap, cases, palettes } = JSON.parse(byId("data").textContent);
 try {
-  if (cases.length) new Viewer(await brainFrom(brain), await unpack(cap), cases, palettes);
+  if (cases.length) new Viewer(await brainFrom(brain), await unpack(cap), cases, palettes, fail);
 } catch (error) {
-  byId("viewer").replaceWith(
-    html("p", { class: "notice" }, `The brain can't be drawn (${error.message}). Use a browser from 2023 or later.`),
-  );
-  throw error;
+  fail(error);
 }

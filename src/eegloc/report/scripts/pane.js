@@ -43,7 +43,7 @@ export class Pane {
     const sources = layer.kind === "spread" ? [] : map.sources;
     const dots = layer.kind === "configurations" ? map.configurations[draw].filter((source) => source >= 0) : null;
     const pins = dots ? [] : sources;
-    const regions = sources.filter((source) => source.radius !== null);
+    const regions = layer.mask ? [] : sources.filter((source) => source.radius !== null);
     const colouring = new Colouring(this.palettes, layer.scale, threshold);
     this.picture = {
       map,
@@ -91,7 +91,7 @@ export class Pane {
       draws && `Draw ${draw + 1} of ${draws}.`,
       layer.note,
       layer.spiky && scene.widened && "Points are drawn larger.",
-      regions.length && "Blue: the centre's 90% region.",
+      regions.length && "Blue holds a source's centre, 9 times in 10.",
       !scene.widened && regions.some(({ extent }) => extent) && "Dashed: its extent.",
     ];
     Object.assign(this.picture, { warning, note: notes.filter(Boolean).join(" ") });

@@ -2,7 +2,7 @@
 
 import { pointAt } from "report/camera.js";
 import { chart } from "report/chart.js";
-import { byId, html, milliseconds, number, place } from "report/dom.js";
+import { byId, html, inSentence, milliseconds, number, place } from "report/dom.js";
 import { unpack } from "report/packing.js";
 import { regionOf } from "report/tables.js";
 
@@ -22,14 +22,22 @@ function sourceReading({ map }, { rank, course, courseSd }, { shown, frame }) {
   };
 }
 
+// The layer whose time course goes with this one's value. An SD or a draw is no point on the estimate's curve.
+function curveFor(map, layer) {
+  if (layer.kind === "time" && !layer.mask) return layer;
+  if (layer.kind === "draws" || layer.isSpread) return null;
+  return map.layers.find((each) => each.kind === "time" && each.unit === layer.unit);
+}
+
 async function vertexReading({ map, layer, values, dots }, { shown, frame, picked }) {
-  const overTime = map.layers.find((each) => each.kind === "time");
-  const when = layer.kind === "time" ? ` at ${milliseconds(shown.times[frame])}` : `, ${layer.label.toLowerCase()}`;
+  const overTime = curveFor(map, layer);
+  const isMasked = layer.mask && values[picked] === 0;
+  const when = layer.kind === "time" ? ` at ${milliseconds(shown.times[frame])}` : `, ${inSentence(layer.label)}`;
   return {
     subject: `${map.prior}, this vertex`,
-    value: dots ? null : values[picked],
-    detail: layer.unit + when,
-    curve: overTime?.unit === layer.unit && { y: (await unpack(overTime.values)).row(picked), unit: layer.unit },
+    value: dots || isMasked ? null : values[picked],
+    detail: dots ? "" : (isMasked ? "Outside the clusters" : layer.unit) + when,
+    curve: overTime && { y: (await unpack(overTime.values)).row(picked), unit: layer.unit },
   };
 }
 
@@ -38,7 +46,7 @@ async function fill(box, picture, state) {
   const { subject, value, detail, curve } = source
     ? sourceReading(picture, source, state)
     : await vertexReading(picture, state);
-  const reading = value === null ? [] : [html("b", { class: "value" }, number(value)), ` ${detail}`];
+  const reading = value === null ? [detail] : [html("b", { class: "value" }, number(value)), ` ${detail}`];
   box.firstChild.replaceChildren(html("small", { class: "muted" }, subject), ...reading);
   box.lastChild.hidden = !curve;
   if (!curve) return;

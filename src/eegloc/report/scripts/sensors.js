@@ -85,7 +85,7 @@ export class Sensors {
       .forEach((canvas, i) => drawScalp(canvas, this.cap, [measured, fitted, residual][i], colouring));
     const left = power ? total(residual) / total(measured) : squares(residual) / squares(measured);
     const range = power ? `0 to ${number(high, 2)} µV²` : `±${number(high, 2)} µV`;
-    byId("scalp-note").textContent = `${range} · ${map.prior} leaves ${Math.round(100 * left) || 0}%`;
+    byId("scalp-note").textContent = `${range} · ${Math.round(100 * left) || 0}% unexplained by ${map.prior}`;
     byId("scalp-note").title = "The range of the colours, and the residual's share of the measured power.";
   }
 }

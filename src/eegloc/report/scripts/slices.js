@@ -1,7 +1,7 @@
 // Each source, and the selected point, on three planes of the MRI.
 
 import { pointAt } from "report/camera.js";
-import { byId, html, place } from "report/dom.js";
+import { byId, html, inSentence, place, unbroken } from "report/dom.js";
 import { circles, keysOf } from "report/marks.js";
 import { regionOf } from "report/tables.js";
 
@@ -97,7 +97,7 @@ export class Slices {
     for (const plane of planes) {
       plane.canvas.addEventListener("click", (event) => plane.pick(event) >= 0 && this.select(plane.pick(event)));
     }
-    const caption = html("figcaption", {}, html("b", {}, source.title), ` ${source.words}`);
+    const caption = html("figcaption", {}, html("b", {}, source.title), ...unbroken(` ${source.words}`));
     const root = html("figure", { class: "card" }, caption, html("div", {}, ...planes.map(({ canvas }) => canvas)));
     return { source, planes, root };
   }
@@ -128,7 +128,7 @@ export class Slices {
         meaning,
       ),
     );
-    const what = this.figures.length ? `${map.prior}, ${layer.label.toLowerCase()}, coloured as above.` : map.empty;
+    const what = this.figures.length ? `${map.prior}, ${inSentence(layer.label)}, coloured as above.` : map.empty;
     byId("slices-note").replaceChildren(what, ...keys);
     for (const { source, planes } of this.figures) for (const plane of planes) plane.paint(picture, source);
   }

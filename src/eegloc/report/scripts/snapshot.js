@@ -8,7 +8,8 @@ const [LINE, MARGIN, BAR] = [17, 12, 42]; // CSS pixels
 // The words above the brain and below it, as lines with a colour each.
 export function captionOf({ map, layer, note, warning, pins, dots }, { shown, frame, picked }) {
   const recording = document.querySelector("h1").textContent;
-  const when = layer.kind === "time" ? ` at ${milliseconds(shown.times[frame])}` : "";
+  const span = shown.times && ` from ${milliseconds(shown.times[0])} to ${milliseconds(shown.times.at(-1))}`;
+  const when = { time: shown.times && ` at ${milliseconds(shown.times[frame])}`, still: span }[layer.kind] ?? "";
   const title = [recording, ...Object.values(shown.key), map.prior, layer.label + when].filter(Boolean).join(", ");
   const verdict = document.querySelector("nav .verdict:not(.good)")?.textContent.trim();
   const marks = [
@@ -48,7 +49,7 @@ function wrapped(context, lines, width) {
 
 export function saveSnapshot(pane, state, pixel) {
   const [width, height] = [pane.canvas.width / pixel, pane.canvas.height / pixel];
-  const { layer, dots } = pane.picture;
+  const { layer, dots, threshold } = pane.picture;
   const caption = captionOf(pane.picture, state);
   const canvas = html("canvas");
   const context = canvas.getContext("2d");
@@ -69,9 +70,10 @@ export function saveSnapshot(pane, state, pixel) {
   write(above, MARGIN);
   write(below, bottom);
   if (!dots) {
+    const cut = threshold ? `; grey is under ${pane.find(".cut").textContent}` : "";
     context.drawImage(pane.find(".bar canvas"), width / 5, top + height + 6, 0.6 * width, 10);
     Object.assign(context, { fillStyle: INK, textAlign: "center" });
-    [number(layer.scale.low), layer.unit, number(layer.scale.high)].forEach((text, i) =>
+    [number(layer.scale.low), layer.unit + cut, number(layer.scale.high)].forEach((text, i) =>
       context.fillText(text, (0.2 + 0.3 * i) * width, top + height + 31),
     );
   }

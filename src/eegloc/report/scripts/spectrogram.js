@@ -56,8 +56,8 @@ export async function spectrogram(plot, kind, region, palettes) {
     ...(ticks.length > 1 ? ticks : [frequencies[0], frequencies.at(-1)]).map((f) =>
       label(LEFT - 4, y(f) + 4, "end", f),
     ),
-    label(LEFT + WIDTH / 2, bottom + 28, "middle", "s"),
-    label(0, TOP + HEIGHT / 2, "start", "Hz"),
+    label(LEFT + WIDTH / 2, bottom + 30, "middle", "s"),
+    label(LEFT - 22, TOP + HEIGHT / 2, "end", "Hz"),
     label(right + 22, TOP + 8, "start", number(scale.high)),
     label(right + 22, bottom, "start", number(scale.low)),
   );

@@ -21,6 +21,12 @@ const WHOLE_BRAIN = { view: "overview", camera: VIEWS.overview, zoom: 1, focus: 
 
 const leading = (maps) => maps.find((map) => map.counts) ?? maps[0];
 
+// A contrast that found nothing is still the answer, and one condition's map must not be taken for it.
+function openingCase(cases) {
+  const asked = cases.some((each) => each.isContrast) ? cases.filter((each) => each.isContrast) : cases;
+  return asked.find((each) => leading(each.maps).sources.length) ?? asked[0];
+}
+
 // A prior that says how sure it is opens first, beside the first of the others that finds a source.
 function openingPriors(maps) {
   const first = leading(maps);
@@ -29,9 +35,9 @@ function openingPriors(maps) {
 }
 
 export class Viewer {
-  constructor(brain, cap, cases, palettes) {
-    Object.assign(this, { brain, cases, drawing: false, stale: false });
-    const shown = cases.find((each) => leading(each.maps).sources.length) ?? cases[0];
+  constructor(brain, cap, cases, palettes, fail) {
+    Object.assign(this, { brain, cases, fail, drawing: false, stale: false });
+    const shown = openingCase(cases);
     this.scene = brain.cortex ? new CortexScene(brain) : new GlassScene(brain);
     this.sensors = new Sensors(cap, palettes, (time) => this.setFrame(nearest(this.state.shown.times, time)));
     this.panes = openingPriors(shown.maps).map(
@@ -113,10 +119,11 @@ export class Viewer {
         this.stale = false;
         await this.draw();
       }
-    } finally {
-      this.drawing = false;
-      byId("viewer").ariaBusy = false;
+    } catch (error) {
+      return this.fail(error); // it stays `drawing`, so nothing more is drawn
     }
+    this.drawing = false;
+    byId("viewer").ariaBusy = false;
   }
 
   async draw() {
