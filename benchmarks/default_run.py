@@ -24,12 +24,12 @@ from eegloc.pipeline.wiring.reports import report
 STUDY = 1000
 PREPARE = """
 import json, time
-import eegloc.api, eegloc.pipeline.stages.recording, eegloc.pipeline.stages.noise, eegloc.head.building
 times = [time.process_time()]
+import eegloc
 for _ in range(2):
     eegloc.prepare("config/data/sample_audvis_raw.fif", **{keys})
     times.append(time.process_time())
-print(json.dumps({{"imports": times[0], "first": times[1] - times[0], "second": times[2] - times[1]}}))
+print(json.dumps({{"first": times[1] - times[0], "second": times[2] - times[1]}}))
 """
 
 
@@ -68,8 +68,8 @@ def main(folder):
     )
     del keys["path"]
     times = measured([sys.executable, "-c", PREPARE.format(keys=keys)], folder)
-    cell = "{imports:.1f} s, {first:.2f} s and {second:.2f} s".format(**times)
-    cost("In Python: the imports, the first `eegloc.prepare`, and the second", cell)
+    cell = "{first:.2f} s and {second:.2f} s".format(**times)
+    cost("In Python: the first `eegloc.prepare`, with all imports, and the second", cell)
     seconds, size = index_time(folder)
     cost(f"The index of {STUDY:,} recordings", f"{seconds:.0f} s, {size / 1e6:.1f} MB")
 

@@ -1,10 +1,13 @@
 """The Python API gives all that the workflow gives."""
 
+import subprocess
+import sys
+
 import mne
 import numpy as np
 import pytest
 from studies import simulated_epochs
-from support import coarse_forward
+from support import SAMPLE, SAMPLE_KEYS, coarse_forward
 
 import eegloc
 
@@ -50,3 +53,9 @@ def test_a_comparison_after_another_recording_has_the_conditional_evidence(peopl
     assert evidence == [row["log_evidence"] for row in later.localize("minimum_norm", after=earlier).tables.fit]
     assert evidence != [row["log_evidence"] for row in later.compare(["minimum_norm"]).rows]
     assert compared.average is None
+
+
+def test_preparing_imports_no_library_that_takes_longer_than_the_work():
+    slow = {"scipy.signal", "scipy.stats", "scipy.interpolate", "matplotlib", "numba", "pandas", "sklearn", "snakemake"}
+    code = f"import sys, eegloc; eegloc.prepare({str(SAMPLE)!r}, **{SAMPLE_KEYS}); print(*{slow} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -76,8 +76,9 @@ class MaternField:
         return np.sqrt(inverse_diagonal(sparse.csr_array(precision)))[:, None]
 
     def correlate(self, columns: Array) -> Array:
-        """The correlation matrix times (sources, k)."""
-        return self.factor.solve(self.mass[:, None] * self.factor.solve(columns / self._sd)) / self._sd
+        """The correlation matrix times (sources, k). A few columns at a time stay in the processor's cache."""
+        solve, blocks = self.factor.solve, np.array_split(columns / self._sd, 1 + columns.shape[1] // 8, axis=1)
+        return np.hstack([solve(self.mass[:, None] * solve(block)) for block in blocks]) / self._sd
 
     def draw(self, random: np.random.Generator, count: int) -> Array:
         """(sources, count)."""
