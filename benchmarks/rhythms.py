@@ -204,11 +204,12 @@ def links(options: argparse.Namespace, random: np.random.Generator) -> None:
         courses = np.array([each.real + 0.5 * rhythm(random, BANDS[0]).real for each in shared]) / np.sqrt(1.25)
         level = band_passed(rest.get_data(), BANDS[0]).real.std() / 2
         modelled = lead_field.gain[..., 0] * space.areas, space.positions
-        for kind, (gain, at) in {"modelled": modelled, "whole": modelled, "real": (fields, places)}.items():
+        for head, active in product(options.heads, ("whole", "patch")):
+            gain, at = modelled if head == "modelled" else (fields, places)
             regions = space.region[KDTree(space.positions).query(at)[1]]
             centres = [at[regions == r][KDTree(at[regions == r]).query(middles[r])[1]] for r in pair]
             maps = np.transpose([patch(gain, at, centre, random) for centre in centres])
-            if kind == "whole":
+            if active == "whole":
                 maps = stats.zscore(gain @ (regions[:, None] == pair))
             raw = mne.io.RawArray(rest.get_data() + level * maps @ courses, rest.info)
             prepared = eegloc.prepare(raw, bands={"alpha": BANDS[0]})
@@ -218,9 +219,12 @@ def links(options: argparse.Namespace, random: np.random.Generator) -> None:
                 top = np.nanargmax(each.value)
                 ends = [space.region_names.index(name) for name in result.pairs[top]]
                 apart = min(np.linalg.norm(middles[ends] - middles[p], axis=1).max() for p in (pair, pair[::-1]))
-                scores.setdefault((kind, key[3]), []).append((apart == 0, apart < 0.035, each.probability[top]))
+                planted = result.pairs.index(tuple(space.region_names[r] for r in sorted(pair)))
+                score = apart == 0, apart < 0.035, each.p[planted] < 0.05, each.probability[top]
+                scores.setdefault((head, active, key[3]), []).append(score)
+    line = "strongest {:.2f}, or within 35 mm {:.2f}; significant {:.2f}; the strongest's probability {:.2f}"
     for key, each in scores.items():
-        print(*key, "strongest: {:.2f}, or within 35 mm: {:.2f}; probability {:.2f}".format(*np.nanmean(each, axis=0)))
+        print(*key, line.format(*np.nanmean(each, axis=0)))
 
 
 def false_links(options: argparse.Namespace, random: np.random.Generator) -> None:
@@ -259,6 +263,7 @@ if __name__ == "__main__":
     parser.add_argument("figure", choices=figures)
     parser.add_argument("--cases", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--heads", nargs="+", default=["modelled", "real"], help="for links")
     arguments = parser.parse_args()
     mne.set_log_level("ERROR")
     figures[arguments.figure](arguments, np.random.default_rng(arguments.seed))

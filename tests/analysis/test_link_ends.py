@@ -8,13 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oscillations import SFREQ, background, rhythm
 from scipy.linalg import subspace_angles
+from scipy.special import softmax
 
 from eegloc.analysis.coupling import BandSpectra, PhaseCoupling
-from eegloc.analysis.lagged import SensorSpectrum
+from eegloc.analysis.lagged import LaggedSubspace, SensorSpectrum
+from eegloc.analysis.link_ends import FLOOR, INVERSE_TEMPERATURE, _Fits, _scan, link_ends
 from eegloc.analysis.link_signals import LinkSignals
+from eegloc.analysis.region_maps import RegionMaps
 from eegloc.analysis.signals import RegionOperator
-from eegloc.base.arrays import complement
+from eegloc.base.arrays import complement, unit
+from eegloc.head.population import drawn_heads
 from eegloc.model.dynamics import Connectivity, Links
+from eegloc.model.head_error import HeadError
 
 PIECES, SPECTRAL = 32, (2 * SFREQ, SFREQ, (8, 13))
 N = PIECES * 2 * SFREQ
@@ -86,6 +91,35 @@ def test_the_strongest_links_are_the_planted_pairs_and_no_ghosts(problem, n_pair
     assert {frozenset(names[i]) for i in strongest} == set(map(frozenset, pairs))
     assert set(strongest) == set(np.argsort(-links.debiased)[:n_pairs])
     assert links.p[strongest].max() < 0.01 and (links.p < 0.05).sum() < 10
+
+
+@given(st.integers(0, 999), st.integers(1, 4))
+def test_a_scan_equals_the_density_of_the_map_that_projection_leaves(seed, k):
+    random, d = np.random.default_rng(seed), 9
+    factors, maps, mixtures = (random.standard_normal(shape) for shape in ((6, d, 2), (d, k), (k, k)))
+    *covariances, diffuse = factors @ factors.mT
+    candidates = RegionMaps(np.eye(d), np.array(covariances), np.arange(5), np.zeros(5), 5, diffuse, np.zeros((d, d)))
+    fits = _Fits(candidates, LaggedSubspace(maps, np.linalg.pinv(maps), np.eye(d)), 0)
+    found = _scan(candidates, [fits], mixtures[0], [*mixtures[1:]])
+    rows, power, logs = complement(mixtures[1:] @ maps.T) if k > 1 else np.eye(d), (maps**2).sum() / k, []
+    for each in covariances:
+        whole = rows @ (power * each / each.trace() + (1 + FLOOR * power) * np.eye(d)) @ rows.T
+        left = rows @ maps @ mixtures[0]
+        logs.append(-np.linalg.slogdet(whole)[1] / 2 - len(rows) / 2 * np.log(left @ np.linalg.solve(whole, left)))
+    assert found.probabilities == pytest.approx(softmax(INVERSE_TEMPERATURE * np.array(logs)), abs=1e-6)
+
+
+def test_clean_maps_from_a_misplaced_cap_do_not_make_a_wrong_region_certain(problem):
+    """A cap that is only turned and slipped leaves the fit perfect."""
+    random, space, slipped = np.random.default_rng(0), problem.space, HeadError(0, 4, 0.004, 0, 0, 0)
+    candidates, stated, right = RegionMaps.of(problem, np.ones(len(space), bool)), [], []
+    for head in drawn_heads(problem.electrodes, space, slipped, 30, random):
+        sources = random.choice(len(space), 2)
+        maps = unit((problem.whitener @ head @ problem.gain[:, sources, 0]).T).T
+        ends = link_ends(candidates, LaggedSubspace(maps, np.linalg.pinv(maps), 1e-8 * np.eye(len(maps))))
+        stated += [*ends.probabilities.max(axis=1)]
+        right += [*np.isin(ends.probabilities.argmax(axis=1), space.region[sources])]
+    assert len(right) > 50 and np.mean(right) > 0.6 and np.mean(stated) < np.mean(right) + 0.1
 
 
 @given(st.integers(0, 999), st.integers(0, 3))

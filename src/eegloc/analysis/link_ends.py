@@ -1,31 +1,30 @@
 """The separate sources whose scalp maps lie in a lagged subspace, and the regions that may hold each.
 
 Each is sought with the subspace's other directions projected out, as in RAP-MUSIC (Mosher and Leahy 1999), which
-leaves one map m. A candidate with the fields F gives m the covariance Λ = F F' + Σ, where Σ is the error of the map and
-of the head model. Only m's direction counts. In d dimensions its density is |Λ|^(-1/2) (m' Λ⁻¹ m)^(-d/2).
+leaves one map m. A candidate whose maps have the covariance S gives m the covariance Λ = S + Σ, where Σ is the error of
+the map and of the electrodes. Only m's direction counts. In d dimensions its density is |Λ|^(-1/2) (m' Λ⁻¹ m)^(-d/2).
 """
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
-from scipy import linalg, sparse
 from scipy.special import logsumexp, softmax
 
 from eegloc.analysis.lagged import LaggedSubspace
+from eegloc.analysis.region_maps import RegionMaps
 from eegloc.base.arrays import Array, complement, unit
-from eegloc.head.population import drawn_heads
 from eegloc.inverse.solvers.three_by_three import whitening
-from eegloc.model.problem import Problem
 
-HEADS, TYPICAL_SOURCES = 32, 2000
-MISMATCHES = (0.03, 1)  # shares of the head's expected error, between which the map's own fit chooses
-TANGENTIAL = 0.5  # the SD of a dipole's moment along the cortex, over that across it
-# For each mismatch. Σ is itself only estimated, and a head that is wrong has the wrong folds too. Set on pairs planted
-# in resting EEG, on modelled and five-tissue heads, for the highest mean log probability of the true regions.
-INVERSE_TEMPERATURES = np.array([[0.5], [0.25]])
+ROUGHNESS = (0.02, 2)  # times the variance of the electrodes' expected error. The map's own fit chooses between them
+# Σ is itself only estimated, and no candidate's maps are Gaussian. Set on 500 pairs planted in resting EEG, on
+# five-tissue heads, so that the likeliest regions are the true ones about as often as their probability says.
+INVERSE_TEMPERATURE = 0.5
+DIFFUSE_ODDS = 3  # over one source, beforehand. So a map that tells nothing is not located
 # The prior of a further end is (1 - r²) to this power. Without it, planted links were at times lost among ends
 # that nearly cancel each other.
 UNRELATED = 8
+FLOOR = 1e-6  # of a map's power, in each mode. It keeps Λ invertible in single precision
 
 
 @dataclass(frozen=True)
@@ -37,44 +36,25 @@ class LinkEnds:
     probabilities: Array  # (ends, regions) that each region holds it
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """A dipole at each source, and each region active as a whole. Every region is as likely as another."""
-
-    fields: Array  # (components, rank, candidates) whitened, in any unit
-    region: Array  # (candidates,)
-    log_prior: Array  # (candidates,)
-    n_regions: int
-    diffuse: Array  # (rank, rank) the covariance of maps of length 1, of activity that is spread over the brain
-    head_error: Array  # (rank, rank) that of what a wrong head adds to such a map
-
-    @classmethod
-    def of(cls, problem: Problem, allowed: Array) -> "Candidates":
-        """`allowed` is (sources,), true where there may be a source."""
-        space = problem.space
-        sources = np.flatnonzero(allowed & (space.region >= 0))
-        regions, member = np.unique(space.region[sources], return_inverse=True)
-        shares = space.areas[sources] / np.bincount(member, space.areas[sources])[member]
-        dipoles = problem.lead_field[:, sources].transpose(2, 0, 1)
-        dipoles[1:] *= np.where(space.on_surface[sources], TANGENTIAL, 1)
-        wholes = np.zeros((*dipoles.shape[:2], len(regions)))
-        wholes[0] = dipoles[0] @ sparse.csr_array((shares, (np.arange(len(sources)), member)))
-        fields = np.concatenate([dipoles, wholes], axis=2)
-        fields /= np.maximum(np.sqrt(np.einsum("orv,orv->v", fields, fields)), 1e-300)
-
-        gain = problem.gain[:, sources[:: 1 + len(sources) // TYPICAL_SOURCES]].reshape(len(problem.gain), -1)
-        gain = (gain - gain.mean(axis=0)) / np.maximum(np.linalg.norm(problem.whitener @ gain, axis=0), 1e-300)
-        typical = gain @ gain.T / gain.shape[1]
-        heads = drawn_heads(problem.electrodes, space, problem.head_error, HEADS, np.random.default_rng(0))
-        changes = problem.whitener @ (heads - np.eye(len(gain)))
-        return cls(
-            fields.astype(np.float32),
-            np.concatenate([regions[member], regions]),
-            np.log(np.concatenate([shares, np.ones(len(regions))]) / (2 * len(regions))),
-            len(space.region_names),
-            problem.whitener @ typical @ problem.whitener.T,
-            (changes @ typical @ changes.mT).mean(axis=0),
-        )
+@numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
+def _products(maps: Array, errors: Array, covariances: Array, scales: Array) -> tuple[Array, Array]:
+    """For each Λ = errors + scale × covariance: (k, k, candidates) M' Λ⁻¹ M of the (k, modes) maps, and log |Λ|.
+    The Cholesky factor of Λ goes on below it as L⁻¹ M."""
+    (k, d), n = maps.shape, len(covariances)
+    grams, log_sizes, rows = np.empty((k, k, n)), np.zeros(n), np.empty((d + k, d))
+    for c in range(n):
+        for i in range(d + k):
+            for j in range(min(i + 1, d)):
+                left = errors[i, j] + scales[c] * covariances[c, i, j] if i < d else maps[i - d, j]
+                for m in range(j):
+                    left -= rows[i, m] * rows[j, m]
+                rows[i, j] = np.sqrt(left) if i == j else left / rows[j, j]
+        for i in range(d):
+            log_sizes[c] += 2 * np.log(rows[i, i])
+        for i in range(k):
+            for j in range(k):
+                grams[i, j, c] = np.dot(rows[d + i], rows[d + j])
+    return grams, log_sizes
 
 
 @dataclass(frozen=True)
@@ -84,74 +64,56 @@ class _Scan:
     log_odds: float  # of one source against diffuse activity
 
 
-class _Metric:
-    """Inner products under one Σ, of the subspace's maps M and the candidates' fields F. F is scaled to the maps."""
+class _Fits:
+    """At one roughness, of every candidate, and last of diffuse activity. Let G = M' Λ⁻¹ M for the subspace's maps M,
+    and n be the unit vector across the k - 1 mixtures of them that are projected out. Then m lies along M G⁻¹ n and has
+    m' Λ⁻¹ m = 1 / n' G⁻¹ n, and what is left of Λ has the determinant |Λ| |G| n' G⁻¹ n."""
 
-    def __init__(self, candidates: Candidates, subspace: LaggedSubspace, mismatch: float) -> None:
-        (rank, k), power = subspace.maps.shape, (subspace.maps**2).sum(axis=0).mean()
-        root = np.linalg.cholesky(subspace.noise + mismatch * power * candidates.head_error)
-        whitener = linalg.solve_triangular(root, np.eye(rank), lower=True)
-        maps, fields = whitener @ subspace.maps, (whitener * np.sqrt(power)).astype(np.float32) @ candidates.fields
-        self.dimensions, self.log_size = rank - k + 1, np.log(root.diagonal()).sum()
-        self.maps = maps.T @ maps
-        grams, size = np.einsum("irv,jrv->ijv", fields, fields, dtype=float), self.maps.trace() / k
-        scales = size / np.maximum(np.trace(grams), 1e-300)
-        self.grams, self.cross = grams * scales, np.einsum("rk,orv->kov", maps, fields, optimize=True) * np.sqrt(scales)
-        diffuse = whitener @ candidates.diffuse @ whitener.T
-        diffuse = np.eye(rank) + diffuse * size / diffuse.trace()
-        self.diffuse_maps = maps.T @ np.linalg.solve(diffuse, maps)
-        self.diffuse_size = np.linalg.slogdet(diffuse)[1] / 2  # log |Λ|^(1/2)
+    def __init__(self, candidates: RegionMaps, subspace: LaggedSubspace, roughness: float) -> None:
+        axes, maps = candidates.axes, subspace.maps.T @ candidates.axes.T
+        power = (maps**2).sum(axis=1).mean()
+        errors = axes @ subspace.noise @ axes.T + power * (roughness * candidates.rough + FLOOR * np.eye(len(axes)))
+        covariances, precision = np.concatenate([candidates.covariances, [candidates.diffuse]]), np.linalg.inv(errors)
+        sizes = np.tensordot(covariances, precision, 2)  # each is scaled to the maps' own size, as Σ measures it
+        scales = (maps @ precision * maps).sum(axis=1).mean() / np.maximum(sizes, 1e-30)
+        grams, log_sizes = _products(maps, errors, covariances, scales)
+        roots = whitening(grams)
+        self.inverses, self.dimensions = np.einsum("kiv,kjv->vij", roots, roots), len(axes) - len(maps) + 1
+        self.log_sizes = log_sizes - 2 * np.log(np.einsum("iiv->iv", roots)).sum(axis=0)
 
-    def _log_density(self, maps: Array, others: Array) -> float:
-        """Of m, from M' Λ⁻¹ M, and but for |Λ|."""
-        removed = np.linalg.slogdet(others.T @ maps @ others)[1]
-        return float(-self.log_size - removed / 2 - self.dimensions / 2 * (np.linalg.slogdet(maps)[1] - removed))
-
-    def diffuse(self, others: Array) -> float:
-        return self._log_density(self.diffuse_maps, others) - self.diffuse_size
-
-    def focal(self, own: Array, others: Array) -> tuple[Array, Array]:
-        """Each candidate's log density and (components, candidates) moment. `own` (k,) and `others` (k, k - 1) are
-        mixtures of the maps. With B = I + F' F, |Λ| = |B| and m' Λ⁻¹ m = m' m - m' F B⁻¹ F' m."""
-        basis = np.column_stack([others, own])
-        along = np.tensordot(np.linalg.solve(np.linalg.cholesky(basis.T @ self.maps @ basis), basis.T), self.cross, 1)
-        outside = self.grams - np.einsum("kiv,kjv->ijv", along[:-1], along[:-1])
-        inverse_root = whitening(outside + np.eye(len(outside))[..., None] * (1 + 1e-9 * self.maps.trace()))
-        fitted = np.einsum("ijv,jv->iv", inverse_root, along[-1])
-        unexplained = np.maximum(1 - (fitted**2).sum(axis=0), 1e-12)
-        logs = np.log(np.einsum("iiv->iv", inverse_root).prod(axis=0)) - self.dimensions / 2 * np.log(unexplained)
-        return logs + self._log_density(self.maps, others), np.einsum("ijv,iv->jv", inverse_root, fitted)
+    def __call__(self, across: Array) -> tuple[Array, Array]:
+        """From n to each candidate's log density, and its G⁻¹ n."""
+        directions = self.inverses @ across
+        return ((self.dimensions - 1) * np.log(directions @ across) - self.log_sizes) / 2, directions
 
 
-def _scan(candidates: Candidates, metrics: list[_Metric], own: Array, found: list[Array]) -> _Scan:
+def _scan(candidates: RegionMaps, fits: list[_Fits], own: Array, found: list[Array]) -> _Scan:
     """Of one direction. What is projected out is the ends that are `found`, and all that is uncorrelated with both."""
-    others = np.array([*found, *complement(np.array([*found, own]))]).T
-    logs, moments = (np.array(each) for each in zip(*(metric.focal(own, others) for metric in metrics)))
-    level, best = np.unravel_index((logs + candidates.log_prior).argmax(), logs.shape)
-    direction = np.linalg.solve(metrics[level].maps, metrics[level].cross[..., best] @ moments[level, :, best])
-    mismatches = softmax(INVERSE_TEMPERATURES[0] * logs + candidates.log_prior).sum(axis=1)
-    posterior = mismatches @ softmax(INVERSE_TEMPERATURES * logs + candidates.log_prior, axis=1)
+    across = unit(np.linalg.pinv(np.array([*found, own]))[:, -1])
+    logs, directions = (np.array(each) for each in zip(*(fit(across) for fit in fits)))
+    focal, diffuse, prior = logs[:, :-1], logs[:, -1], candidates.log_prior
+    posterior = softmax(INVERSE_TEMPERATURE * focal + prior).sum(axis=0)
     return _Scan(
-        unit(direction),
+        unit(directions[np.unravel_index((focal + prior).argmax(), focal.shape)]),
         np.bincount(candidates.region, posterior, candidates.n_regions),
-        logsumexp(logs + candidates.log_prior) - logsumexp([metric.diffuse(others) for metric in metrics]),
+        logsumexp(focal + prior) - logsumexp(diffuse),
     )
 
 
-def link_ends(candidates: Candidates, subspace: LaggedSubspace) -> LinkEnds:
+def link_ends(candidates: RegionMaps, subspace: LaggedSubspace) -> LinkEnds:
     """A search starts from each of the subspace's axes. Then each end is scanned again, with the others known."""
-    metrics, k = [_Metric(candidates, subspace, mismatch) for mismatch in MISMATCHES], len(subspace.filters)
+    fits, k = [_Fits(candidates, subspace, roughness) for roughness in ROUGHNESS], len(subspace.filters)
     found: list[Array] = []
     for axis in np.eye(k):
         rest = complement(np.array(found)) if found else np.eye(k)
-        start = _scan(candidates, metrics, axis @ rest.T @ rest, found)
-        scan = _scan(candidates, metrics, start.direction, found)
+        start = _scan(candidates, fits, axis @ rest.T @ rest, found)
+        scan = _scan(candidates, fits, start.direction, found)
         apart = np.sum((rest @ scan.direction) ** 2) + 1e-300  # 1 - r², with r its correlation with those found
-        if scan.log_odds + UNRELATED * np.log(apart) > 0:
+        if scan.log_odds + UNRELATED * np.log(apart) > np.log(DIFFUSE_ODDS):
             found.append(scan.direction)
     probabilities = np.zeros((len(found), candidates.n_regions))
     for i, own in enumerate(found):
-        scan = _scan(candidates, metrics, own, found[:i] + found[i + 1 :])
+        scan = _scan(candidates, fits, own, found[:i] + found[i + 1 :])
         found[i], probabilities[i] = scan.direction, scan.probabilities
     directions = np.reshape(found, (-1, k)).T
     return LinkEnds(subspace.maps @ directions, np.linalg.pinv(directions) @ subspace.filters, probabilities)

@@ -12,7 +12,8 @@ import numpy as np
 
 from eegloc.analysis.coupling import SAME_SIGNAL
 from eegloc.analysis.lagged import SensorSpectrum
-from eegloc.analysis.link_ends import Candidates, link_ends
+from eegloc.analysis.link_ends import link_ends
+from eegloc.analysis.region_maps import RegionMaps
 from eegloc.analysis.signals import RegionOperator
 from eegloc.base.arrays import Array
 from eegloc.model.dynamics import Links
@@ -31,7 +32,7 @@ class LinkSignals:
         rows, probabilities = regions.rows @ problem.unwhitener, np.zeros((0, len(regions.rows)))
         if subspaces := spectrum.lagged_subspaces(np.random.default_rng(seed)):
             numbers = [problem.space.region_names.index(name) for name in regions.names]
-            candidates = Candidates.of(problem, np.isin(problem.space.region, numbers))
+            candidates = RegionMaps.of(problem, np.isin(problem.space.region, numbers))
             ends = [link_ends(candidates, subspace) for subspace in subspaces]
             own = np.vstack([each.filters for each in ends])
             rest = rows - rows @ np.hstack([each.maps for each in ends]) @ own
