@@ -25,36 +25,49 @@ UNIT = "pseudo-Z"
 # Of a field's power: real scalp maps differ from a model's by a good fifth of their amplitude. On patches in
 # five-tissue heads, planted in resting EEG, the error of localisation is level from 0.03 to 0.1.
 HEAD_ERROR = 0.05
-SOURCES_AT_ONCE = 1024  # their fields stay in the processor's cache
+SOURCES_AT_ONCE = 512  # their fields stay in the processor's cache
 Share = Annotated[float, Field(ge=0)]
 
 
 def best_orientations(passed: Array, noise: Array) -> Array:
     """(sources, 3) unit vectors o that maximise o' A o / o' B o, for (3, 3, sources) A and B."""
     size = np.trace(noise) + 1e-300
-    rows = whitening(noise / size + 1e-12 * np.eye(3)[..., None])  # a place may have only two fields
+    rows = whitening(noise / size, 1e-10)  # a place may have only two fields
     whitened = np.einsum("ikv,lkv->ilv", np.einsum("ijv,jkv->ikv", rows, passed / size), rows)
     best = np.einsum("ijv,iv->vj", rows, leading_vectors(whitened))
     return unit(best)
 
 
+def _grams(gain: Array, to_axes: Array, precisions: Array) -> Array:
+    """(2, 3, 3, sources): G' P G and G' P² G. P is diagonal along the axes, with these `precisions`. They are summed in
+    double precision, as rounding would turn an orientation where two have nearly the same power."""
+    powers = np.array([precisions, precisions**2], float)
+    grams = np.empty((2, 3, 3, gain.shape[1]))
+    for start in range(0, gain.shape[1], SOURCES_AT_ONCE):
+        part = slice(start, start + SOURCES_AT_ONCE)
+        fields = (to_axes @ np.ascontiguousarray(gain[:, part].transpose(2, 0, 1))).astype(float)
+        for i, j in combinations_with_replacement(range(3), 2):
+            grams[:, i, j, part] = grams[:, j, i, part] = powers @ (fields[i] * fields[j])
+    return grams
+
+
 def filters(gain: Array, whitener: Array, covariance: Array, loading: float) -> tuple[Array, Array]:
     """From the (channels, sources, components) gain and the whitened covariance: each place's orientation
-    (sources, components), and its filter (sources, rank) from whitened data to A m."""
+    (sources, components), and its filter (sources, rank) from whitened data to A m. Like the gain, they are in single
+    precision, so P and the whitener are scaled to about 1 for the sums."""
     variances, axes = np.linalg.eigh(covariance)
-    precisions = 1 / np.maximum(variances + loading, 1e-12 * variances[-1])
-    orientations, weights = np.ones(gain.shape[1:]), np.empty((gain.shape[1], len(axes)))
-    to_axes, from_axes, powers = axes.T @ whitener, precisions[:, None] * axes.T, np.array([precisions, precisions**2])
+    loaded, size = np.maximum(variances + loading, 1e-12 * variances[-1]), np.linalg.norm(whitener)
+    precisions, to_axes = (loaded[0] / loaded).astype(np.float32), (axes.T @ whitener / size).astype(np.float32)
+    gain, orientations = gain.astype(np.float32, copy=False), np.ones(gain.shape[1:], np.float32)
+    if gain.shape[2] == 3:
+        orientations[:] = best_orientations(*_grams(gain, to_axes, precisions))
+    from_axes = (precisions[:, None] * axes.T / size).astype(np.float32)
+    weights = np.empty((gain.shape[1], len(axes)), np.float32)
     for start in range(0, len(weights), SOURCES_AT_ONCE):
         part = slice(start, start + SOURCES_AT_ONCE)
-        fields = to_axes @ np.ascontiguousarray(gain[:, part].transpose(2, 0, 1), float)
-        if len(fields) == 3:
-            grams, product = np.empty((2, 3, 3, fields.shape[2])), np.empty_like(fields[0])
-            for i, j in combinations_with_replacement(range(3), 2):
-                grams[:, i, j] = grams[:, j, i] = powers @ np.multiply(fields[i], fields[j], out=product)
-            orientations[part] = best_orientations(*grams)
-        along = np.einsum("orv,ov->rv", fields, orientations[part].T.copy())
-        along /= np.maximum(precisions @ along**2, 1e-300)
+        moments = gain[:, part] * orientations[part]
+        along = to_axes @ sum(moments[..., i] for i in range(gain.shape[2]))
+        along /= np.maximum(precisions @ along**2, 1e-30)
         np.matmul(along.T, from_axes, out=weights[part])
     return orientations, weights
 
@@ -110,8 +123,8 @@ class Beamformer(Prior):
         loading = self.loading(problem, covariance, problem.data_covariance.n_samples)
         gain = problem.gain[..., :1] if self.orientation == "fixed" else problem.gain
         orientations, weights = filters(gain, problem.whitener, covariance, loading)
-        kernel = np.einsum("vo,vr->vor", orientations.astype(np.float32), weights.astype(np.float32))
-        norms = np.sqrt(np.einsum("vr,vr->v", weights, weights))
+        kernel = np.einsum("vo,vr->vor", orientations, weights)
+        norms = np.sqrt(np.einsum("vr,vr->v", weights, weights), dtype=float)
         scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
         details: Details = {
             "regularization": "auto" if self.regularization == "auto" else "fixed",

@@ -8,14 +8,15 @@ import numpy as np
 from eegloc.base.arrays import Array
 
 
-def whitening(matrices: Array) -> Array:
-    """The lower triangular W with W M W' = I, for positive definite M. Row by row, as in Gram-Schmidt."""
+def whitening(matrices: Array, floor: float = 0) -> Array:
+    """The lower triangular W with W M W' = I, for positive definite M. Row by row, as in Gram-Schmidt.
+    A row's variance counts as at least `floor`, for an M that may be singular."""
     rows = np.zeros(matrices.shape)
     for i in range(len(matrices)):
         overlaps = np.einsum("jkv,kv->jv", rows[:i], matrices[:, i])
         rows[i] = -np.einsum("jv,jkv->kv", overlaps, rows[:i])
         rows[i, i] = 1
-        rows[i] /= np.sqrt(matrices[i, i] - (overlaps**2).sum(axis=0))
+        rows[i] /= np.sqrt(np.maximum(matrices[i, i] - (overlaps**2).sum(axis=0), floor))
     return rows
 
 
