@@ -1,7 +1,7 @@
 """The scalp maps that activity in each region may give, in the heads that the recording may have.
 
 A candidate is a piece of a region with a dipole somewhere in it, or a region that is active as a whole. With F F' the
-second moment of its modelled fields, and M a drawn head, its maps have the covariance E[M F F' M']. A cap that is turned
+second moment of its modelled fields, and M a drawn head, its maps have the covariance E[M F F' M']. A turned cap
 moves a source and leaves its fit as good, so that error is always included. The electrodes' own errors spoil the fit,
 and are kept apart, for the data to say how large they are.
 """

@@ -194,9 +194,10 @@ def from_forward(forward: mne.Forward, channels: list[str], atlas: Atlas | None 
         else:
             frames = np.tile(sources_to_mri[:3, :3].T, (n, 1, 1))
         gain = along_frames(gain, frames @ axes.reshape(n, 3, 3).mT)
-    if not np.isfinite(gain).all():
+    powers = np.einsum("cvo,cvo->c", gain, gain)
+    if not np.isfinite(powers).all():
         raise InputError("head: the forward holds NaN or infinite values. Compute it again.")
-    if not gain.any(axis=(1, 2)).all():  # referenced to one electrode, which would bias depth weights
+    if not powers.all():  # referenced to one electrode, which would bias depth weights
         gain = gain - gain.mean(axis=0)
     positions, triangles = transformed(sources_to_mri, forward["source_rr"]), _mesh(parts)
     areas = np.ones(n) if triangles is None else Surface(positions, triangles).areas

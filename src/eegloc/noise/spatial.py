@@ -22,10 +22,11 @@ def smooth_guess(positions: Array) -> Array:
 def cross_validated(shapes: Array, targets: Array, guess: Array, n_samples: float) -> Array:
     """Each fold gives a (rank, rank) covariance to take directions from, in `shapes`, and one whose
     variance along them is wanted, in `targets`."""
+    guess = guess / np.median(np.linalg.eigvalsh(guess))
 
     def directions(covariance: Array) -> Array:
         typical = np.median(np.linalg.eigvalsh(covariance)[-max(1, min(len(guess), int(n_samples))) :])
-        weight = SMOOTH_WEIGHT / n_samples * typical / np.median(np.linalg.eigvalsh(guess))
+        weight = SMOOTH_WEIGHT / n_samples * typical
         return np.linalg.eigh(covariance + weight * guess)[1][:, ::-1]
 
     total, variances = shapes.sum(axis=0), []

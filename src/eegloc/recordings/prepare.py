@@ -18,7 +18,7 @@ from eegloc.recordings.covariances import TrialCovariances, of_rhythms
 from eegloc.recordings.dataset import Dataset
 from eegloc.recordings.electrodes import find_cap
 from eegloc.recordings.intervals import IntervalPower
-from eegloc.recordings.rhythms import BandPower, spectra
+from eegloc.recordings.rhythms import BandPower, padded_length, spectra
 from eegloc.recordings.settings import RecordingSettings
 from eegloc.recordings.timing import Span, find_baseline, find_windows
 
@@ -127,7 +127,7 @@ def prepare(
             changes.append(Change("trials", f"number {number}", "dropped", piece.reason, name))
             continue
         if len(kept[name]) % stride == 0 and len(densities) < 2 * SPECTRUM_PIECES and len(times) > 2:
-            densities.append(piece.n_trials * (np.abs(spectra(piece.data, sfreq)[1]) ** 2).sum(axis=1))
+            densities.append(piece.n_trials * (np.abs(spectra(piece.data)) ** 2).sum(axis=1))
         kept[name].append(number)
         identities.append((dataset.files[piece.identity[0]].identity, piece.identity[1]))
         if bands:
@@ -148,7 +148,8 @@ def prepare(
         noise_power.add("noise", 0, piece_data)
     quiet = offset_removed(np.array(background, np.float32), baseline) if background and not bands else None
 
-    frequencies = np.fft.rfftfreq(len(times), 1 / sfreq)
+    padded = padded_length(len(times))
+    frequencies = np.fft.rfftfreq(padded, 1 / sfreq)
     order = {name: i for i, name in enumerate(kept)}
     rhythms = sorted(power.rhythms(), key=lambda rhythm: order.get(rhythm.condition, 0))
     recording = Recording(
@@ -168,7 +169,7 @@ def prepare(
         changes=changes,
         checks=_checks(dataset, sensors, kept),
         frequencies=frequencies,
-        spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * len(times) / sfreq,
+        spectrum=np.mean(densities or np.zeros((1, 1, len(frequencies))), axis=0) * padded / sfreq,
         components=sensors.components,
         readout=sensors.readout,
         identities=np.array(identities, np.int64),

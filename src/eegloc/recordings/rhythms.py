@@ -26,12 +26,17 @@ def _shapes(n: int, padded: int) -> tuple[Array, Array]:
     return unit(np.array([np.ones(n), np.linspace(-1, 1, n)])), tapers.astype(np.float32)
 
 
-def spectra(data: Array, sfreq: float, padded: int | None = None) -> tuple[Array, Array]:
-    """Frequencies, and (channels, tapers, frequencies) coefficients whose squares sum to each channel's variance."""
-    padded = padded or data.shape[1]
+def padded_length(n_samples: int) -> int:
+    """An epoch's length is often prime, where the FFT is slowest."""
+    return fft.next_fast_len(n_samples, real=True)
+
+
+def spectra(data: Array) -> Array:
+    """(channels, tapers, frequencies of the padded length): their squares sum to each channel's variance."""
+    padded = padded_length(data.shape[1])
     trends, tapers = _shapes(data.shape[1], padded)
     level = (data - data @ trends.T @ trends).astype(np.float32)
-    return fft.rfftfreq(padded, 1 / sfreq), fft.rfft(level[:, None] * tapers, padded)
+    return fft.rfft(level[:, None] * tapers, padded)
 
 
 def band_weights(n_samples: int, sfreq: float, name: str | None, band: tuple[float, float]) -> Array:
@@ -84,9 +89,9 @@ class BandPower:
         self.sfreq, self.windows, self.bands = sfreq, windows, bands
         lengths = {window: length or stop - start for window, (start, stop) in windows.items()}
         self.tiles = {window: _tiles(span, lengths[window]) for window, span in windows.items()}
-        self.padded = {window: fft.next_fast_len(n_samples, real=True) for window, n_samples in lengths.items()}
+        padded = {window: padded_length(n_samples) for window, n_samples in lengths.items()}
         self.weights: dict[tuple[str | None, str | None], list[Array]] = {}
-        for (window, n_samples), (name, band) in product(self.padded.items(), bands.items()):
+        for (window, n_samples), (name, band) in product(padded.items(), bands.items()):
             self.weights[window, name] = [band_weights(n_samples, sfreq, name, band)]
             if name in flanked and (beside := flank_weights(n_samples, sfreq, band)).any():
                 self.weights[window, name].append(beside)
@@ -96,8 +101,7 @@ class BandPower:
         """`progress` is how far through its condition the piece is, from 0 to just under 1."""
         block = int(progress * MOST_BLOCKS)
         coefficients = {
-            window: np.hstack([spectra(data[:, tile], self.sfreq, self.padded[window])[1] for tile in tiles])
-            for window, tiles in self.tiles.items()
+            window: np.hstack([spectra(data[:, tile]) for tile in tiles]) for window, tiles in self.tiles.items()
         }
         for (window, band), weights in self.weights.items():
             products = [_products(coefficients[window], each / len(self.tiles[window])) for each in weights]
