@@ -11,6 +11,7 @@ from support import SAMPLE, SAMPLE_KEYS, place, resting
 import eegloc
 from eegloc.analysis.peaks import peaks_of
 from eegloc.base import storage
+from eegloc.base.arrays import complement
 from eegloc.base.errors import InputError
 from eegloc.config.priors import make_prior
 from eegloc.groups.operator import group_operator
@@ -89,6 +90,17 @@ def test_closed_forms_equal_lapack_s_even_where_eigenvalues_tie(seed, values):
     assert vector @ matrix @ vector / (vector @ vector) == pytest.approx(max(values))
     expected = np.linalg.inv(np.linalg.cholesky(matrix + np.eye(3)))
     assert np.allclose(whitening((matrix + np.eye(3))[..., None])[..., 0], expected)
+
+
+def test_a_region_s_filter_passes_its_maps_whole_with_the_least_power(small_forward, epochs):
+    problem, prior = eegloc.prepare(epochs, head=small_forward, clean=False).analysis.problems[0], make_prior("lcmv")
+    covariance = problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T
+    loaded = covariance + prior.loading(problem, covariance, problem.data_covariance.n_samples) * np.eye(
+        len(covariance)
+    )
+    (rows,), fields = prior.region_filters(problem, [np.array([5])]), problem.lead_field[:, 5]
+    assert np.allclose(np.linalg.norm(rows @ fields, axis=0), np.linalg.norm(fields, axis=0), rtol=1e-4)
+    assert np.abs(rows @ loaded @ complement(fields.T).T).max() < 1e-4 * np.abs(rows @ loaded).max()
 
 
 def test_a_place_with_two_fields_or_none_gets_a_finite_filter():

@@ -113,7 +113,7 @@ def test_what_can_t_be_measured_is_refused(keys, priors, message):
 
 @pytest.mark.parametrize(("prior", "gyri"), [("eloreta", ["precentral", "postcentral"]), ("dics", ["postcentral"])])
 def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyri):
-    """Under dics the right fist's fall in mu is weak, but for the top of the band: see docs/rhythms.md."""
+    """This person's mu covers only the top of its band, so the right fist's mean under dics is just -0.098."""
     keys = {
         "path": [data / "eegbci" / "S001" / f"S001R{run:02d}.edf" for run in (3, 7, 11)],
         "events": {"left": "T1", "right": "T2"},
@@ -129,5 +129,5 @@ def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyri
         for low, high in ((8, 13), (13, 30)):
             each = {row["frequency"] for row in own if low <= row["frequency"] <= high}
             far, near = ([mean(own, "value", f"{gyrus}-{s}", (0.5, 3.5), (f, f)) for f in each] for s in sides)
-            assert np.mean(far) < min(np.mean(near), 0 if (prior, hand, low) == ("dics", "right", 8) else -0.1)
+            assert np.mean(far) < min(np.mean(near), -0.09 if (prior, hand, low) == ("dics", "right", 8) else -0.1)
             assert gyrus != "postcentral" or min(far) < np.log10(0.75)

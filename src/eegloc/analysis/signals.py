@@ -13,6 +13,7 @@ from eegloc.base.arrays import Array, square_root, unit
 from eegloc.base.errors import InputError
 from eegloc.base.file_names import safe
 from eegloc.base.tables import write_table
+from eegloc.inverse.beamformer import Beamformer
 from eegloc.inverse.prior import Prior
 from eegloc.model.estimate import Estimate
 from eegloc.model.problem import Problem
@@ -70,15 +71,17 @@ def _operator(analysis: Analysis, prior: Prior, problem: Problem) -> Estimate:
 
 
 def region_components(analysis: Analysis, prior: Prior, problem: Problem, count: int) -> tuple[list[str], Array]:
-    """Region names, and (regions, count, channels) from V to the components that hold most of each one's power. Each
-    region has its own arbitrary unit."""
-    estimate, names, rows = _operator(analysis, prior, problem), [], []
-    for name, inside, _ in _patterns(problem.space, estimate.spatial):
-        weights = _principal_weights(problem, estimate, inside, count)
-        in_volts = np.tensordot(weights, estimate.spatial[inside], 2) @ problem.whitener
-        names.append(name)
-        rows.append(in_volts / np.linalg.norm(in_volts))
-    return names, np.array(rows)
+    """Region names, and (regions, count, channels) from V to the components that hold most of each one's power. A
+    beamformer has its own filter for a region. Each region has its own arbitrary unit."""
+    estimate = _operator(analysis, prior, problem)
+    regions = {name: inside for name, inside, _ in _patterns(problem.space, estimate.spatial)}
+    if isinstance(prior, Beamformer):
+        rows = prior.region_filters(problem, [*regions.values()])
+    else:
+        weights = ((_principal_weights(problem, estimate, inside, count), inside) for inside in regions.values())
+        rows = np.array([np.tensordot(each, estimate.spatial[inside], 2) for each, inside in weights])
+    in_volts = rows @ problem.whitener
+    return [*regions], in_volts / np.linalg.norm(in_volts, axis=(1, 2), keepdims=True)
 
 
 def region_operator(analysis: Analysis, prior: Prior, problem: Problem) -> RegionOperator:

@@ -25,6 +25,8 @@ UNIT = "pseudo-Z"
 # Of a field's power: real scalp maps differ from a model's by a good fifth of their amplitude. On patches in
 # five-tissue heads, planted in resting EEG, the error of localisation is level from 0.03 to 0.1.
 HEAD_ERROR = 0.05
+# As many as a dipole has. With four, a rhythm planted in a five-tissue head stood out less in its region.
+REGION_MODES = 3
 SOURCES_AT_ONCE = 512  # their fields stay in the processor's cache
 Share = Annotated[float, Field(ge=0)]
 
@@ -114,14 +116,31 @@ class Beamformer(Prior):
             return float(self.regularization * variances.sum() / len(problem.gain))
         return float(HEAD_ERROR * variances[-1] + np.sqrt(len(variances) / n_samples) * variances.mean())
 
+    def _made_from(self, problem: Problem) -> tuple[Array, Array, float]:
+        """The gain that `orientation` leaves, the whitened covariance, and its loading."""
+        assert problem.data_covariance is not None
+        covariance = problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T
+        gain = problem.gain[..., :1] if self.orientation == "fixed" else problem.gain
+        return gain, covariance, self.loading(problem, covariance, problem.data_covariance.n_samples)
+
+    def region_filters(self, problem: Problem, regions: list[Array]) -> Array:
+        """(regions, REGION_MODES, rank) from whitened data. With U the leading scalp maps of a region's sources,
+        (U' P U)⁻¹ U' P passes all of them whole (Limpiti et al. 2006). A filter for each place would turn to the
+        strongest rhythm there, and miss a weaker one that lies across it."""
+        gain, covariance, loading = self._made_from(problem)
+        precision, made = np.linalg.pinv(covariance + loading * np.eye(len(covariance)), hermitian=True), []
+        for inside in regions:
+            weighted = gain[:, inside] * np.sqrt(problem.space.areas[inside, None])
+            fields = problem.whitener @ weighted.reshape(len(gain), -1)
+            maps = np.linalg.eigh(fields @ fields.T)[1][:, -REGION_MODES:]
+            made.append(np.linalg.solve(maps.T @ precision @ maps, maps.T @ precision))
+        return np.array(made)
+
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fit_all(replace(problem, observations=[observation]))[0]
 
     def fit_all(self, problem: Problem) -> list[Estimate]:
-        assert problem.data_covariance is not None
-        covariance = problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T
-        loading = self.loading(problem, covariance, problem.data_covariance.n_samples)
-        gain = problem.gain[..., :1] if self.orientation == "fixed" else problem.gain
+        gain, covariance, loading = self._made_from(problem)
         orientations, weights = filters(gain, problem.whitener, covariance, loading)
         kernel = np.einsum("vo,vr->vor", orientations, weights)
         norms = np.sqrt(np.einsum("vr,vr->v", weights, weights), dtype=float)

@@ -145,7 +145,7 @@ def recording_page(run: Run) -> Page:
     omissions += ["Some maps have no point spread."] * spreads.left_out
     # The first recording of a chain names itself in `after`, to no effect.
     priors = {n: p.model_copy(update={"after": None}) if p.after == run.name else p for n, p in run.priors.items()}
-    rhythms = time_frequency_sentences(list(run.spectra.values()))
+    rhythms = time_frequency_sentences(run.spectra, priors)
     rhythms += connectivity_sentences(list(run.settings.connectivity), {name: priors[name] for name in run.networks})
     return Page(
         run.name,

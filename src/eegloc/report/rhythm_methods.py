@@ -4,6 +4,7 @@ from eegloc.analysis.coupling import FLIPS
 from eegloc.analysis.time_frequency import COMPONENTS
 from eegloc.analysis.wavelets import CYCLES
 from eegloc.base.prose import joined
+from eegloc.inverse.beamformer import REGION_MODES
 from eegloc.inverse.prior import Prior
 from eegloc.model.dynamics import TimeFrequency
 
@@ -26,13 +27,19 @@ def _measured_by(measures: list[str]) -> str:
     return f"Coupling between regions was measured by {joined([MEASURES[each] for each in measures])}."
 
 
-def time_frequency_sentences(results: list[TimeFrequency]) -> list[str]:
+def time_frequency_sentences(results: dict[str, TimeFrequency], priors: dict[str, Prior]) -> list[str]:
+    signals = [
+        f"a filter that passes its {REGION_MODES} leading scalp maps under {name} (Limpiti et al. 2006)"
+        if priors[name].adaptive
+        else f"the {COMPONENTS} leading components of its currents under {name}"
+        for name in results
+    ]
     return [
-        f"Each region's total power and phase locking were computed from the {COMPONENTS} leading components of its "
-        f"currents, by Morlet wavelets from {each.frequencies[0]:g} to {each.frequencies[-1]:g} Hz with f/2 cycles, "
+        f"Each region's total power and phase locking were computed from {joined(signals)}, "
+        f"by Morlet wavelets from {each.frequencies[0]:g} to {each.frequencies[-1]:g} Hz with f/2 cycles, "
         f"kept between {CYCLES[0]} and {CYCLES[1]}. Power is the log ratio to its geometric mean from "
         f"{each.baseline[0]:.3g} to {each.baseline[1]:.3g} s."
-        for each in results[:1]
+        for each in [*results.values()][:1]
     ]
 
 
