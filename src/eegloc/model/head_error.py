@@ -30,7 +30,7 @@ ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
 # What eegloc's own cortex adds: to its normals, in degrees, set on three segmented heads and MNE's sample_ecog; and
 # from a T1 to the sources' places, in m. Least-squares dipoles erred by 7.4 mm against FreeSurfer's 5.0 in that one,
 # and by 9.4 against 8.5 in MNE's sample. The mean distance is 1.6 SDs, so the T1 adds up to 3.4 mm, or 4 in MNI space.
-SEGMENTED_NORMAL, SEGMENTED_POSITION = 28, 0.004
+SEGMENTED_NORMAL, SEGMENTED_POSITION = 15, 0.004
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 

@@ -26,6 +26,7 @@ class Dipole:
 
     places: Array  # (draws, 3) m
     directions: Array  # (draws, 3) of its net current
+    sizes: Array  # (draws,) index into EXTENTS
     filters: Array  # (draws, rank): from whitened data to its moment in A m
 
 
@@ -110,4 +111,5 @@ class Currents:
         axis = np.linalg.svd(unit(moments), full_matrices=False)[2][0]
         axis *= -1 if axis @ self.normals[cell].sum(axis=0) < 0 else 1
         filters = (moments @ axis)[:, None] * sample.unmixing[mine[0], drawn.slot[mine]]
-        return Dipole(self.shapes.cells.places[cell], unit(moments), filters @ sample.turn @ self.shapes.basis)
+        filters = filters @ sample.turn @ self.shapes.basis
+        return Dipole(self.shapes.cells.places[cell], unit(moments), drawn.size[mine], filters)

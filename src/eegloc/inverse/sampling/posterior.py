@@ -81,7 +81,8 @@ class Posterior:
     def _source(self, found: Found, label: Array, observation: Observation) -> tuple[Source, Array]:
         """And the (sources,) density of its centre."""
         holders, dipole = np.flatnonzero(label >= 0), self.currents.dipole(found.sample, found.drawn, label)
-        density, fits = self.placement.density(dipole.places, dipole.directions), dipole.filters @ observation.data
+        density = self.placement.density(dipole.places, dipole.directions, dipole.sizes)
+        fits = dipole.filters @ observation.data
         over_time = 1 if self.problem.temporal_noise is None else np.diag(self.problem.temporal_noise)
         sd = np.sqrt(fits.var(axis=0) + (dipole.filters**2).sum(axis=1).mean() * observation.variance * over_time)
         sizes = found.drawn.size[holders, label[holders]]

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from eegloc.base.arrays import Array, fit_sphere
+from eegloc.base.arrays import Array, fit_sphere, unit
 from eegloc.inverse.sampling.cells import cells_of
-from eegloc.inverse.sampling.placement import patch_normals
+from eegloc.inverse.sampling.placement import mean_normals
 from eegloc.model.problem import Problem
 
-SIDE = 0.007  # m
+SIDE, PATCH = 0.007, 0.003  # m: of a cell, and the SD of the cortex whose mean normal a source has
 
 
 class Grid:
@@ -18,7 +18,7 @@ class Grid:
         # (cells, sources): each source's share of its cell
         self.shares = sparse.diags_array(1 / cells.areas) @ cells.sums @ sparse.diags_array(space.areas)
         self.eccentricity = np.linalg.norm(self.centres - fit_sphere(problem.electrodes)[0], axis=1)
-        normals = patch_normals(problem)
+        normals = unit(mean_normals(space, (PATCH,))[:, 0])
         self.normal_scatter = self.shares @ (normals[:, :, None] * normals[:, None]).reshape(-1, 9)
         order = np.lexsort((np.linalg.norm(space.positions - self.centres[self.of], axis=1), self.of))
         self.middles = order[np.searchsorted(self.of[order], np.arange(len(cells)))]  # the source nearest each centre
