@@ -17,6 +17,7 @@ class HeadError:
     cap_stretch: float = 0  # as a share of how digitised caps differ in shape
     anatomy: float = 0  # as a share of how real heads' conductors differ from the template's
     skull: float = 0  # of the logarithm of the skull ratio
+    depth: float = 0  # share of a source's distance from the nearest electrode, by which wrong tissues move it
 
     def within(self, ratios: tuple[float, float]) -> "HeadError":
         """With a skull ratio that is log-uniform over that range."""
@@ -27,10 +28,9 @@ GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between the
 SKULL = math.log(80 / 15) / math.sqrt(12)
 # What each kind of head leaves unknown of the conductor.
 ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
-# What eegloc's own cortex adds: to its normals, in degrees, set on three segmented heads and MNE's sample_ecog; and
-# from a T1 to the sources' places, in m. Least-squares dipoles erred by 7.4 mm against FreeSurfer's 5.0 in that one,
-# and by 9.4 against 8.5 in MNE's sample. The mean distance is 1.6 SDs, so the T1 adds up to 3.4 mm, or 4 in MNI space.
-SEGMENTED_NORMAL, SEGMENTED_POSITION = 15, 0.004
+# What eegloc's own cortex adds to its normals, in degrees, and a T1's tissues to the sources' places, in m. Set on
+# MNE's sample_ecog: the normals are a median 12 degrees from FreeSurfer's, and errors double towards the skull's base.
+SEGMENTED_NORMAL, SEGMENTED_POSITION, SEGMENTED_DEPTH = 15, 0.002, 0.11
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
 BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
 
@@ -53,6 +53,6 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
     if origin in ("mri", "tissues"):
         error = replace(error, normal=math.hypot(error.normal, SEGMENTED_NORMAL))
     if origin == "mri":
-        error = replace(error, position=math.hypot(error.position, SEGMENTED_POSITION))
+        error = replace(error, position=math.hypot(error.position, SEGMENTED_POSITION), depth=SEGMENTED_DEPTH)
     anatomy = ANATOMY[origin if own_mri else "template"]
     return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)

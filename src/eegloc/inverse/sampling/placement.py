@@ -14,7 +14,7 @@ import math
 import numba
 import numpy as np
 
-from eegloc.base.arrays import Array, fit_sphere, unit
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
 from eegloc.head.population import HEAD_RADIUS
 from eegloc.inverse.solvers.mesh import Mesh
 from eegloc.model.problem import Problem
@@ -71,7 +71,7 @@ class Placement:
         """`unresolved` is the SD of a draw's place that comes from rounding it."""
         self.unresolved = unresolved
         self.space, self.error, self.prior = problem.space, problem.head_error, prior
-        self.centre = fit_sphere(problem.electrodes)[0]
+        self.electrodes, self.centre = problem.electrodes, fit_sphere(problem.electrodes)[0]
         self.normals = use_normals * mean_normals(problem.space) / (np.radians(self.error.normal) / 2 + 1e-3)
 
     def density(self, places: Array, directions: Array, sizes: Array) -> Array:
@@ -79,9 +79,19 @@ class Placement:
         stride = 1 + len(places) // 90
         places, error = places[::stride], self.error
         lever = np.linalg.norm(places - self.centre, axis=1)
-        outwards = np.full(len(places), error.position**2 + self.unresolved**2)  # a cap slides, but stays on the scalp
+        depths = distances(places, self.electrodes).min(axis=1)
+        # A cap slides, but stays on the scalp.
+        outwards = error.position**2 + (error.depth * depths) ** 2 + self.unresolved**2
         along_scalp = outwards + (error.cap_shift**2 / HEAD_RADIUS**2 + np.radians(error.cap_turn) ** 2) * lever**2
         metrics = np.column_stack([unit(places - self.centre), 1 / along_scalp, 1 / outwards])
-        arguments = places, directions[::stride], sizes[::stride], metrics, self.space.positions, self.prior, self.normals
+        arguments = (
+            places,
+            directions[::stride],
+            sizes[::stride],
+            metrics,
+            self.space.positions,
+            self.prior,
+            self.normals,
+        )
         density = _true_places(*map(np.ascontiguousarray, arguments))
         return density / density.sum()
