@@ -63,6 +63,7 @@ onstart:
 
 
 onsuccess:
+    sys.stdout.reconfigure(errors="backslashreplace")  # on Windows, output to a file isn't UTF-8
     print(eegloc.finish())
 
 
