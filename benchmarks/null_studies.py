@@ -1,13 +1,14 @@
 """How often the group tests find something at p < 0.05 in simulated studies: python benchmarks/null_studies.py
 
-Each study draws its subjects from a pool of simulated ones (tests/simulated_studies.py). `--full` uses the
-product's whole mesh instead of 324 sources.
+Each study has subjects of its own (tests/simulated_studies.py), which its designs share. `--pool` draws them from
+so many instead. That is quicker, but what the pool has by chance is then in every study, and can halve a rate or
+double it. `--full` uses the product's whole mesh instead of 324 sources.
 """
 
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import count, islice
 from pathlib import Path
 
 import mne
@@ -30,32 +31,48 @@ UNEQUAL = {
 DOUBLED = dict.fromkeys(UNEQUAL, (Arm(strength=2), Arm()))
 
 
-def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[str, Callable[[], tuple[bool, bool]]]]:
-    """Each design's name, and a function that runs one study of it."""
-    random = simulator.random
+class Subjects:
+    """Simulated as they are asked for. `who` is a side, `both` for a contrast, or `people` for a model."""
 
-    def arms(data: str) -> tuple[Arm, Arm]:
-        return (UNEQUAL if is_null else DOUBLED)[data if data in UNEQUAL else "evoked"]
+    def __init__(self, simulator: Simulator, is_null: bool, pool: int | None) -> None:
+        self.simulator, self.is_null, self.pool, self.made = simulator, is_null, pool, {}
 
-    def person(data: str) -> tuple[dict[str, str], object]:
+    def next_study(self) -> None:
+        if self.pool is None:
+            self.made.clear()
+
+    def _person(self, data: str) -> tuple[dict[str, str], object]:
         """z sets the sources' strength. x is correlated with it by 0.6, and sets trials and noise."""
-        z = random.normal()
-        x = 0.6 * z + 0.8 * random.normal()
+        z = self.simulator.random.normal()
+        x = 0.6 * z + 0.8 * self.simulator.random.normal()
         noise = 1 if data == "bands" else np.exp(0.2 * x)
-        strength = np.exp(0.25 * z + (0 if is_null else 0.35 * x))
+        strength = np.exp(0.25 * z + (0 if self.is_null else 0.35 * x))
         arm = Arm(trials=int(np.clip(24 * np.exp(-0.4 * x), 10, 80)), strength=strength, noise=noise)
         cells = {"x": str(x), "z": str(z), "third": "ABC"[np.searchsorted([-0.43, 0.43], x)]}
-        return cells, simulator.contribution(data, {"a": arm})
+        return cells, self.simulator.contribution(data, {"a": arm})
 
-    @cache
-    def pool(data: str, who: str | int) -> list:
+    def _new(self, data: str, who: str | int) -> object:
         if who == "people":
-            return [person(data) for _ in range(2 * size)]
-        chosen = dict(zip("ab", arms(data))) if who == "both" else {"a": arms(data)[who]}
-        return [simulator.contribution(data, chosen) for _ in range(size)]
+            return self._person(data)
+        arms = (UNEQUAL if self.is_null else DOUBLED)[data if data in UNEQUAL else "evoked"]
+        return self.simulator.contribution(data, dict(zip("ab", arms)) if who == "both" else {"a": arms[who]})
+
+    def each(self, data: str, who: str | int) -> Iterator:
+        for number in count() if self.pool is None else self.simulator.random.permutation(self.pool):
+            if (data, who, number) not in self.made:
+                self.made[data, who, number] = self._new(data, who)
+            yield self.made[data, who, number]
+
+
+def designs(subjects: Subjects) -> Iterator[tuple[str, Callable[[], tuple[bool, bool]]]]:
+    """Each design's name, and a function that runs one study of it."""
+    simulator = subjects.simulator
 
     def drawn(n: int, data: str, who: str | int) -> list:
-        return [pool(data, who)[i] for i in random.choice(len(pool(data, who)), n, replace=False)]
+        return list(islice(subjects.each(data, who), n))
+
+    def in_third(level: str) -> Iterator:
+        return islice((row for row in subjects.each("trials", "people") if row[0]["third"] == level), 8)
 
     def contrast(data: str, name: str) -> Callable:
         return lambda: findings(simulator.one_group(drawn(10, data, "both")), name)
@@ -71,8 +88,7 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
 
     def balanced(formula: str, test: str) -> Callable:
         def run() -> tuple[bool, bool]:
-            people = drawn(80, "trials", "people")
-            rows = [row for level in "ABC" for row in [row for row in people if row[0]["third"] == level][:8]]
+            rows = [row for level in "ABC" for row in in_third(level)]
             rows = [(cells | {"half": "FM"[i % 2]}, made) for i, (cells, made) in enumerate(rows)]
             return findings(simulator.model(rows, formula, test))
 
@@ -93,7 +109,7 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
     yield "slope, currents", slope("trials", "currents")
     yield "slope, band power", slope("bands", "auto")
     yield "three levels, power", balanced("third + z", "third")
-    if is_null:
+    if subjects.is_null:
         yield "band power, noisy electrodes", contrast("sensors", "ratio")
         yield "two groups, noisy electrodes", groups("sensors", "auto")
         yield "interaction, power", balanced("x * half + z", "x:half")
@@ -102,7 +118,7 @@ def designs(simulator: Simulator, is_null: bool, size: int) -> Iterator[tuple[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500)
-    parser.add_argument("--pool", type=int, default=300)
+    parser.add_argument("--pool", type=int)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--effect", action="store_true", help="plant one, to measure power")
     parser.add_argument("--only", nargs="+", help="the names of designs")
@@ -110,10 +126,14 @@ def main() -> None:
     mne.set_log_level("ERROR")
     prepared = eegloc.prepare(ROOT / "config" / "data" / "sample_audvis_raw.fif", events=[3], epoch=[-0.2, 0.4])
     simulator = Simulator(prepared.analysis, per_hemisphere=TESTED_PER_HEMISPHERE if given.full else 162)
-    for name, run in designs(simulator, not given.effect, given.pool):
-        if not given.only or name in given.only:
-            clusters, regions = np.sum([run() for _ in range(given.studies)], axis=0)
-            print(f"{name:34}a cluster in {clusters:3}, a region in {regions:3} of {given.studies}", flush=True)
+    subjects = Subjects(simulator, not given.effect, given.pool)
+    runs = {name: run for name, run in designs(subjects) if not given.only or name in given.only}
+    counts = np.zeros((len(runs), 2), int)
+    for _ in range(given.studies):
+        subjects.next_study()
+        counts += [run() for run in runs.values()]
+    for name, (clusters, regions) in zip(runs, counts):
+        print(f"{name:34}a cluster in {clusters:3}, a region in {regions:3} of {given.studies}")
 
 
 if __name__ == "__main__":

@@ -84,9 +84,11 @@ def test_every_shuffle_gives_the_sandwich_t_of_a_plain_refit(seed, components):
     random = np.random.default_rng(seed)
     matrix = np.column_stack([np.ones(12), random.normal(size=(12, 2))])
     data, flips = 1e-9 * random.normal(3, 1, (12, 4, components)), sign_flips(12, 5, seed)
-    found = np.vstack(list(LinearModel(Design(matrix, np.array([[0, 0, 1.0]])), data).statistics(flips)))
+    model = LinearModel(Design(matrix, np.array([[0, 0, 1.0]])), data)
+    found = np.vstack(list(model.statistics(flips)))
     flat, nuisance, solver = data.reshape(12, -1), matrix[:, :2], np.linalg.inv(matrix.T @ matrix) @ matrix.T
-    residuals = flat - nuisance @ np.linalg.lstsq(nuisance, flat)[0]
+    residuals = model.null_residual_maker @ flat
+    assert 1e9 * (flat - residuals) == pytest.approx(1e9 * nuisance @ np.linalg.lstsq(nuisance, flat - residuals)[0])
     for signs, t in zip(flips.signs, found):
         slopes = solver @ (y := signs[:, None] * residuals)
         variances = solver[2] ** 2 / (1 - np.diag(matrix @ solver)) @ (y - matrix @ slopes) ** 2
@@ -120,6 +122,36 @@ def test_a_correlated_nuisance_and_unequal_noise_give_no_effect():
     assert 0.015 < np.mean(found) < 0.085
 
 
+def interaction(random, n=24):
+    """Its design, and the column that it is a slope on."""
+    z, half = random.normal(size=n), np.tile([0.5, -0.5], n // 2)
+    x = 0.6 * z + 0.8 * random.normal(size=n)
+    return Design(np.column_stack([np.ones(n), x, half, z, x * half]), np.eye(5)[4:]), x
+
+
+def test_the_nuisance_is_fitted_as_if_each_subject_s_variance_were_known():
+    random = np.random.default_rng(0)
+    design, x = interaction(random)
+    deviations, nuisance = np.exp(0.4 * x)[:, None], design.matrix[:, :4]
+    data = deviations * random.normal(size=(24, 4000))
+    best = data - nuisance @ np.linalg.lstsq(nuisance / deviations, data / deviations)[0]
+    found, plain = (each.null_residual_maker @ data for each in (LinearModel(design, data[..., None]), design))
+    assert np.linalg.norm(found - best) < 0.2 * np.linalg.norm(plain - best)
+
+
+@pytest.mark.parametrize("n_points", [1, 300])
+def test_an_interaction_keeps_its_level_where_noise_goes_with_its_column(n_points):
+    """An unweighted fit of the nuisance finds a cluster in under 2% of the larger maps."""
+    random, found, line = np.random.default_rng(0), [], sparse.eye_array(n_points, k=1)
+    for seed in range(500):
+        design, x = interaction(random)
+        noise = ndimage.gaussian_filter1d(random.normal(size=(24, n_points)), 2)
+        data, tester = np.exp(0.5 * x)[:, None] * noise, permutation.Tester(design, 41, seed)
+        test = tester.clusters(data[..., None, None], sparse.csr_array(line + line.T), 0.2)
+        found.append((tester.p_values(test.sizes, test.null) < 0.05).any())
+    assert 0.03 <= np.mean(found) <= 0.07
+
+
 def test_the_skewness_is_that_of_a_difference_of_means():
     """An exponential variable's variance is its scale squared, and its third cumulant twice that cubed."""
     scales = np.repeat([2, 1], [120, 200])[:, None]
@@ -143,10 +175,10 @@ def test_a_shuffle_s_skewness_is_that_of_the_shuffled_data(seed):
 @given(SEEDS, st.sampled_from([1, 3]))
 def test_an_offset_is_permuted_with_its_subject_and_never_flipped(seed, components):
     design, (data, offset) = Design.two_groups(3, 4), np.random.default_rng(seed).normal(size=(2, 7, 5, components))
-    data -= data.mean(axis=0)  # as the nuisance is taken off before the flips
-    offset -= offset.mean(axis=0)
+    model = LinearModel(design, data, offset)
+    data = np.tensordot(model.null_residual_maker, data, 1)  # as the nuisance is taken off before the flips
     for shuffles in sign_flips(7, 6, seed), all_permutations(design, 100):
-        found = np.vstack(list(LinearModel(design, data, offset).statistics(shuffles)))
+        found = np.vstack(list(model.statistics(shuffles)))
         for rows, signs, t in zip(shuffles.rows[:6], shuffles.signs, found):
             shuffled = (signs[:, None, None] * data + offset)[np.argsort(rows)]
             assert t == pytest.approx(next(LinearModel(design, shuffled).statistics(sign_flips(7, 1, 0)))[0], abs=2e-3)

@@ -16,6 +16,7 @@ from numba import njit
 from scipy.special import fdtri
 
 from eegloc.base.arrays import Array
+from eegloc.groups.nuisance import weighted_residual_maker
 from eegloc.groups.shuffles import Shuffles
 from eegloc.model.design import Design
 
@@ -47,7 +48,7 @@ def _ratios(projections: Array, squares: Array, eigenvalues: Array, is_signed: b
 
 
 class LinearModel:
-    """Freedman and Lane's scheme: the nuisance columns are taken off, and what is left is shuffled.
+    """Freedman and Lane's scheme: the nuisance columns are taken off (see nuisance.py), and what is left is shuffled.
 
     With an `offset` o, t is that of y + o, and a flip of signs s gives that of s y + o."""
 
@@ -57,6 +58,11 @@ class LinearModel:
         self._has_offset, terms = offset is not None, [data] if offset is None else [data, offset]
         spans = [slice(start, start + TESTS_AT_ONCE) for start in range(0, self.n_tests, TESTS_AT_ONCE)]
         self._tiles = [self._null_residuals([term[:, span] for term in terms]) for span in spans]
+        # tr(S²) of each test, for `critical_values`
+        self._spreads = [(np.einsum("ast,bst->abt", tile, tile) ** 2).sum(axis=(0, 1)) for tile in self._tiles]
+        self.null_residual_maker = design.null_residual_maker
+        if design.nuisance_basis.size:
+            self._weight_nuisance()
         self._squares = [self._squared(tile) for tile in self._tiles]
         # y'V y = Σ w y² + Σ λ (v'y)², with few eigenvectors v. So a shuffle costs a few products with the data.
         values, vectors = np.linalg.eigh(design.variance_form - np.diag(design.variance_weights))
@@ -72,6 +78,16 @@ class LinearModel:
         sizes, whole = (np.sqrt(np.einsum("cast,cast->t", each, each)) for each in (residuals, data))
         scaled = residuals / np.where(sizes > 1e-9 * whole, sizes, np.inf)
         return scaled.reshape(len(data), -1, data.shape[3]).astype(np.float32)
+
+    def _weight_nuisance(self) -> None:
+        """Fits it again to y, by the variances that the plain fit's residuals show."""
+        n = len(self.design)
+        gram = np.zeros((n, n))
+        for tile in self._tiles:
+            gram += (tile[:, :n] @ tile[:, :n].transpose(0, 2, 1)).sum(axis=0)
+        self.null_residual_maker = weighted_residual_maker(self.design, gram)
+        for tile in self._tiles:
+            tile[:, :n] = self.null_residual_maker.astype(np.float32) @ tile[:, :n]
 
     def _squared(self, tile: Array) -> Array:
         """(s y + o)² = (y² + o²) + s (2 y o)"""
@@ -101,5 +117,4 @@ class LinearModel:
         Components with the scatter S vary in k = tr(S)² / tr(S²) directions, which no shuffle changes."""
         grid = np.linspace(1, self.n_components, 50)
         sizes = np.sqrt(fdtri(grid * len(self.design.contrast), grid * self.design.freedom, 1 - p))
-        spreads = [(np.einsum("ast,bst->abt", tile, tile) ** 2).sum(axis=(0, 1)) for tile in self._tiles]
-        return np.interp(1 / np.maximum(np.concatenate(spreads), 1e-9), grid, sizes).astype(np.float32)
+        return np.interp(1 / np.maximum(np.concatenate(self._spreads), 1e-9), grid, sizes).astype(np.float32)

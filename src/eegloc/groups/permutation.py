@@ -80,7 +80,7 @@ class Statistic:
         """Each shuffle's (tests,) t, before and after any correction for skewness."""
         gammas = np.zeros(len(shuffles))
         if self.is_skewed:
-            gammas = skewness(self.model.design, self.data[..., 0], shuffles)
+            gammas = skewness(self.model.design, self.model.null_residual_maker @ self.data[..., 0], shuffles)
         return ((t, unskewed(t, float(gamma))) for t, gamma in zip(self._guarded(shuffles), gammas))
 
 

@@ -32,9 +32,9 @@ def _drawn(residuals: Array) -> Array:
     return residuals[:, chosen] / (lengths[chosen] if weights[-1] else 1)
 
 
-def skewness(design: Design, data: Array, shuffles: Shuffles) -> Array:
-    """(shuffles,) γ of (subjects, tests), for a design that tests one column."""
-    drawn = _drawn(design.null_residual_maker @ data)
+def skewness(design: Design, null_residuals: Array, shuffles: Shuffles) -> Array:
+    """(shuffles,) γ of (subjects, tests) without the nuisance columns, for a design that tests one column."""
+    drawn = _drawn(null_residuals)
     cubes = (design.tested_basis[:, 0] / np.maximum(np.diag(design.residual_maker), 1e-9)) ** 3
     found = np.zeros(len(shuffles))
     for number, (rows, signs) in enumerate(zip(shuffles.rows, shuffles.signs)):

@@ -57,6 +57,12 @@ class Design:
         return self.residual_maker + self.tested_basis @ self.tested_basis.T
 
     @cached_property
+    def nuisance_basis(self) -> Array:
+        """(subjects, columns - tested) orthonormal: what the model spans under the null hypothesis."""
+        values, vectors = np.linalg.eigh(self.null_residual_maker)
+        return vectors[:, values < 0.5]
+
+    @cached_property
     def variance_weights(self) -> Array:
         """(subjects,) w = q² / (1 - h), for the tested basis q and the leverage h. With residuals e, Σ w e² is the
         HC2 variance of q'y (MacKinnon and White 1985), which lets every subject have a variance of their own."""
