@@ -24,6 +24,7 @@ from eegloc.groups.study import Study
 from eegloc.groups.subjects import Sample
 from eegloc.groups.tables import TABLES, cluster_rows, source_rows, tables_of
 from eegloc.groups.template import morph_sources, template, turn_to_template
+from eegloc.groups.timeline import Course, Whole
 from eegloc.groups.unbiased import band_power
 from eegloc.groups.values import quantity_of
 from eegloc.head.building import build_anatomy
@@ -183,7 +184,7 @@ def test_averages_are_never_compared_by_power(strong, weak):
 def test_groups_of_the_same_subjects_are_paired_by_name(strong):
     def raised(each, gain):
         power = each.parts[A].measures["power"]
-        return [replace(each, parts={A: Part(1, None, {"log power": replace(power, points=power.points + gain)})})]
+        return [replace(each, parts={A: Part(1, Whole(), {"log power": replace(power, points=power.points + gain)})})]
 
     own = {subject: 1000 * i for i, subject in enumerate(strong)}  # far more than the change, which is 10
     before = {subject: raised(made[0], own[subject]) for subject, made in reversed(strong.items())}
@@ -202,8 +203,8 @@ def test_a_paired_test_of_power_is_symmetric_when_one_side_is_noisier():
             "current": Measure((odd + even) / 2, nowhere, "nAm"),
             "power": Measure((odd * even).sum(axis=-1, keepdims=True), nowhere[:, :1], "nAm²"),
         }
-        parts = {A: Part(10, np.zeros(1), measures, half_gap=(odd - even) / 2)}
-        return [Contribution("r", parts, ["all"], np.zeros(20_000), nowhere, {}, {}, 60, has_trials=True)]
+        parts = {A: Part(10, Course(np.zeros(1)), measures, half_gap=(odd - even) / 2)}
+        return [Contribution("r", parts, ["all"], np.zeros(20_000), nowhere, {}, 60, has_trials=True)]
 
     study = study_of("power", pre={s: session(2) for s in "xyz"}, post={s: session(0.2) for s in "xyz"})
     tested = study.values(A).tested.data
@@ -360,6 +361,12 @@ def test_a_small_noisy_group_does_not_seem_to_have_less_power(simulator):
         return findings(simulator.two_groups(*chosen))[0]
 
     assert np.mean([found() for _ in range(400)]) < 0.09
+
+
+def test_a_course_is_read_at_another_sampling_rate_s_times():
+    own, shared = Course.of_samples(np.arange(52) / 256), Course.of_samples(np.arange(1, 50) / 250)
+    ramp = own.times[None, :, None].astype(np.float32)
+    assert own.resampled(ramp, shared)[0, 1:-1, 0] == pytest.approx(shared.times[1:-1], rel=1e-5)
 
 
 def test_a_subject_counts_once_however_many_recordings(strong, weak):

@@ -37,8 +37,7 @@ def on_vertices(each: GroupMap, template: Template) -> dict[str, Array]:
 
 
 def _save(stem: str, each: GroupMap, values: Array, template: Template) -> None:
-    times = np.zeros(1) if each.times is None else each.times
-    as_stc(template.space, values, times[0], np.ptp(times) / (len(times) - 1) if len(times) > 1 else 1).save(stem)
+    as_stc(template.space, values, *each.timeline.start_and_step).save(stem)
 
 
 def write_maps(folder: Path, result: GroupResult, template: Template, prior: str) -> None:

@@ -6,20 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from eegloc.analysis.maps import source_maps
+from eegloc.analysis.maps import SourceMap, source_maps
 from eegloc.analysis.problems import Analysis, Solution
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.groups.operator import Operator, squared
-from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, Resolution, described, steps
+from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, Resolution, described
 from eegloc.groups.peak_region import landings
 from eegloc.groups.sensor_noise import levelled, sensor_noise
 from eegloc.groups.spreading import spread
 from eegloc.groups.template import Template, has_deep, morph_sources, turn_to_template
+from eegloc.groups.timeline import Course, Whole, steps
 from eegloc.groups.unbiased import Split, band_power, evoked_maps, split_trials
 from eegloc.head.lead_field import LeadField
 from eegloc.model.problem import Problem
-from eegloc.model.recording import Trials
+from eegloc.model.recording import Recording, Trials
 
 Parts = Iterator[tuple[Key, Part]]
 
@@ -74,7 +75,7 @@ def _evoked(analysis: Analysis, split: Split | None, window: str, operator: Oper
         measures["power"] = replace(morph.scalar(each.power, squared(unit)), stand_ins=stand_ins)
         half_gap = None if each.half_gap is None else morph.vector(operator(each.half_gap), unit).points
         n_trials = analysis.noise.levels[each.name, window, None].n_trials
-        yield (each.name, window, None), Part(n_trials, times @ steps(times), measures, half_gap=half_gap)
+        yield (each.name, window, None), Part(n_trials, Course.of_samples(times), measures, half_gap=half_gap)
 
 
 def _log10(power: Array) -> Array:
@@ -82,9 +83,17 @@ def _log10(power: Array) -> Array:
     return np.log10(np.where(power == 0, 1, power))
 
 
+def _whole(recording: Recording, window: str | None) -> Whole:
+    if window not in recording.windows:
+        return Whole()
+    start, stop = recording.windows[str(window)]
+    return Whole((recording.times[start], recording.times[stop - 1]))
+
+
 def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator: Operator, morph: Morph) -> Parts:
     recording, sensors, unit = analysis.recording, sensor_noise(analysis, operator), squared(operator.unit)
     powers, logs, noises, counts = {}, {}, {}, {}
+    whole = _whole(recording, where[0])
     for name, rhythm in recording.rhythms_in(*where).items():
         powers[name], logs[name] = band_power(rhythm, operator)
         noises[name], counts[name] = sensors.power(rhythm.covariance), int(rhythm.sizes.sum())
@@ -94,37 +103,42 @@ def _rhythmic(analysis: Analysis, where: tuple[str | None, str | None], operator
         correction = morph.region_means(logs[name] - _log10(powers[name]))
         log_power = replace(log_power, regions=_log10(power.regions) + correction)
         measures: dict[Quantity, Measure] = {"power": power, "log power": log_power}
-        yield (name, *where), Part(counts[name], None, measures, sensor_noise=morph.scalar(noises[name], unit))
+        yield (name, *where), Part(counts[name], whole, measures, sensor_noise=morph.scalar(noises[name], unit))
     for name, contrast in recording.contrasts.items():
         usual = np.mean([noises[each] for each in contrast.weights], axis=0)
         level = contrast.of({c: levelled(logs[c], powers[c], noises[c], usual) for c in contrast.weights})
         ratio = replace(morph.scalar(contrast.of(logs), "log10 ratio"), stand_ins=[morph.scalar(level, "log10 ratio")])
-        yield (name, *where), Part(contrast.n_trials(counts), None, {"log power": ratio})
+        yield (name, *where), Part(contrast.n_trials(counts), whole, {"log power": ratio})
+
+
+def _spread_strength(values: Array, unit: str, morph: Morph) -> Measure:
+    """Of (sources, steps). A source that stands for several vertices is still one source."""
+    space = morph.template.space
+    counts = np.maximum(np.bincount(morph.source, space.cortical), 1)
+    shares = values[morph.source] * (space.cortical / counts[morph.source])[:, None]
+    return replace(morph.scalar(values, unit), points=spread(space, shares)[morph.template.tested, :, None])
+
+
+def _posterior_part(each: SourceMap, whole: Whole, morph: Morph) -> Part:
+    if each.estimate is not None and each.estimate.activity is not None:
+        return Part(each.n_trials, whole, {"activity": morph.scalar(each.estimate.activity[:, None], "probability")})
+    values = each.values if each.is_comparison else np.abs(each.values)
+    if each.problem.is_rhythm:
+        return Part(each.n_trials, whole, {"strength": morph.scalar(values, each.unit)})
+    times = each.problem.sample_times
+    strength = _spread_strength(values @ steps(times), each.unit, morph)
+    return Part(each.n_trials, Course.of_samples(times), {"strength": strength})
 
 
 def _posteriors(analysis: Analysis, solution: Solution, morph: Morph) -> Parts:
-    template = morph.template
     for each in source_maps(analysis, solution):
-        key, times = (each.condition, each.problem.window, each.problem.band), each.problem.times
+        key = each.condition, each.problem.window, each.problem.band
         if each.declined:
             raise InputError(
                 f"Its group needs the map '{described(key)}', and this prior gives none: {each.declined}. "
                 "Use another prior for the group, or `exclude` the recording."
             )
-        if each.estimate is not None and each.estimate.activity is not None:
-            activity = morph.scalar(each.estimate.activity[:, None], "probability")
-            yield key, Part(each.n_trials, None, {"activity": activity})
-            continue
-        values = each.values if each.is_comparison else np.abs(each.values)
-        if times is not None:
-            values, times = values @ steps(times), times @ steps(times)
-        strength = morph.scalar(values, each.unit)
-        if times is not None:  # a source that stands for several vertices is still one source
-            cortical = template.space.cortical
-            counts = np.maximum(np.bincount(morph.source, cortical), 1)
-            shares = values[morph.source] * (cortical / counts[morph.source])[:, None]
-            strength = replace(strength, points=spread(template.space, shares)[template.tested, :, None])
-        yield key, Part(each.n_trials, times, {"strength": strength})
+        yield key, _posterior_part(each, _whole(analysis.recording, each.problem.window), morph)
 
 
 def _gathered(name: str, analysis: Analysis, own: Parts, morph: Morph) -> Contribution:
@@ -141,7 +155,6 @@ def _gathered(name: str, analysis: Analysis, own: Parts, morph: Morph) -> Contri
         space.region[morph.points] if space.region_names else template.space.region[template.tested],
         morph.region_means((space.positions - space.positions.mean(axis=0)) @ turn_to_template(space)),
         recording.bands,
-        {window: (recording.times[a], recording.times[b - 1]) for window, (a, b) in recording.windows.items()},
         len(analysis.lead_field.channels),
         recording.identities,
         has_deep(analysis.lead_field),

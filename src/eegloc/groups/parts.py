@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from eegloc.base.arrays import Array
+from eegloc.groups.timeline import Timeline
 from eegloc.model.checks import Check
 
 Key = tuple[str, str | None, str | None]  # condition or contrast, window, band
 # `strength` is the size of a non-linear prior's currents, and `activity` its probability that a place is active.
 Quantity = Literal["current", "power", "log power", "strength", "activity"]
-STEP, MOST_STEPS = 0.01, 40  # s; longer windows get longer steps
 
 
 def described(key: Key) -> str:
@@ -38,7 +38,7 @@ class Part:
     """One map on the template."""
 
     n_trials: float
-    times: Array | None  # (steps,) s; None for band power, which has one step
+    timeline: Timeline
     measures: dict[Quantity, Measure]  # the first is the one that a single group shows
     contrast: str | None = None  # in words
     sides: tuple[str, str] | None = None  # a contrast's conditions that are larger where it is positive, and negative
@@ -69,7 +69,6 @@ class Contribution:
     point_regions: Array  # (points,) indices into `regions`, or -1
     outward: Array  # (regions, 3) from the middle of the brain to each
     bands: dict[str, tuple[float, float]]
-    windows: dict[str, tuple[float, float]]  # s
     n_channels: int
     identities: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # as in Recording
     has_deep: bool = False  # then the template's deep sources follow its other points
@@ -84,10 +83,3 @@ class Contribution:
     def is_averaged(self) -> bool:
         """Whether it has responses, and too few single trials to tell their power from noise."""
         return not self.has_trials and any("current" in part.measures for part in self.parts.values())
-
-
-def steps(times: Array) -> Array:
-    """(times, steps): averages runs of samples."""
-    count = int(np.clip(round((times[-1] - times[0]) / STEP), 1, min(MOST_STEPS, len(times))))
-    inside = (np.arange(len(times)) * count // len(times))[:, None] == np.arange(count)
-    return inside / inside.sum(axis=0)

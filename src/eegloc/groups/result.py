@@ -8,6 +8,7 @@ from eegloc.base.arrays import Array
 from eegloc.groups.parts import Key, Quantity
 from eegloc.groups.peak_region import PeakRegion
 from eegloc.groups.permutation import ClusterTest, PointTest
+from eegloc.groups.timeline import Timeline
 from eegloc.model.checks import Check
 
 LEVEL = 0.05
@@ -63,7 +64,7 @@ class GroupMap:
     quantity: Quantity
     name: str  # of what every figure, table and test of this map is about, such as "mean current"
     unit: str
-    times: Array | None  # (steps,) s
+    timeline: Timeline
     effect: Effect  # (points, steps)
     is_signed: bool
     sides: tuple[str, str] | None
@@ -77,6 +78,10 @@ class GroupMap:
     @property
     def columns(self) -> dict[str, str | None]:
         return dict(zip(("condition", "window", "band"), self.key))
+
+    @property
+    def is_band_power(self) -> bool:
+        return self.quantity == "power" and self.key[2] is not None
 
     @property
     def label(self) -> str:

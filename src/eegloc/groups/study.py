@@ -112,7 +112,7 @@ class Study:
             quantity,
             _name(question, values),
             f"{values.unit} per {question.per}" if question.per else values.unit,
-            part.times,
+            part.timeline,
             effect_of(design, points, values.typical if sides and quantity == "current" else None),
             is_signed=is_one_number and (quantity != "strength" or bool(points.min() < 0)),
             sides=sides,

@@ -20,13 +20,8 @@ def _meaning(each: Contribution, key: Key) -> tuple:
     return units, part.contrast, each.bands.get(key[2] or "")
 
 
-def _ends(each: Contribution, key: Key) -> Array:
-    times = each.parts[key].times
-    return np.array(each.windows.get(key[1] or "", (0, 0))) if times is None else times[[0, -1]]
-
-
 def _agree(first: Contribution, second: Contribution, key: Key) -> bool:
-    gap = np.abs(_ends(first, key) - _ends(second, key)).max()
+    gap = np.abs(np.subtract(first.parts[key].timeline.ends, second.parts[key].timeline.ends)).max()
     return _meaning(first, key) == _meaning(second, key) and gap < SLACK
 
 
@@ -87,10 +82,7 @@ class Sample:
 
     def aligned(self, name: str, key: Key, points: Array) -> Array:
         """A recording's (points, steps, components), at the points and times of the study."""
-        own, shared, points = self.outlines[name].parts[key].times, self.maps[key].times, points[: self.n_points]
-        if own is None or shared is None or np.array_equal(own, shared):
-            return points
-        return np.array([np.interp(shared, own, one) for one in np.eye(len(own))], np.float32).T @ points
+        return self.outlines[name].parts[key].timeline.resampled(points[: self.n_points], self.maps[key].timeline)
 
     def in_all_regions(self, name: str, values: Array) -> Array:
         """A recording's (regions, components) in the study's regions, with NaN where it has none."""

@@ -35,10 +35,6 @@ TABLES = {
 MOST_CLUSTERS = 10  # of a map, besides the significant ones
 
 
-def _time(each: GroupMap, step: int) -> float | None:
-    return None if each.times is None else round(float(each.times[step]), 4)
-
-
 def _peak(point: int, template: Template, course: Array) -> Peak:
     vertex = int(template.tested[point])
     return Peak(vertex, template.space.positions[vertex], np.abs(course), None, None)
@@ -75,7 +71,7 @@ def source_rows(result: GroupResult, template: Template) -> list[Row]:
             **each.columns,
             "rank": rank,
             **peak_columns(template.space, peak),
-            "time": _time(each, peak.moment),
+            "time": each.timeline.time_of(peak.moment),
             "strength": float(each.effect.size[template.nearest[peak.index], peak.moment]),
             "unit": each.unit,
             "n_subjects": result.n_subjects,
@@ -119,9 +115,9 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
         "p_map": float(tested.p_map[cluster]),
         "larger": _larger(each, each.effect.direction[at]),
         **{column: cell for column, cell in peak_columns(space, peak).items() if column in CLUSTERS},
-        "time": _time(each, peak.moment),
-        "start": _time(each, steps.min()),
-        "end": _time(each, steps.max()),
+        "time": each.timeline.time_of(peak.moment),
+        "start": each.timeline.time_of(steps.min()),
+        "end": each.timeline.time_of(steps.max()),
         "area_cm2": round(1e4 * float(space.areas[np.isin(template.nearest, points)].sum()), 1),
         "mass": round(float(tested.test.sizes[cluster]), 1),
         "t": round(float(tested.test.t[at]), 2),

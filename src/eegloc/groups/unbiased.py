@@ -8,7 +8,7 @@ import numpy as np
 from eegloc.analysis.problems import Analysis
 from eegloc.base.arrays import Array
 from eegloc.groups.operator import Operator
-from eegloc.groups.parts import steps
+from eegloc.groups.timeline import steps
 from eegloc.model.recording import Recording, Rhythm, Trials
 
 JACKKNIFE_PARTS = 8

@@ -13,6 +13,7 @@ from eegloc.export.group_maps import direction_of, on_vertices, subject_of
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
 from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows, worded_region
 from eegloc.groups.template import Template
+from eegloc.groups.timeline import Course
 from eegloc.model.checks import Check
 from eegloc.report.group_methods import study_paragraph
 from eegloc.report.page import Listing, Page
@@ -35,10 +36,10 @@ REGION_NOTE = (
 def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
     label, maps = each.name[0].upper() + each.name[1:], on_vertices(each, template)
     layers = [Layer(label, each.unit, template.everywhere(each.summary))]
-    if each.times is None:
-        maps = {name: values[:, 0] for name, values in maps.items()}
-    else:
+    if isinstance(each.timeline, Course):
         layers.append(Layer(f"{label}, in time", each.unit, maps["effect"]))
+    else:
+        maps = {name: values[:, 0] for name, values in maps.items()}
     if each.tested is None or not result.can_detect:  # nothing speaks against the highest peak
         return Shown(
             layers, [replace(p, above_noise=True) for p in peaks_of(result, each, template)[:1]], ["Not tested"]
@@ -55,9 +56,9 @@ def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:
     cases: dict[tuple, Case] = {}
     for prior, result in results.items():
         for each in sorted(result.maps, key=lambda each: each.is_response):
-            case = cases.setdefault(each.key, Case(each.columns, each.times, note=direction_of(result, each)))
-            if case.times is None and each.times is not None:
-                case = cases[each.key] = replace(case, times=each.times)
+            case = cases.setdefault(each.key, Case(each.columns, None, note=direction_of(result, each)))
+            if isinstance(each.timeline, Course):  # under another prior, the same map may have no steps
+                case = cases[each.key] = replace(case, times=each.timeline.times)
             case.maps[prior] = _shown(result, each, template)
     viewer = Viewer(template.space, template.cortex)
     for case in cases.values():

@@ -9,10 +9,11 @@ from eegloc.base.prose import joined
 from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
 from eegloc.groups.operator import SNR
-from eegloc.groups.parts import MOST_STEPS, STEP, Quantity
+from eegloc.groups.parts import Quantity
 from eegloc.groups.peak_region import DRAWS, SHARED_ERROR
 from eegloc.groups.result import LEVEL, GroupResult
 from eegloc.groups.skewness import MOST_SKEWNESS
+from eegloc.groups.timeline import MOST_STEPS, STEP, Course
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
 from eegloc.recordings.settings import RecordingSettings
@@ -78,7 +79,7 @@ def _members(result: GroupResult, members: list[Row]) -> list[str]:
 def _tests(result: GroupResult, options: Statistics) -> list[str]:
     flips, *exact = result.shuffles
     also = f", and all {exact[0]} distinct permutations of the subjects, taking the larger p" if exact else ""
-    timed = any(each.times is not None for each in result.maps)
+    timed = any(isinstance(each.timeline, Course) for each in result.maps)
     when = f" and in steps of {1000 * STEP:g} ms, or {MOST_STEPS} steps where that is fewer" if timed else ""
     sentences = [
         f"The effect tested was {result.model or 'the mean over subjects'}, on a mesh of 6 mm{when}.",
@@ -110,7 +111,7 @@ def study_paragraph(results: list[GroupResult], members: list[Row], options: Sta
     """`results` holds one for each prior."""
     by_recording = [[s for result in results for s in result.methods[name]] for name in results[0].methods]
     tested = [result for result in results if any(each.tested for each in result.maps)]
-    maps = [each for result in results for each in result.maps if each.quantity != "power" or each.times is not None]
+    maps = [each for result in results for each in result.maps if not each.is_band_power]
     return " ".join(
         [
             *_members(results[0], members),
