@@ -18,7 +18,7 @@ from eegloc.base.arrays import unit
 from eegloc.config.priors import make_prior
 from eegloc.groups.contribution import Morph, resolution_of
 from eegloc.groups.operator import group_operator
-from eegloc.groups.peak_region import bootstrap_peaks, peak_region
+from eegloc.groups.peak_region import peak_region
 from eegloc.groups.template import template
 from eegloc.head.scalp_grid import directions_of, interpolation
 from eegloc.model.design import Design
@@ -77,17 +77,19 @@ def main() -> None:
         centres = np.array([centre, centre * [-1, 1, 1]] if given.twins else [centre])
         studies.append((centres, np.array([scalp_map(everyone[i], centres, snr, random) for i in chosen])))
     for prior in given.priors:
-        operator, errors, radii = group_operator(analysis, make_prior(prior)), [], []
+        operator, errors, regions = group_operator(analysis, make_prior(prior)), [], []
         kernel, resolution = operator.kernel[morph.points], resolution_of(operator, morph)
         for seed, (centres, maps) in enumerate(studies):
             currents = np.tensordot(maps.astype(np.float32), kernel, (1, 2))[:, :, None]
             peak = places[(currents.mean(axis=0) ** 2).sum(axis=(1, 2)).argmax()]
-            draws = bootstrap_peaks(design, currents * resolution.weights[:, None, None], False, seed)
-            radii.append(peak_region(peak, draws, resolution.landings, surface).radius90)
+            regions.append(peak_region(peak, design, currents, False, resolution, surface, seed))
             errors.append(np.linalg.norm(peak - centres, axis=1).min())
+        radii, located = [each.radius90 for each in regions], np.mean([not each.doubt for each in regions])
         held, error, radius = np.less_equal(errors, radii).mean(), 1000 * np.median(errors), 1000 * np.median(radii)
         print(
-            f"{prior:14}{held:.1%} of {len(studies)}; median error {error:.0f} mm, radius {radius:.0f} mm", flush=True
+            f"{prior:14}{held:.1%} of {len(studies)}; median error {error:.0f} mm, radius {radius:.0f} mm; "
+            f"{located:.0%} located",
+            flush=True,
         )
 
 

@@ -1,5 +1,6 @@
 """Group values and tests, against independent answers and known truth."""
 
+import re
 from dataclasses import replace
 
 import mne
@@ -18,7 +19,7 @@ from eegloc.config.priors import make_prior
 from eegloc.groups.contribution import Morph, linear_contribution, posterior_contribution, resolution_of
 from eegloc.groups.operator import Operator, group_operator
 from eegloc.groups.parts import Contribution, Measure, Part
-from eegloc.groups.peak_region import landings
+from eegloc.groups.peak_region import landings, peak_region
 from eegloc.groups.sensor_noise import levelled, sensor_noise
 from eegloc.groups.study import Study
 from eegloc.groups.subjects import Sample
@@ -29,7 +30,7 @@ from eegloc.groups.unbiased import band_power
 from eegloc.groups.values import quantity_of
 from eegloc.head.building import build_anatomy
 from eegloc.model.checks import Check
-from eegloc.model.design import Question
+from eegloc.model.design import Design, Question
 from eegloc.model.recording import Rhythm
 from eegloc.pipeline.group_closing import result_lines
 from eegloc.report.group_methods import merged
@@ -153,6 +154,62 @@ def test_the_tables_tell_one_story(tables):
         assert cluster["significant"] and (row["quantity"], row["unit"]) == (cluster["quantity"], cluster["unit"])
         if row["rank"] == 1:
             assert [*place(row), row["strength"]] == [*place(cluster), cluster["effect"]]
+
+
+def planted(simulator, places, quantity):
+    """A study of 16 subjects with synchronous sources near these MNI places, and its result. Power is tested
+    against as many subjects with none."""
+    random, mni, operator = np.random.default_rng(0), simulator.template.space.mni, simulator.operator
+    fields = simulator.fields[:, np.linalg.norm(mni - np.array(places)[:, None], axis=2).argmin(axis=1)]
+    signal = (fields / fields.std(axis=0)).sum(axis=1, keepdims=True)
+    resolution, blank = resolution_of(operator, simulator.morph), simulator.contribution("trials", {"a": Arm()})
+
+    def subject(strength):
+        noise = simulator.mixing @ random.normal(size=(2, simulator.mixing.shape[1], 1))
+        odd, even = 1e-6 * (strength * signal + 0.3 * noise)
+        measure = simulator.morph.vector(operator(odd), "nAm")
+        if quantity == "power":
+            measure = simulator.morph.scalar(operator.product(odd, even), "nAm²")
+        part = Part(20, Course(np.zeros(1)), {quantity: measure})
+        return replace(blank, parts={("a", "w", None): part}, resolution=resolution)
+
+    active, silent = ([subject(strength) for _ in range(16)] for strength in (1, 0))
+    study = simulator.two_groups(active, silent) if quantity == "power" else simulator.one_group(active)
+    return study, study.result()
+
+
+@pytest.mark.parametrize("quantity", ["current", "power"])
+@pytest.mark.parametrize("places", [[(-50, -25, 8)], [(-40, -25, 55), (25, -85, 10)]])
+def test_a_region_is_named_only_where_one_source_makes_the_map(simulator, places, quantity, tmp_path):
+    study, result = planted(simulator, places, quantity)
+    tables, is_single = tables_of(study, result, {}), len(places) == 1
+    for name, rows in tables.items():
+        write_table(tmp_path / f"{name}.tsv", TABLES[name], rows)
+    highest, *lower = tables["sources"]
+    said = "".join(result_lines(tmp_path))
+    assert highest["above_noise"] and highest["radius90_mm"] is not None
+    assert bool(highest["likely_regions"]) == bool(re.search("-[lr]h", said)) == is_single
+    assert ("not located" in said) == ("Location" in [check.name for check in result.checks]) == (not is_single)
+    assert ("caveat" not in highest) == is_single
+    assert all(row["caveat"] for row in lower if row["strength"] > 0)
+
+
+def test_a_mirrored_pair_is_located_at_one_of_its_sources_or_not_at_all(simulator):
+    for x, y, z in (50, -25, 8), (35, -20, 60), (30, -85, 10), (40, 30, 25), (30, -30, -18):
+        pair = np.array([[x, y, z], [-x, y, z]])
+        highest = source_rows(planted(simulator, pair, "current")[1], simulator.template)[0]
+        assert "caveat" in highest or np.linalg.norm(pair - place(highest), axis=1).min() < 20
+
+
+def test_a_peak_that_moves_between_samples_is_not_located(simulator):
+    """Ratios of power have no breadth to go by."""
+    places = simulator.template.space.positions
+    bumps = [np.exp(-((places - places[end]) ** 2).sum(axis=1) / 0.02**2) for end in places[:, 1].argsort()[[0, -1]]]
+    sizes = np.random.default_rng(0).normal(size=(20, 2))
+    for second, is_located in (0, True), (1, False):
+        data = (0.3 * (sizes - sizes.mean(axis=0)) + np.array([1, second])) @ bumps
+        found = peak_region(places[0], Design.one_sample(20), data[..., None, None], False, None, simulator.template, 0)
+        assert (found.doubt is None) == is_located and found.explained is None
 
 
 def test_a_region_s_test_is_the_t_test_of_its_values(tables):

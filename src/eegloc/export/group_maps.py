@@ -12,7 +12,7 @@ from eegloc.export.figures import Painter
 from eegloc.export.map_files import MOST_FIGURES
 from eegloc.groups.parts import described
 from eegloc.groups.result import GroupMap, GroupResult, over_window
-from eegloc.groups.tables import cluster_peaks, peaks_of
+from eegloc.groups.tables import NOT_LOCATED, cluster_peaks, peaks_of
 from eegloc.groups.template import Template
 
 
@@ -54,8 +54,11 @@ def write_maps(folder: Path, result: GroupResult, template: Template, prior: str
             _save(stem + suffix, each, values if name in ("t", "d") else values / per_si, template)
         if count >= MOST_FIGURES:
             continue
-        summary = template.everywhere(each.summary)
-        painter.save(Path(f"{stem}.png"), summary, title, each.label, peaks_of(result, each, template))
+        # A numbered peak with its region's name would be read as a source.
+        note = f"\nIts source is {NOT_LOCATED}: {each.doubt}." if each.doubt else ""
+        peaks = [] if each.doubt else peaks_of(result, each, template)
+        painter.save(Path(f"{stem}.png"), template.everywhere(each.summary), title, each.label + note, peaks)
         if np.any(maps.get("clusters", 0)):
             inside, label = over_window(maps["clusters"], each.is_signed), f"{each.label}, in significant clusters"
-            painter.save(Path(f"{stem}.clusters.png"), inside, title, label, cluster_peaks(each, template), threshold=0)
+            peaks = [] if each.doubt else cluster_peaks(each, template)
+            painter.save(Path(f"{stem}.clusters.png"), inside, title, label + note, peaks, threshold=0)

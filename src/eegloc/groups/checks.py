@@ -44,6 +44,18 @@ def _influence(maps: list[GroupMap]) -> Check:
     return Check("Influence", "caution", detail)
 
 
+def _location(maps: list[GroupMap]) -> list[Check]:
+    """Of the comparisons, or of the responses where there are none."""
+    asked = [each for each in maps if not each.is_response] or maps
+    if not (names := [f"'{described(each.key)}'" for each in asked if each.doubt]):
+        return []
+    detail = (
+        f"The data shows an effect in {listing(names, 4)}, but not where it comes from. Several sources, or wide "
+        "ones, can make a peak where none of them lies. Report the effect, and name no peak or side as its source."
+    )
+    return [Check("Location", "caution", detail)]
+
+
 def _size(sample: Sample, enough: bool) -> Check:
     groups = list(sample.question.groups.values())
     sizes = (f"{n} in {group} (recordings: {groups.count(group)})" for group, n in sample.question.sizes.items())
@@ -120,4 +132,4 @@ def checks_of(sample: Sample, maps: list[GroupMap], enough: bool) -> list[Check]
             "noise alone. Read the tests under a linear prior, such as eloreta."
         )
         return [_size(sample, True), *members, *_fits(sample), *influence, Check("Tests", "caution", detail)]
-    return [_size(sample, enough), *members, _channels(sample), *influence]
+    return [_size(sample, enough), *members, _channels(sample), *influence, *_location(maps)]

@@ -12,7 +12,7 @@ from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
 from eegloc.groups.operator import Operator, squared
 from eegloc.groups.parts import Contribution, Key, Measure, Part, Quantity, Resolution, described
-from eegloc.groups.peak_region import landings
+from eegloc.groups.peak_region import breadths, landings
 from eegloc.groups.sensor_noise import levelled, sensor_noise
 from eegloc.groups.spreading import spread
 from eegloc.groups.template import Template, has_deep, morph_sources, turn_to_template
@@ -187,5 +187,6 @@ def resolution_of(operator: Operator, morph: Morph) -> Resolution:
     assert operator.typical is not None
     typical = operator.typical[morph.points]
     weights = np.divide(1, typical, out=np.zeros_like(typical), where=typical > 0)
-    peaks = landings(operator.kernel[morph.points] * weights[:, None, None], morph.lead_field.gain[:, morph.points, 0])
-    return Resolution(weights, morph.template.space.positions[morph.template.tested[peaks]].astype(np.float32))
+    kernel, fields = operator.kernel[morph.points] * weights[:, None, None], morph.lead_field.gain[:, morph.points, 0]
+    peaks, places = landings(kernel, fields), morph.template.space.positions[morph.template.tested]
+    return Resolution(weights, places[peaks].astype(np.float32), breadths(kernel, fields, peaks))

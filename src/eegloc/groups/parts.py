@@ -59,6 +59,12 @@ class Resolution:
 
     weights: Array  # (points,) one over that size, or 0 where the prior allows no source
     landings: Array  # (points, 3) m: where the weighted map of a source at each point peaks
+    breadths: Array  # (points,) that map's mean square over its peak's
+
+    @classmethod
+    def mean_of(cls, several: list["Resolution"], n_points: int) -> "Resolution":
+        arrays = zip(*((each.weights, each.landings, each.breadths) for each in several))
+        return cls(*(np.mean([own[:n_points] for own in alike], axis=0) for alike in arrays))
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,11 @@ class GroupMap:
         return dict(zip(("condition", "window", "band"), self.key))
 
     @property
+    def doubt(self) -> str | None:
+        """Why its peaks can't be read as sources."""
+        return self.peak_region.doubt if self.peak_region else None
+
+    @property
     def is_band_power(self) -> bool:
         return self.quantity == "power" and self.key[2] is not None
 

@@ -9,8 +9,8 @@ import numpy as np
 from eegloc.base.arrays import Array
 from eegloc.config.groups import Statistics
 from eegloc.groups.checks import carriers, checks_of
-from eegloc.groups.parts import Key, Quantity
-from eegloc.groups.peak_region import PeakRegion, bootstrap_peaks, peak_region
+from eegloc.groups.parts import Key, Quantity, Resolution
+from eegloc.groups.peak_region import PeakRegion, peak_region
 from eegloc.groups.permutation import Allowances, Tester
 from eegloc.groups.result import LEVEL, Effect, GroupMap, GroupResult, RegionTest, Tested
 from eegloc.groups.subjects import Sample
@@ -93,14 +93,10 @@ class Study:
 
     def _peak_region(self, each: GroupMap, values: Values) -> PeakRegion:
         """A ratio of powers is free of the prior's bias, which is in both."""
-        n, points, landed = self.sample.n_points, values.data.points, None
         known = [own.resolution for own in self.sample.outlines.values() if own.resolution]
-        if known and each.quantity != "log power":
-            weights = np.mean([own.weights[:n] for own in known], axis=0)
-            points = points * (weights**2 if each.quantity == "power" else weights)[:, None, None]
-            landed = np.mean([own.landings[:n] for own in known], axis=0)
-        draws = bootstrap_peaks(self.question.design, points, each.is_signed, self.seed)
-        return peak_region(self.template.space.positions[self.template.tested[each.peak]], draws, landed, self.template)
+        own = Resolution.mean_of(known, self.sample.n_points) if known and each.quantity != "log power" else None
+        peak, is_power = self.template.space.positions[self.template.tested[each.peak]], each.quantity == "power"
+        return peak_region(peak, self.question.design, values.data.points, is_power, own, self.template, self.seed)
 
     def map(self, key: Key) -> GroupMap:
         question, values = self.question, self.values(key)
@@ -130,7 +126,7 @@ class Study:
         return replace(each, tested=self.tested(values), peak_region=self._peak_region(each, values))
 
     def _corrected(self, each: GroupMap, maps: list[GroupMap]) -> GroupMap:
-        """Over its family. The peak of a map that may be noise gets no region."""
+        """Over its family. A map that may be noise gets no region."""
         if each.tested is None:
             return each
         family = [other.tested for other in maps if other.tested and other.is_response == each.is_response]
@@ -138,9 +134,7 @@ class Study:
         p = p_values(own.test.sizes, np.max([other.test.null for other in family], axis=0))
         by_region = p_values(own.regions.test.sizes, np.max([other.regions.test.null for other in family], axis=0))
         tested = replace(own, p=p, regions=replace(own.regions, p=by_region))
-        return replace(
-            each, tested=tested, peak_region=each.peak_region if tested.significant[each.peak].any() else None
-        )
+        return replace(each, tested=tested, peak_region=each.peak_region if tested.significant.any() else None)
 
     def result(self) -> GroupResult:
         question, skipped = self.question, any(each.skipped for each in self.sample.outlines.values())

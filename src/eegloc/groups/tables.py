@@ -21,10 +21,10 @@ STATISTICS = ["t", "cohens_d", "effect", "unit", "quantity", "n_subjects"]
 SOURCE = ["radius90_mm", "likely_regions"]
 CLUSTERS = [
     *[*KEY, "cluster", "p", "significant", "p_map", "larger", *MNI305, "region", "time", "start", "end", "area_cm2"],
-    *["mass", *STATISTICS, *MNI152, *SOURCE, "problems"],
+    *["mass", *STATISTICS, *MNI152, *SOURCE, "problems", "caveat"],
 ]
 TABLES = {
-    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems"],
+    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems", "caveat"],
     "regions": [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power", "quantity"],
     "clusters": CLUSTERS,
     "responses": CLUSTERS,
@@ -33,6 +33,7 @@ TABLES = {
     "checks": [*KEY, "name", "verdict", "detail"],
 }
 MOST_CLUSTERS = 10  # of a map, besides the significant ones
+NOT_LOCATED, SPREAD = "not located", "may be the spread of the highest peak"
 
 
 def _peak(point: int, template: Template, course: Array) -> Peak:
@@ -41,9 +42,16 @@ def _peak(point: int, template: Template, course: Array) -> Peak:
 
 
 def _with_region(peak: Peak, each: GroupMap, template: Template) -> Peak:
-    if each.peak_region is None or peak.index != template.tested[each.peak]:
+    """With what the data says of its source. The highest peak's radius holds a source even if there are several."""
+    if each.tested is None or (region := each.peak_region) is None:
         return peak
-    return replace(peak, radius90=each.peak_region.radius90, regions=each.peak_region.regions)
+    point = template.nearest[peak.index]
+    if point == each.peak and each.tested.significant[point].any():
+        peak = replace(peak, radius90=region.radius90, regions=region.regions)
+    if region.doubt:
+        return replace(peak, regions=None, caveat=f"{NOT_LOCATED}: {region.doubt}")
+    is_lower = point != each.peak and each.summary[point] * each.summary[each.peak] > 0
+    return replace(peak, caveat=SPREAD) if is_lower and region.explained is not None else peak
 
 
 def _cluster_at(tested: Tested, point: int) -> int | None:
@@ -126,11 +134,15 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
     }
 
 
+def is_located(row: Mapping[str, Any]) -> bool:
+    return not (row.get("caveat") or "").startswith(NOT_LOCATED)
+
+
 def worded_region(row: Mapping[str, Any]) -> str | None:
-    """Where the source of a cluster's peak lies, if that is known. The row may have been read back."""
-    radius, likely = (None if row[column] == "n/a" else row[column] for column in SOURCE)
-    if radius is None:
-        return None
+    """Where the source of a cluster's peak lies, or why that isn't known. The row may have been read back."""
+    radius, likely, caveat = (None if row.get(column) == "n/a" else row.get(column) for column in [*SOURCE, "caveat"])
+    if caveat or radius is None:
+        return caveat
     return f"within {float(radius):.0f} mm, 9 times in 10" + (f": {worded_regions(likely)}" if likely else "")
 
 

@@ -1,5 +1,6 @@
 """What is printed about the groups when a run ends."""
 
+from itertools import groupby
 from pathlib import Path
 
 from eegloc.analysis.places import worded_place
@@ -7,7 +8,7 @@ from eegloc.analysis.results import KEY
 from eegloc.base.errors import listing
 from eegloc.base.tables import read_results
 from eegloc.groups.result import worded
-from eegloc.groups.tables import worded_region
+from eegloc.groups.tables import is_located, worded_region
 from eegloc.pipeline.ledger import Ledger
 from eegloc.pipeline.wiring.groups import group_names, group_tests, recordings_of, shared_priors
 
@@ -25,15 +26,25 @@ def _name(row: dict[str, str]) -> str:
 def _where(row: dict[str, str]) -> str:
     """A map's highest peak has a source, which need not lie in the peak's own region."""
     when = "" if row["time"] == "n/a" else f" at {1000 * float(row['time']):.0f} ms"
-    if region := worded_region(row):
-        return f"peak at {worded_place(row)}{when}. If one source makes it, that is {region}"
-    return f"peak in {row['region']}, {worded_place(row)}{when}"
+    source = worded_region(row)
+    if not is_located(row):
+        return str(source)
+    if row["radius90_mm"] != "n/a":
+        return f"peak at {worded_place(row)}{when}. If one source makes it, that is {source}"
+    return f"peak in {row['region']}, {worded_place(row)}{when}" + (f", which {source}" if source else "")
 
 
 def _cluster(row: dict[str, str]) -> str:
     larger = "" if row["larger"] == "n/a" else f", larger in {row['larger']}"
-    found = f"cluster {row['cluster']}, {worded(float(row['p']))}{larger}"
-    return f"    {_name(row)}, {row['quantity']}: {found}\n      {_where(row)}"
+    return f"cluster {row['cluster']}, {worded(float(row['p']))}{larger}"
+
+
+def _findings(rows: list[dict[str, str]]) -> list[str]:
+    """The clusters of a map that isn't located share their lines."""
+    return [
+        f"    {name}, {quantity}: {'; '.join(map(_cluster, alike))}\n      {where}"
+        for (name, quantity, where), alike in groupby(rows, lambda row: (_name(row), row["quantity"], _where(row)))
+    ]
 
 
 def result_lines(folder: Path) -> list[str]:
@@ -41,7 +52,7 @@ def result_lines(folder: Path) -> list[str]:
     table = "clusters.tsv" if read_results(folder / "clusters.tsv") else "responses.tsv"
     clusters = read_results(folder / table)
     significant = [row for row in clusters if row["significant"] == "true"]
-    lines = [_cluster(row) for row in significant[:MOST_CLUSTERS]]
+    lines = _findings(significant[:MOST_CLUSTERS])
     if len(significant) > MOST_CLUSTERS:
         lines.append(f"    and {len(significant) - MOST_CLUSTERS} more in {table}")
     if without := [name for name in dict.fromkeys(map(_name, clusters)) if name not in map(_name, significant)]:

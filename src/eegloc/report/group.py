@@ -11,7 +11,7 @@ from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
 from eegloc.export.group_maps import direction_of, on_vertices, subject_of
 from eegloc.groups.result import LEVEL, GroupMap, GroupResult, worded
-from eegloc.groups.tables import cluster_peaks, cluster_rows, peaks_of, region_test_rows, worded_region
+from eegloc.groups.tables import cluster_peaks, cluster_rows, is_located, peaks_of, region_test_rows, worded_region
 from eegloc.groups.template import Template
 from eegloc.groups.timeline import Course
 from eegloc.model.checks import Check
@@ -23,13 +23,13 @@ CLUSTER_COLUMNS = ["prior", *KEY, "cluster", "p", "quantity", "larger", "region"
 CLUSTER_COLUMNS += ["start", "end", "cohens_d"]
 CLUSTER_NOTE = (
     "p is corrected over space, time and maps. It says that there is an effect, not that every part of the cluster "
-    "has one. The source of a map's highest peak is given on the assumption that one source makes it. "
+    "has one. A source is given for a map's highest peak, where one source accounts for the map. "
     "Cohen's d is read at the peak, so it is too large on average."
 )
 REGION_COLUMNS = ["prior", "region", "p", "quantity", "effect", "unit", "larger", "t", "cohens_d"]
 REGION_NOTE = (
     "Of the map on the brain. Each p is for that region's mean over the window, corrected over regions and maps. "
-    "A strong source also reaches the estimates of the regions around it."
+    "A source reaches the estimates of other regions too, even distant ones, so these are not a list of sources."
 )
 
 
@@ -78,6 +78,7 @@ def _clusters(results: dict[str, GroupResult], template: Template, of_responses:
         row
         | {
             "prior": prior,
+            "region": row["region"] if is_located(row) else None,
             "peak": worded_place(row),
             "its_source": worded_region(row),
             "source": [_case(row), prior, row["cluster"]],

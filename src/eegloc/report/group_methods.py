@@ -10,7 +10,7 @@ from eegloc.base.tables import Row
 from eegloc.config.groups import Statistics
 from eegloc.groups.operator import SNR
 from eegloc.groups.parts import Quantity
-from eegloc.groups.peak_region import DRAWS, SHARED_ERROR
+from eegloc.groups.peak_region import DRAWS, LEAST_EXPLAINED, SHARED_ERROR, WIDEST
 from eegloc.groups.result import LEVEL, GroupResult
 from eegloc.groups.skewness import MOST_SKEWNESS
 from eegloc.groups.timeline import MOST_STEPS, STEP, Course
@@ -102,7 +102,9 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
     if any(each.peak_region for each in result.maps):
         sentences.append(
             f"A peak's 90% region came from {DRAWS} wild bootstrap samples of the standardised map, allowing for a "
-            f"shift of {1000 * SHARED_ERROR:g} mm (SD) that all head models share."
+            f"shift of {1000 * SHARED_ERROR:g} mm (SD) that all head models share. It counted as located if a "
+            f"radius of {1000 * WIDEST:g} mm held that region and, for responses, one source would make "
+            f"{LEAST_EXPLAINED:.0%} of the map."
         )
     return sentences
 
