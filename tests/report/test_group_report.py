@@ -52,7 +52,7 @@ def test_a_cluster_s_number_leads_to_it_and_the_methods_are_whole(study, visit, 
     card = tab.text("#tables [aria-current=true]")
     assert "cluster 1, p" in card and card.count("9 times in 10") == 1
     methods = tab.text("#paragraph")
-    assert re.search("Excluded .*s8.*average.*20–27 for b.*lead field.*sLORETA.*term dose.*128 flips", methods)
+    assert re.search("(?s)Excluded .*s8.*average.*20–27 for b.*lead field.*sLORETA.*term dose.*128 flips", methods)
     assert "7.25" not in methods
 
 

@@ -40,6 +40,15 @@ def _save(stem: str, each: GroupMap, values: Array, template: Template) -> None:
     as_stc(template.space, values, *each.timeline.start_and_step).save(stem)
 
 
+def _note(result: GroupResult, each: GroupMap) -> str:
+    """A second line under the colours, which fill their scale whatever the map is worth."""
+    if each.doubt:
+        return f"\nIts source is {NOT_LOCATED}: {each.doubt}."
+    if each.tested and result.can_detect and not each.tested.significant.any():
+        return "\nNo cluster is significant, so this map may be noise."
+    return ""
+
+
 def write_maps(folder: Path, result: GroupResult, template: Template, prior: str) -> None:
     folder.mkdir()
     painter, several = Painter(template.space, template.cortex), len({each.key[1] for each in result.maps}) > 1
@@ -54,10 +63,10 @@ def write_maps(folder: Path, result: GroupResult, template: Template, prior: str
             _save(stem + suffix, each, values if name in ("t", "d") else values / per_si, template)
         if count >= MOST_FIGURES:
             continue
-        # A numbered peak with its region's name would be read as a source.
-        note = f"\nIts source is {NOT_LOCATED}: {each.doubt}." if each.doubt else ""
-        peaks = [] if each.doubt else peaks_of(result, each, template)
-        painter.save(Path(f"{stem}.png"), template.everywhere(each.summary), title, each.label + note, peaks)
+        note, summary = _note(result, each), template.everywhere(each.summary)
+        # Numbered peaks, or a map that is cut at half its height, would be read as sources.
+        peaks, threshold = ([], 0) if each.doubt else (peaks_of(result, each, template), None)
+        painter.save(Path(f"{stem}.png"), summary, title, each.label + note, peaks, threshold)
         if np.any(maps.get("clusters", 0)):
             inside, label = over_window(maps["clusters"], each.is_signed), f"{each.label}, in significant clusters"
             peaks = [] if each.doubt else cluster_peaks(each, template)

@@ -15,7 +15,7 @@ from eegloc.groups.tables import cluster_peaks, cluster_rows, is_located, peaks_
 from eegloc.groups.template import Template
 from eegloc.groups.timeline import Course
 from eegloc.model.checks import Check
-from eegloc.report.group_methods import study_paragraph
+from eegloc.report.group_methods import study_methods
 from eegloc.report.page import Listing, Page
 from eegloc.report.viewer import Case, Layer, Shown, Viewer
 
@@ -56,7 +56,8 @@ def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:
     cases: dict[tuple, Case] = {}
     for prior, result in results.items():
         for each in sorted(result.maps, key=lambda each: each.is_response):
-            case = cases.setdefault(each.key, Case(each.columns, None, note=direction_of(result, each)))
+            new = Case(each.columns, None, note=direction_of(result, each), is_contrast=not each.is_response)
+            case = cases.setdefault(each.key, new)
             if isinstance(each.timeline, Course):  # under another prior, the same map may have no steps
                 case = cases[each.key] = replace(case, times=each.timeline.times)
             case.maps[prior] = _shown(result, each, template)
@@ -118,5 +119,5 @@ def group_page(
         *_clusters(results, template, of_responses=True),
         Listing("Recordings", "", ["group", "subject", "recording", "status"], members),
     ]
-    who, methods = subject_of(next(iter(results.values()))), study_paragraph(list(results.values()), members, options)
+    who, methods = subject_of(next(iter(results.values()))), study_methods(list(results.values()), members, options)
     return Page(name, who, _viewer(results, template), listings, checks, methods, home="../../index.html")

@@ -1,4 +1,4 @@
-"""A study's methods paragraph, from the filter to the exclusions."""
+"""A study's methods text, from the filter to the exclusions."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from eegloc.groups.parts import Quantity
 from eegloc.groups.peak_region import DRAWS, LEAST_EXPLAINED, SHARED_ERROR, WIDEST
 from eegloc.groups.result import LEVEL, GroupResult
 from eegloc.groups.skewness import MOST_SKEWNESS
-from eegloc.groups.timeline import MOST_STEPS, STEP, Course
+from eegloc.groups.timeline import Course
 from eegloc.inverse.prior import Prior
 from eegloc.inverse.regularization import FixedSnr
 from eegloc.recordings.settings import RecordingSettings
@@ -37,7 +37,8 @@ def recording_sentences(
 ) -> list[str]:
     """What was done to one recording, until it joined its groups."""
     cap, sentences = analysis.recording.cap, preparation(analysis, settings)
-    sentences.insert(1, f"The number of bad channels left out was {len(cap.names) - sum(cap.good)}.")
+    if n_bad := len(cap.names) - sum(cap.good):
+        sentences.insert(1, f"Bad channels, {n_bad} in a recording, were left out.")
     if solution.skipped:
         return sentences
     own = prior_sentences(analysis, name, prior, solution)
@@ -45,7 +46,10 @@ def recording_sentences(
         return [*sentences, f"The noise model was {analysis.noise.description}.", *own]
     given = getattr(prior, "regularization", None)
     snr = given.snr if isinstance(given, FixedSnr) else SNR
-    return [*sentences, own[0], f"For {name}, every recording had white sensor noise and an SNR of {snr:g} assumed."]
+    fixed = (
+        f"So that trial counts did not shape it, {name}'s operator assumed white sensor noise and an SNR of {snr:g}."
+    )
+    return [*sentences, own[0], fixed]
 
 
 def merged(by_recording: Sequence[Sequence[str]]) -> list[str]:
@@ -79,8 +83,9 @@ def _members(result: GroupResult, members: list[Row]) -> list[str]:
 def _tests(result: GroupResult, options: Statistics) -> list[str]:
     flips, *exact = result.shuffles
     also = f", and all {exact[0]} distinct permutations of the subjects, taking the larger p" if exact else ""
-    timed = any(isinstance(each.timeline, Course) for each in result.maps)
-    when = f" and in steps of {1000 * STEP:g} ms, or {MOST_STEPS} steps where that is fewer" if timed else ""
+    courses = [each.timeline for each in result.maps if isinstance(each.timeline, Course)]
+    lengths = sorted({round(1000 * each.start_and_step[1]) for each in courses if len(each.times) > 1})
+    when = f" and in time steps of {joined([str(length) for length in lengths])} ms" if lengths else ""
     sentences = [
         f"The effect tested was {result.model or 'the mean over subjects'}, on a mesh of 6 mm{when}.",
         "The statistic was the least-squares effect over its heteroscedasticity-consistent standard error (HC2; "
@@ -109,18 +114,15 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
     return sentences
 
 
-def study_paragraph(results: list[GroupResult], members: list[Row], options: Statistics) -> str:
+def study_methods(results: list[GroupResult], members: list[Row], options: Statistics) -> str:
     """`results` holds one for each prior."""
     by_recording = [[s for result in results for s in result.methods[name]] for name in results[0].methods]
     tested = [result for result in results if any(each.tested for each in result.maps)]
     maps = [each for result in results for each in result.maps if not each.is_band_power]
-    return " ".join(
-        [
-            *_members(results[0], members),
-            *merged(by_recording),
-            "Estimates were morphed to fsaverage5, and a subject's recordings were averaged.",
-            *dict.fromkeys(QUANTITIES[each.quantity] for each in maps),
-            *dict.fromkeys(sentence for result in tested for sentence in _tests(result, options)),
-            software(),
-        ]
-    )
+    estimation = [
+        *merged(by_recording),
+        "Estimates were morphed to fsaverage5, and a subject's recordings were averaged.",
+        *dict.fromkeys(QUANTITIES[each.quantity] for each in maps),
+    ]
+    tests = [*dict.fromkeys(sentence for result in tested for sentence in _tests(result, options)), software()]
+    return "\n\n".join(" ".join(sentences) for sentences in (_members(results[0], members), estimation, tests))
