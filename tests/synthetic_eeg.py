@@ -40,7 +40,7 @@ def fields(positions, orientations):
 
 
 @cache
-def _cortex():
+def cortex():
     random = np.random.default_rng(0)
     directions = random.standard_normal((300, 3))
     directions[:, 2] = np.abs(directions[:, 2]) - 0.3
@@ -50,7 +50,7 @@ def _cortex():
 
 @cache
 def _rest(seed, seconds):
-    random, (positions, gain) = np.random.default_rng(seed), _cortex()
+    random, (positions, gain) = np.random.default_rng(seed), cortex()
     frequencies = np.fft.rfftfreq(seconds * SFREQ, 1 / SFREQ)
     alpha = np.outer(positions[:, 1] < -0.04, 1.2 * np.exp(-0.5 * (frequencies - 10) ** 2))
     spectra = np.fft.rfft(random.standard_normal((300, seconds * SFREQ))) * ((1 + frequencies) ** -0.7 + alpha)

@@ -2,10 +2,11 @@ import mne
 import numpy as np
 import pytest
 from support import cleaned, place, resting
-from synthetic_eeg import bumps, eye_field, fields, plus, simulated_rest
+from synthetic_eeg import RADIUS, bumps, cortex, electrodes, eye_field, fields, placed_info, plus, simulated_rest
 
 import eegloc
 from eegloc.base.arrays import unit
+from eegloc.recordings.eye_sources import sphere_fields
 
 ONSETS = np.arange(2, 58, 1.4)
 KEYS = {"events": ["x"], "epoch": [-0.2, 0.6]}
@@ -62,6 +63,47 @@ def test_the_fit_is_blind_to_most_of_what_a_noisy_map_leaves_of_saccades(data):
     left = field - field.mean() - learned * (learned @ field)
     assert np.linalg.norm(recording.basis @ field) ** 2 < 2 / 3 * np.linalg.norm(left) ** 2
     assert len(recording.basis) + len(recording.readout.nuisance_maps) == len(field) - 1
+
+
+def strongest_dipole(recording, trials):
+    """In the mean from 0.3 to 0.5 s, in SDs of the trials' noise, as the fit sees both."""
+    data = recording.basis @ trials.by_condition["x"][..., (recording.times >= 0.3) & (recording.times <= 0.5)]
+    noise = np.hstack(list(data - data.mean(axis=0)))
+    whitener = np.linalg.inv(np.linalg.cholesky(np.cov(noise)))
+    filters = unit((whitener @ recording.basis @ cortex()[1][recording.cap.good]).T) @ whitener
+    return np.abs(filters @ data.mean(axis=(0, 2))).max() / (filters @ noise).std() * np.sqrt(len(data))
+
+
+@pytest.mark.parametrize("direction", [[1, 0, 0], [0, 0, 1], [-0.7, 0, 0.7]])
+@pytest.mark.parametrize("kind", ["raw", "epochs"])
+def test_saccades_too_small_to_see_in_single_trials_are_found_in_their_mean(direction, kind):
+    raw, field = stimulated(simulated_rest()), 20e-6 * eye_field(np.array(direction))
+    source = plus(raw, field, gaze(raw, 0))
+    if kind == "epochs":
+        source = mne.Epochs(source, tmin=-0.2, tmax=0.6, baseline=None, preload=True)
+    before, after = (strongest_dipole(*cleaned(source, clean={"blinks": on}, **KEYS)) for on in (False, True))
+    assert before > 4 and after < 3.5
+
+
+@pytest.mark.parametrize(
+    ("position", "orientation"),
+    [([20, 55, 0], [0, 1, 1]), ([0, 55, 25], [0, 1, 0.5]), ([0, 45, 10], [1, 0, 0]), ([-22, 60, 10], [-0.3, 1, 0])],
+)
+@pytest.mark.parametrize("stays_for", [0.65, 1.6])
+def test_a_large_frontal_response_that_stays_is_no_saccade(position, orientation, stays_for):
+    onsets, field = np.arange(2, 57, 2.3), 50e-6 * fields([np.divide(position, 1000)], [orientation])[:, 0]
+    raw = stimulated(simulated_rest(), onsets)
+    edges = [np.tanh((raw.times[:, None] - onsets - delay) / 0.03) for delay in (0.2, 0.2 + stays_for)]
+    assert not cleaned(plus(raw, field, (edges[0] - edges[1]).sum(axis=1) / 2), **KEYS)[0].readout.removed
+
+
+def test_the_fields_that_compete_are_those_of_a_uniform_sphere():
+    positions = np.array([[0.03, 0.05, -0.03], [0, -0.02, 0.06]]).repeat(3, axis=0)
+    dipoles = mne.Dipole(np.arange(6), positions, np.ones(6), np.tile(np.eye(3), (2, 1)), np.ones(6))
+    sphere = mne.make_sphere_model((0, 0, 0), RADIUS, sigmas=(0.33, 0.331, 0.329, 0.33))
+    expected = mne.make_forward_dipole(dipoles, sphere, placed_info())[0]["sol"]["data"]
+    found = np.hstack(list(sphere_fields(electrodes() / RADIUS, positions[::3] / RADIUS)))
+    assert np.allclose(unit(found.T), unit((expected - expected.mean(axis=0)).T), atol=2e-3)
 
 
 def test_blinks_after_every_stimulus_are_subtracted_where_the_eog_shows_them():

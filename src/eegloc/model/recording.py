@@ -87,7 +87,7 @@ class Readout:
     matrix: Array  # (good electrodes, channels)
     mains: float | None = None  # Hz, of a hum that is fitted away
     removed: dict[str, Array] = field(default_factory=dict)  # (good electrodes,) V: a typical eye movement, by kind
-    modelled: list[Array] = field(default_factory=list)  # (good electrodes,): the eyes' dipoles' maps, not subtracted
+    modelled: list[Array] = field(default_factory=list)  # (good electrodes,): more maps of saccades, not subtracted
 
     @property
     def nuisance_maps(self) -> tuple[Array, ...]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import mne
 import numpy as np
-from scipy.linalg import block_diag
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import listing
@@ -84,22 +83,18 @@ def _without_eyes(
     """The matrix from EEG and EOG to the cleaned data, the maps that it removes, and further nuisance maps.
 
     Subtracting A W x also takes A W g from a brain source's map g, which a lead field knows nothing of. So the eyes
-    are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g.
-
-    A learned map holds some EEG too, so a little of each saccade is left. Where they follow the events, that doesn't
-    average out. The map of the eyes' dipoles errs in other ways, and the two together span more of the true one."""
-    n, n_eog = len(places), len(survey.data) - len(places)
-    # The EOG may share the EEG's reference, which the EEG's mean then cancels.
-    space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
-    movements, topographies, filters = eyes.eye_filter(survey, scalp, places, times, space)
-    if not movements:
+    are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g."""
+    n, n_eog, within = len(places), len(survey.data) - len(places), basis.T @ basis
+    found = eyes.eye_filter(survey, scalp, places, times, basis)
+    if not found.movements:
         return None
-    for each in movements:
-        reason = f"by a spatial filter learned from {len(each.moments)} of them"
+    for each in found.movements:
+        learned = f"{len(each.moments)} of them" if each.moments else "their mean after the events"
+        reason = f"by a spatial filter learned from {learned}"
         changes.append(Change("blinks", each.kind, "subtracted", f"{reason}, with the EOG" if n_eog else reason))
-    removed = {each.kind: basis.T @ basis @ each.topography[:n] for each in movements}
-    matrix = basis.T @ basis @ (np.eye(n, n + n_eog) - topographies[:n] @ filters)
-    return matrix, removed, [basis.T @ basis @ eyes.modelled_map(each, places) for each in movements if each.in_time]
+    removed = {each.kind: within @ each.topography[:n] for each in found.movements}
+    matrix = within @ (np.eye(n, n + n_eog) - found.estimate[:n])
+    return matrix, removed, [within @ each for each in found.further_maps]
 
 
 def clean_sensors(

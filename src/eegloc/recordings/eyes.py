@@ -7,15 +7,17 @@ multi-channel Wiener filter of low rank (Somers, Francart and Bertrand 2018). Wh
 is in C and so keeps its scalp map. The fit itself is blind to A, and so doesn't depend on W.
 """
 
-from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.ndimage import uniform_filter1d
 
 from eegloc.base.arrays import Array, unit
+from eegloc.recordings.locked_steps import LockedStep, locked_steps
 from eegloc.recordings.peaks import prominent_maxima, separate_maxima
-from eegloc.recordings.survey import Survey, band_passed
+from eegloc.recordings.survey import Moment, Survey, band_passed
 
 FOREHEAD = unit(np.array([0, 1, -0.1]))
 EYES = np.array([[-0.34, 0.76, -0.42], [0.34, 0.76, -0.42]])  # in head radii, from the centre of the cap's sphere
@@ -26,23 +28,27 @@ JITTER, NEAR_EVENT = 0.03, 1.0  # s
 FAIR_PART = 0.35
 ROUGHLY_THE_EYES, LIKE_THE_EYES = 0.6, 0.8  # correlation with a field of the eyes, of one step's map and of the mean
 SAME_MAP = 0.97  # correlation
-FEWEST_SACCADES = 4
+SACCADES, FEWEST_SACCADES = ("sideways saccades", "vertical saccades"), 4
 # SDs. In eegbci and the EEGLAB and MNE samples, blinks and sideways saccades reach 5 to 25 and chance steps about 3.5.
-# Vertical saccades of 70 µV reach only 2.4 to 5 beside blinks, but chance steps don't keep time with the events.
-STANDS_OUT, STANDS_OUT_IN_TIME = 4, 2
-SPREAD, FEWEST_IN_TIME = 0.15, 6  # s, of the delays of saccades that follow an event; and how many must
+STANDS_OUT = 4
+ONE_LINE = 0.8  # cosine between two saccades' directions
 QUICK, SLOW = 0.04, 0.25  # s. Eyes stand out most in quick changes; a filter must also reject slow drifts
 LOADING = 1e-3  # of C's mean variance, added to its diagonal
-Moment = tuple[int, int]  # block and sample
 
 
 @dataclass(frozen=True)
 class EyeMovements:
     kind: str
-    moments: list[Moment]
+    moments: list[Moment]  # none where they were seen only in the mean over events
     topography: Array  # (channels,) V, of a typical one; the EEG, then the EOG
     doubt: Array | None = None  # the same shape: half the difference between the odd and the even ones
-    in_time: bool = False  # they follow events, and so don't average out
+
+
+@dataclass(frozen=True)
+class Eyes:
+    movements: list[EyeMovements]  # one of each kind that is subtracted
+    estimate: Array  # (channels, channels): A W, from the data to their part of it
+    further_maps: list[Array]  # (EEG channels,) of saccades that follow events; they aren't subtracted
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
@@ -108,12 +114,6 @@ def _eye_fields(places: Array) -> Array:
     return unit(fields - fields.mean(axis=1, keepdims=True))
 
 
-def modelled_map(movements: EyeMovements, places: Array) -> Array:
-    """The field of the eyes' dipoles that is nearest to the learned map."""
-    fields = _eye_fields(places).T
-    return fields @ np.linalg.lstsq(fields, movements.topography[: len(places)], rcond=None)[0]
-
-
 def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> list[Array]:
     """The running mean at each delay from each sample."""
     mean = uniform_filter1d(data, max(1, round(width * sfreq)), axis=-1)
@@ -121,39 +121,29 @@ def _levels(data: Array, sfreq: float, delays: list[float], width: float) -> lis
     return [mean[..., np.clip(samples + round(delay * sfreq), 0, len(samples) - 1)] for delay in delays]
 
 
-def _steps(survey: Survey, weights: Array, least: float, blinks: list[Moment]) -> tuple[list[Moment], Array, Array]:
-    """Where `weights @ data` steps by over `least` and stays, the maps of those steps with one sign, and which way
-    each went."""
-    moments, maps, signs, edge = [], [], [], round(0.12 * survey.sfreq)
+def _near(survey: Survey, moments: list[Moment], seconds: float) -> Array:
+    """(samples,) bool."""
+    near, reach = np.zeros(survey.slow.shape[1], bool), round(seconds * survey.sfreq)
+    blocks = survey.split(near)
+    for number, at in moments:
+        blocks[number][max(0, at - reach) : at + reach + 1] = True
+    return near
+
+
+def _steps(survey: Survey, weights: Array, least: float, taken: Array) -> tuple[list[Moment], Array]:
+    """Where `weights @ data` steps by over `least` and stays, and the maps of those steps with one sign."""
+    moments, maps, edge = [], [], round(0.12 * survey.sfreq)
     for number, block in enumerate(survey.split(survey.slow)):
-        gaze, peaks = weights @ block, [peak for b, peak in blinks if b == number]
+        gaze = weights @ block
         long_before, before, after, long_after = _levels(gaze, survey.sfreq, [-0.18, -0.07, 0.07, 0.18], 0.1)
         jump = np.abs(after - before)
         stays = np.maximum(np.abs(long_after - after), np.abs(long_before - before)) < 0.4 * jump
         for at in separate_maxima(jump, max(least, 3 * np.quantile(jump, 0.4)), 0.2 * survey.sfreq):
-            if stays[at] and edge < at < len(jump) - edge and all(abs(at - p) >= 0.5 * survey.sfreq for p in peaks):
+            if stays[at] and edge < at < len(jump) - edge and not taken[survey.starts[number] + at]:
                 around, part = block[:, at - edge : at + edge + 1], max(1, round(0.1 * survey.sfreq))
                 moments.append((number, int(at)))
-                signs.append(np.sign(after[at] - before[at]))
-                maps.append(signs[-1] * (around[:, -part:] - around[:, :part]).mean(axis=1))
-    return moments, np.reshape(maps, (-1, len(weights))), np.array(signs)
-
-
-def _in_time(survey: Survey, moments: list[Moment], signs: Array, times: Array) -> bool:
-    """Whether a third of some label's events are followed within the epoch by a step, one way and at one delay."""
-    delays, counts = defaultdict[tuple[str, float], list[float]](list), Counter[str]()
-    for block in survey.blocks:
-        counts.update(label for at, label in block.events if 0 <= at < block.data.shape[1])
-    for (number, step), sign in zip(moments, signs):
-        for at, label in survey.blocks[number].events:
-            if times[0] <= (delay := (step - at) / survey.sfreq) <= times[-1]:
-                delays[label, sign].append(delay)
-    for (label, _), each in delays.items():
-        ordered = np.sort(each)
-        together = np.searchsorted(ordered, ordered + SPREAD) - np.arange(len(ordered))
-        if together.max() >= max(FEWEST_IN_TIME, counts[label] / 3):
-            return True
-    return False
+                maps.append(np.sign(after[at] - before[at]) * (around[:, -part:] - around[:, :part]).mean(axis=1))
+    return moments, np.reshape(maps, (-1, len(weights)))
 
 
 def _mean_map(maps: Array, sizes: Array) -> Array:
@@ -162,7 +152,7 @@ def _mean_map(maps: Array, sizes: Array) -> Array:
 
 
 def find_saccades(
-    survey: Survey, places: Array, times: Array, space: Array, blinks: list[EyeMovements]
+    survey: Survey, places: Array, space: Array, blinks: list[EyeMovements], responses: list[Moment]
 ) -> list[EyeMovements]:
     """Steps with the map of turning eyes. The gaze stays where it lands, whereas a brain's wave comes back, so a step
     is known by its shape even where one follows every stimulus.
@@ -170,11 +160,11 @@ def find_saccades(
     The clearest steps give a first filter. In its output all are found, whatever the brain did at the time, so that
     the brain's part averages out of their map.
     """
-    n, kinds, peaks = len(places), [], [moment for each in blinks for moment in each.moments]
-    fields = _eye_fields(places)
-    for kind, field in zip(("sideways saccades", "vertical saccades"), fields):
-        moments, maps, _ = _steps(
-            survey, np.pad(np.ptp(field) * field, (0, len(survey.data) - n)), SMALLEST_SACCADE, peaks
+    n, kinds, fields = len(places), [], _eye_fields(places)
+    taken = _near(survey, [peak for each in blinks for peak in each.moments], 0.5) | _near(survey, responses, 0.15)
+    for kind, field in zip(SACCADES, fields):
+        moments, maps = _steps(
+            survey, np.pad(np.ptp(field) * field, (0, len(survey.data) - n)), SMALLEST_SACCADE, taken
         )
         clear = unit(maps[:, :n] - maps[:, :n].mean(axis=1, keepdims=True)) @ field > ROUGHLY_THE_EYES
         if clear.sum() < FEWEST_SACCADES:
@@ -183,28 +173,24 @@ def find_saccades(
         weights = (
             np.linalg.solve(_quiet_covariance(survey, space, [first, *blinks], QUICK), space @ first.topography) @ space
         )
-        moments, maps, signs = _steps(survey, weights / (weights @ first.topography), 0.4, peaks)
+        moments, maps = _steps(survey, weights / (weights @ first.topography), 0.4, taken)
         if len(maps) >= FEWEST_SACCADES:
             topography = _mean_map(maps, maps @ weights)
             if (
                 np.linalg.norm(fields @ unit(topography[:n] - topography[:n].mean())) > LIKE_THE_EYES
             ):  # in any direction
                 odd, even = (_mean_map(maps[i::2], maps[i::2] @ weights) for i in (0, 1))
-                in_time = _in_time(survey, moments, signs, times)
-                kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2, in_time))
+                kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2))
     return kinds
 
 
 def _quiet_covariance(survey: Survey, space: Array, movements: list[EyeMovements], lag: float) -> Array:
     """C within `space`. It is that of the changes over `lag` s, in which a gaze that is held leaves nothing."""
     step, moving = max(1, round(lag * survey.sfreq)), np.zeros(survey.slow.shape[1], bool)
-    blocks = survey.split(moving)
     for each in movements:
-        reach = round((0.3 if each.kind == "blinks" else 0.07) * survey.sfreq)
-        for number, at in each.moments:
-            blocks[number][max(0, at - reach) : at + reach + 1] = True
+        moving |= _near(survey, each.moments, 0.3 if each.kind == "blinks" else 0.07)
     total, count = np.zeros((len(survey.slow),) * 2), 0
-    for data, block in zip(survey.split(survey.slow), blocks):
+    for data, block in zip(survey.split(survey.slow), survey.split(moving)):
         passed = np.cumsum(block)
         quiet = (passed[step:] == passed[:-step]) & ~block[:-step]
         changes = (data[:, step:] - data[:, :-step]) * quiet
@@ -226,32 +212,64 @@ def _marked_covariance(survey: Survey, space: Array, topographies: Array) -> Arr
     return means[:, ~ocular] @ means[:, ~ocular].T / means.shape[1]
 
 
-def eye_filter(
-    survey: Survey, scalp: Array, places: Array, times: Array, space: Array
-) -> tuple[list[EyeMovements], Array, Array]:
-    """The kinds of eye movement, A and W. `space` has orthonormal rows: the directions that hold data.
+def _in_the_mean(steps: list[LockedStep], places: Array) -> list[tuple[EyeMovements, Array]]:
+    """The saccades that follow events, each with its modelled map. Those along one line, to or fro, are averaged."""
+    fields, n = _eye_fields(places), len(places)
+    ocular, found = [(step, step.shares) for step in steps if step.shares], []
+    while ocular:
+        way = fields @ ocular[0][1].measured
+        cosines = np.array([unit(fields @ shares.measured) @ unit(way) for _, shares in ocular])
+        in_line = np.abs(cosines) > ONE_LINE
+        maps = np.array([np.r_[shares.modelled, shares.measured, step.mean[n:]] for step, shares in ocular])
+        mean = np.average(np.sign(cosines)[:, None] * maps, 0, in_line * [step.size**2 for step, _ in ocular])
+        found.append((EyeMovements(SACCADES[np.abs(way).argmax()], [], mean[n:]), mean[:n]))
+        ocular = list(compress(ocular, ~in_line))
+    return found
 
-    A kind counts only if the filters tell it from the brain and from the other kinds: the rise of a blink is a
-    step too, and each kind hides one dimension of the brain's signal.
+
+def eye_filter(survey: Survey, scalp: Array, places: Array, times: Array, basis: Array) -> Eyes:
+    """`basis` has orthonormal rows: the directions of the EEG that hold data.
+
+    A kind that is seen in single trials counts only if the filters tell it from the brain and from the other kinds:
+    the rise of a blink is a step too, as is a response that stays, and each kind hides one dimension of the brain's
+    signal. A learned map holds some EEG too, so a little of each saccade is left. Where they follow the events, that
+    doesn't average out. Their measured and their modelled map err in other ways, and all together span more of the
+    true one.
     """
+    n, n_eog = len(places), len(survey.data) - len(places)
+    # The EOG may share the EEG's reference, which the EEG's mean then cancels.
+    space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
     blinks = list(filter(None, [find_blinks(survey, scalp, places, times)]))
-    found = blinks + find_saccades(survey, places, times, space, blinks)
+    steps = locked_steps(survey, places, times, basis)
+    responses = [step for step in steps if step.is_response]
+    found = blinks + find_saccades(survey, places, space, blinks, [at for step in responses for at in step.moments])
     quick = _quiet_covariance(survey, space, found, QUICK)
+    rivals = quick + sum(np.outer(space @ step.mean, space @ step.mean) for step in responses)
 
     def maps(movements: list[EyeMovements]) -> Array:
         return space @ np.reshape([each.topography for each in movements], (-1, len(survey.data))).T
 
     def sizes(movements: list[EyeMovements]) -> Array:
         """Of a typical movement of each kind, in SDs of its filter's output, less what chance adds to its map."""
-        squares = 1 / np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(quick, maps(movements))))
+        squares = 1 / np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(rivals, maps(movements))))
         doubts = [np.zeros(len(space)) if each.doubt is None else space @ each.doubt for each in movements]
         return np.sqrt(np.maximum(squares - [doubt @ np.linalg.solve(quick, doubt) for doubt in doubts], 0))
 
-    kinds: list[EyeMovements] = []
-    for each in sorted(found, key=lambda each: -len(each.moments) * sizes([each])[0] ** 2):  # the strongest first
-        least = [STANDS_OUT_IN_TIME if kind.in_time or each.in_time else STANDS_OUT for kind in (*kinds, each)]
-        if (sizes([*kinds, each]) > least).all():
+    kinds, locked = list[EyeMovements](), _in_the_mean(steps, places)
+    further, in_the_mean = [], {each.kind for each, _ in locked}  # those have a map anyway, and come last
+    for each in sorted(found, key=lambda each: (each.kind in in_the_mean, -len(each.moments) * sizes([each])[0] ** 2)):
+        if (sizes([*kinds, each]) > STANDS_OUT).all():
+            kinds.append(each)
+        elif each.kind in in_the_mean:
+            further.append(each.topography[:n])
+    for each, modelled in locked:
+        if not np.allclose(modelled, each.topography[:n], atol=0):
+            further.append(modelled)
+        if any(kind.kind == each.kind for kind in kinds):
+            further.append(each.topography[:n])
+        else:
             kinds.append(each)
     spared = quick + _quiet_covariance(survey, space, found, SLOW) + _marked_covariance(survey, space, maps(kinds))
     weighted = np.linalg.solve(spared, maps(kinds))
-    return kinds, space.T @ maps(kinds), np.linalg.solve(maps(kinds).T @ weighted, weighted.T) @ space
+    filters = np.linalg.solve(maps(kinds).T @ weighted, weighted.T) @ space
+    return Eyes(kinds, space.T @ maps(kinds) @ filters, further)

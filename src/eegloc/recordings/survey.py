@@ -15,6 +15,7 @@ BAND = (1.0, 40.0)
 LOWEST_RATE = 125  # Hz, after decimation
 SHORT = 256  # samples. Up to here a matrix filters a block sooner than a transform does
 QUANTUM_SAMPLES = 2000  # of each block, in which the smallest step between values is sought
+Moment = tuple[int, int]  # block and sample
 
 
 @dataclass(frozen=True)
