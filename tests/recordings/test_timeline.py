@@ -63,17 +63,25 @@ def pulses(codes, width, apart=1200):
 def test_a_resampled_port_gives_its_codes_or_none(codes, method):
     codes = np.random.default_rng(1).permutation(6 * codes)
     codes = codes[np.diff(codes, prepend=0) != 0]
-    # A brief pulse that is rounded after resampling can be a valid lower code.
-    widths = [25, 100, "held"] if method == "whole numbers" else [1, 3, 10, 25, 100, "held"]
-    for width, (up, down) in product(widths, [(1, 4), (1, 2), (2, 5), (2, 1)]):
+    for width, (up, down) in product([1, 3, 10, 25, 100, "held"], [(1, 4), (1, 2), (2, 5), (2, 1)]):
         port, starts = pulses([*codes, 0], width)
         signal = resample_poly(port, up, down) if method == "polyphase" else resample(port, len(port) * up // down)
-        found = read_triggers(signal.round() if method == "whole numbers" else signal, "Trigger", 1000 * up / down, [])
+        if method == "whole numbers" and (signal := signal.round()).max() <= 3 and width in (1, 3, 10):
+            continue  # rounding has left little but square pulses of lower codes, as a port might send
+        found = read_triggers(signal, "Trigger", 1000 * up / down, [])
         if found is None:
             assert width not in (100, "held")
         else:
             assert [label for _, label, _ in found] == list(map(str, codes)), (width, up, down)
             assert np.abs([at for at, _, _ in found] - starts[:-1] * up / down).max() <= 2
+
+
+@pytest.mark.parametrize("hump", [[1, 2, 1], [2, 1], [4, 6, 4], [-1, 2, 4, -1], [1, -2, 18, 7, -2, 1]])
+def test_the_top_of_a_hump_is_no_code(hump):
+    port, starts = pulses([3] * 24, 1)
+    for at in starts[::2]:
+        port[at : at + len(hump)] = hump
+    assert read_triggers(port, "Trigger", 250, []) is None
 
 
 @pytest.mark.parametrize("width", [2, 50])

@@ -28,6 +28,10 @@ def _plateaus(signal: Array, width: float) -> Array | None:
         return None
     if np.abs(levels - levels.round()).max() > WHOLE:
         return None
+    steps = np.abs(np.diff(levels.round()))
+    small, large = np.sort([steps[:-1], steps[1:]], axis=0)
+    if ((lengths[1:-1] < RINGS_FOR * width) & (small > 0) & (5 * small < large)).any():  # ringing, taken for a code
+        return None
     port = np.repeat(levels.round(), lengths)
     # What is left must be the ringing of these edges, and no brief pulse that the Gaussian wiped out.
     jumps = maximum_filter1d(np.abs(np.diff(port, prepend=port[0])), 2 * round(RINGS_FOR * width) + 1)

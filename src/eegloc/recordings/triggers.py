@@ -12,6 +12,7 @@ MAIN_CHANNELS = ("STI101", "STI 014", "Status")
 MOST_PER_MINUTE, FEWEST_TO_DOUBT = 2000, 100
 SETTLING_SAMPLES, SETTLING_SECONDS = 4, 0.004  # a port's bits may take the longer of these to agree
 FRACTION = 0.1  # by which a port's value may miss a whole number
+MOST_BY_CHANCE = 0.03  # of the events, that last one sample and touch another
 SMEARED = "it was resampled or filtered like EEG, and its codes are lost"
 Trigger = tuple[int, str, tuple[str, ...]]  # sample, code, and other ways to write the code
 
@@ -101,7 +102,7 @@ def _rings(signal: Array, found: list[Trigger], sfreq: float) -> bool:
     sides of the usual value, or back and forth."""
     if signal.min() < 0:
         beside = maximum_filter1d(signal, 2 * _brief(sfreq) + 1)
-        if ((signal < 0) & (beside > -3 * signal)).sum() > len(found) / 10 + 2:
+        if ((signal < 0) & (beside >= -2 * signal)).sum() > max(1, MOST_BY_CHANCE * len(found)):
             return True
     crowded = np.diff([at for at, _, _ in found]) <= _brief(sfreq)
     if crowded.sum() <= len(found) / 10:
@@ -111,11 +112,24 @@ def _rings(signal: Array, found: list[Trigger], sfreq: float) -> bool:
     return bool(signal.min() < np.median(signal) < signal.max() or swings.any())
 
 
+def _is_smeared(port: Array, found: list[Trigger]) -> bool:
+    """A brief pulse that was resampled and rounded is a hump, such as 1 2 1, whose top passes for a code. A digital
+    port holds a code for longer than it takes to rise and to fall, and passes only through mixtures of its bits."""
+    at = np.array([at for at, _, _ in found], int)
+    around = port[np.clip(at + np.arange(-2, 3)[:, None], 0, len(port) - 1)] ^ int(np.median(port))
+    code, beside, beyond = around[2], around[[1, 3]], around[[0, 4]]
+    unrelated = (beside & ~code > 0) & (code & ~beside > 0)
+    flanks = (beside > 0) & (beside != beyond)
+    humps = (code != beside[1]) & (unrelated.any(axis=0) | flanks.all(axis=0))
+    return bool(humps.sum() > max(1, MOST_BY_CHANCE * len(found)))
+
+
 def _is_one_line(signal: Array, found: list[Trigger]) -> bool:
     """An analogue input with pulses of one height, and no lower ones that rounding hid."""
     height = np.abs(signal - np.median(signal))
-    pulsing = height > height.max() / 4
-    return len({label for _, label, _ in found}) == 1 and (pulsing[1:] & ~pulsing[:-1]).sum() == len(found)
+    starts = np.flatnonzero(np.diff((height > height.max() / 4).astype(int), prepend=0) > 0)
+    one_code = len({label for _, label, _ in found}) == 1 and int(found[0][1]) <= np.abs(signal).max() + 1
+    return one_code and len(starts) == len(found) and np.maximum.reduceat(height, starts).min() > 0.7 * height.max()
 
 
 def read_triggers(signal: Array, name: str, sfreq: float, changes: list[Change]) -> list[Trigger] | None:
@@ -128,7 +142,7 @@ def read_triggers(signal: Array, name: str, sfreq: float, changes: list[Change])
     if not analogue and port.max() < 2**17:  # an undershoot wraps around: MNE keeps 17 bits of an EDF's trigger
         signal = (port + 2**15) % 2**16 - 2.0**15
     found = decode(port, sfreq)
-    if found is None or analogue or _rings(signal, found, sfreq):
+    if found is None or analogue or _rings(signal, found, sfreq) or _is_smeared(port, found):
         if (restored := without_ringing(signal)) is not None:
             port = restored & 0xFFFF if restored.min() < 0 else restored & mask
             changes.append(Change("events", name, "corrected", "it isn't digital, so its plateaus are the codes"))
