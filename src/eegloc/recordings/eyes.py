@@ -15,7 +15,7 @@ from scipy.linalg import block_diag
 from scipy.ndimage import uniform_filter1d
 
 from eegloc.base.arrays import Array, unit
-from eegloc.recordings.locked_steps import LockedStep, locked_steps
+from eegloc.recordings.locked_steps import FAINTEST, LockedStep, locked_steps
 from eegloc.recordings.peaks import prominent_maxima, separate_maxima
 from eegloc.recordings.survey import Moment, Survey, band_passed
 
@@ -49,6 +49,18 @@ class Eyes:
     movements: list[EyeMovements]  # one of each kind that is subtracted
     estimate: Array  # (channels, channels): A W, from the data to their part of it
     further_maps: list[Array]  # (EEG channels,) of saccades that follow events; they aren't subtracted
+
+
+@dataclass(frozen=True)
+class _MeanSaccade:
+    measured: EyeMovements
+    modelled: Array  # (EEG channels,)
+    whitener: Array  # as in LockedStep
+
+    def shows_beside(self, others: list[EyeMovements]) -> bool:
+        """Whether a fit that is blind to those could still take it for a source."""
+        maps = [each.topography[: len(self.modelled)] for each in (*others, self.measured)]
+        return bool(abs(np.linalg.qr(self.whitener @ np.transpose(maps), "r")[-1, -1]) > FAINTEST)
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
@@ -212,8 +224,8 @@ def _marked_covariance(survey: Survey, space: Array, topographies: Array) -> Arr
     return means[:, ~ocular] @ means[:, ~ocular].T / means.shape[1]
 
 
-def _in_the_mean(steps: list[LockedStep], places: Array) -> list[tuple[EyeMovements, Array]]:
-    """The saccades that follow events, each with its modelled map. Those along one line, to or fro, are averaged."""
+def _in_the_mean(steps: list[LockedStep], places: Array) -> list[_MeanSaccade]:
+    """The saccades that follow events. Those along one line, to or fro, are averaged."""
     fields, n = _eye_fields(places), len(places)
     ocular, found = [(step, step.shares) for step in steps if step.shares], []
     while ocular:
@@ -222,7 +234,8 @@ def _in_the_mean(steps: list[LockedStep], places: Array) -> list[tuple[EyeMoveme
         in_line = np.abs(cosines) > ONE_LINE
         maps = np.array([np.r_[shares.modelled, shares.measured, step.mean[n:]] for step, shares in ocular])
         mean = np.average(np.sign(cosines)[:, None] * maps, 0, in_line * [step.size**2 for step, _ in ocular])
-        found.append((EyeMovements(SACCADES[np.abs(way).argmax()], [], mean[n:]), mean[:n]))
+        measured = EyeMovements(SACCADES[np.abs(way).argmax()], [], mean[n:])
+        found.append(_MeanSaccade(measured, mean[:n], np.sqrt(in_line.sum()) * ocular[0][0].whitener))
         ocular = list(compress(ocular, ~in_line))
     return found
 
@@ -256,13 +269,14 @@ def eye_filter(survey: Survey, scalp: Array, places: Array, times: Array, basis:
         return np.sqrt(np.maximum(squares - [doubt @ np.linalg.solve(quick, doubt) for doubt in doubts], 0))
 
     kinds, locked = list[EyeMovements](), _in_the_mean(steps, places)
-    further, in_the_mean = [], {each.kind for each, _ in locked}  # those have a map anyway, and come last
+    further, in_the_mean = [], {each.measured.kind for each in locked}  # those have a map anyway, and come last
     for each in sorted(found, key=lambda each: (each.kind in in_the_mean, -len(each.moments) * sizes([each])[0] ** 2)):
         if (sizes([*kinds, each]) > STANDS_OUT).all():
             kinds.append(each)
         elif each.kind in in_the_mean:
             further.append(each.topography[:n])
-    for each, modelled in locked:
+    for saccade in (each for each in locked if each.shows_beside(kinds)):
+        each, modelled = saccade.measured, saccade.modelled
         if not np.allclose(modelled, each.topography[:n], atol=0):
             further.append(modelled)
         if any(kind.kind == each.kind for kind in kinds):

@@ -34,6 +34,7 @@ IN_THE_EOG, LOG_ODDS_OF_EOG = 4, 20  # SDs
 class LockedStep:
     moments: list[Moment]
     mean: Array  # (channels,) V, the EEG and then the EOG
+    whitener: Array  # (rank, EEG channels) 1/V, of the mean's noise
     size: float  # SDs, along the eyes' fields
     shares: Shares | None  # None if the eyes have no part in it
     is_response: bool  # it is mostly the cortex's, and alike in every trial
@@ -136,5 +137,6 @@ def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> l
             log_odds += LOG_ODDS_OF_EOG
         shares = share_out(scalp, noise / count, places, basis, float(log_odds))
         is_response = not (shares and shares.eyes_first) and bool(spreads.argmax() == 0)
-        steps.append(LockedStep([moments[i] for i in at[at >= 0]], mean, each.size, shares, is_response))
+        when = [moments[i] for i in at[at >= 0]]
+        steps.append(LockedStep(when, mean, np.sqrt(count) * whitener, each.size, shares, is_response))
     return steps
