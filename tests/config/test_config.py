@@ -19,6 +19,11 @@ from eegloc.config.yaml_traps import read_yaml
 from eegloc.pipeline.plan import Plan
 
 
+def test_a_recording_s_key_at_the_top_is_told_where_it_belongs():
+    with pytest.raises(InputError, match="window: this is a recording's key"):
+        load_project({"recordings": {"a": str(SAMPLE)}, "window": [0.1, 0.2]})
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

@@ -10,6 +10,12 @@ WIDTHS = (0.8, 1.5, 3, 6)  # samples, of Gaussians that remove the ringing of a 
 WHOLE = 0.25  # how far a plateau may lie from its code
 RINGS_FOR = 10  # widths
 FEWEST_RETURNS = 5  # to the resting value with a bit on, for that bit to count as stuck
+PULSE = 1.5  # V from an analogue line's resting level; TTL's low ends at 0.8
+
+
+def pulsing(line: Array) -> Array:
+    """Where an analogue line is away from its rest, be that high or low."""
+    return np.abs(line - np.median(line)) > PULSE
 
 
 def runs_of(port: Array) -> tuple[Array, Array, Array]:

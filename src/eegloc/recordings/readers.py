@@ -16,11 +16,13 @@ from eegloc.recordings.files import format_of, main_file
 from eegloc.recordings.formats import fif_tags
 from eegloc.recordings.formats.bci2000 import read_bci2000
 from eegloc.recordings.formats.brainvision import read_brainvision
+from eegloc.recordings.formats.ctf import read_ctf
 from eegloc.recordings.formats.edf import read_edf
 from eegloc.recordings.formats.eeglab import read_eeglab
 from eegloc.recordings.formats.eximia import read_eximia
 from eegloc.recordings.formats.fieldtrip import read_fieldtrip
 from eegloc.recordings.formats.gdf import read_gdf
+from eegloc.recordings.formats.kit import read_kit
 from eegloc.recordings.opened import Data, Opened, cut_short, opened
 from eegloc.recordings.sidecars import with_sidecars
 
@@ -95,6 +97,9 @@ OWN_READERS: dict[str, Callable[[Path], Opened]] = {
     ".mat": read_fieldtrip,
     ".gdf": read_gdf,
     ".nxe": read_eximia,
+    ".ds": read_ctf,
+    ".sqd": read_kit,
+    ".con": read_kit,
 }
 MNE_READERS: dict[str, Callable[[Path], Data]] = {
     ".fif": _read_fif,
@@ -112,7 +117,7 @@ MNE_READERS: dict[str, Callable[[Path], Data]] = {
         (".ns1", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6"), lambda path: _scalp_as_eeg(mne.io.read_raw_nsx(path))
     ),
     ".mefd": lambda path: _scalp_as_eeg(mne.io.read_raw_mef(path)),
-    **dict.fromkeys((".cdt", ".lay", ".ds", ".sqd", ".con"), lambda path: mne.io.read_raw(path)),
+    **dict.fromkeys((".cdt", ".lay"), lambda path: mne.io.read_raw(path)),
 }
 
 

@@ -6,15 +6,15 @@ import mne
 import numpy as np
 
 from eegloc.recordings.opened import Mark, Opened
+from eegloc.recordings.ports import pulsing
 
 LINES = ("GateIn", "Trig1", "Trig2")
-PULSE = 1.5  # V from the line's resting level; TTL's low ends at 0.8
 
 
 def read_eximia(path: Path) -> Opened:
     raw = mne.io.read_raw_eximia(path, preload=True)
     marks = []
     for name, line in zip(LINES, raw.get_data(LINES)):
-        pulsing = np.abs(line - np.median(line)) > PULSE
-        marks += [Mark(at / raw.info["sfreq"], 0, name) for at in 1 + np.flatnonzero(pulsing[1:] & ~pulsing[:-1])]
+        on = pulsing(line)
+        marks += [Mark(at / raw.info["sfreq"], 0, name) for at in 1 + np.flatnonzero(on[1:] & ~on[:-1])]
     return Opened(raw.drop_channels(LINES).rescale({"eeg": 1e-6, "eog": 1e-6}), marks)
