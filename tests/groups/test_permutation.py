@@ -152,6 +152,15 @@ def test_an_interaction_keeps_its_level_where_noise_goes_with_its_column(n_point
     assert 0.03 <= np.mean(found) <= 0.07
 
 
+def test_a_small_variable_group_s_effect_is_not_left_to_its_own_few_flips():
+    """Then 2 of its 32 flips would restore the effect, however large."""
+    data = np.random.default_rng(0).normal(size=(25, 200))
+    data[:5] = 3 * data[:5] + 10
+    tester = permutation.Tester(Design.two_groups(5, 20))
+    test = tester.each(data)
+    assert tester.p_values(test.sizes, test.null).min() < 0.01
+
+
 def test_the_skewness_is_that_of_a_difference_of_means():
     """An exponential variable's variance is its scale squared, and its third cumulant twice that cubed."""
     scales = np.repeat([2, 1], [120, 200])[:, None]

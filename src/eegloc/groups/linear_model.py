@@ -16,7 +16,7 @@ from numba import njit
 from scipy.special import fdtri
 
 from eegloc.base.arrays import Array
-from eegloc.groups.nuisance import weighted_residual_maker
+from eegloc.groups.nuisance import is_weighted, weighted_residual_maker
 from eegloc.groups.shuffles import Shuffles
 from eegloc.model.design import Design
 
@@ -61,7 +61,7 @@ class LinearModel:
         # tr(S²) of each test, for `critical_values`
         self._spreads = [(np.einsum("ast,bst->abt", tile, tile) ** 2).sum(axis=(0, 1)) for tile in self._tiles]
         self.null_residual_maker = design.null_residual_maker
-        if design.nuisance_basis.size:
+        if is_weighted(design):
             self._weight_nuisance()
         self._squares = [self._squared(tile) for tile in self._tiles]
         # y'V y = Σ w y² + Σ λ (v'y)², with few eigenvectors v. So a shuffle costs a few products with the data.

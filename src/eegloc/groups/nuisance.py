@@ -12,6 +12,9 @@ mean over tests of y y', an EM step is
     v ← diag(R G R') + v (1 - diag R)
 
 The data's own t is the same whatever is taken off along Z. Only the flips change.
+
+Two groups keep the plain fit. Their effect rests on all of a group alike, so they hold their level with it. And weights
+would leave a real effect wholly in the residuals of a small, variable group, whose few flips often restore it.
 """
 
 import numpy as np
@@ -21,6 +24,10 @@ from eegloc.model.design import Design
 
 EM_STEPS = 12
 FLOOR = 0.01  # of the mean variance, added to each: a map of few tests can make a subject seem to have none
+
+
+def is_weighted(design: Design) -> bool:
+    return design.nuisance_basis.size > 0 and not design.compares_two_groups
 
 
 def weighted_residual_maker(design: Design, gram: Array) -> Array:

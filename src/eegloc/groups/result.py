@@ -117,3 +117,4 @@ class GroupResult:
     checks: list[Check]
     methods: dict[str, list[str]]  # each recording's sentences
     has_deep: bool  # its points are those of the template with deep sources
+    is_weighted: bool  # its null model, as in nuisance.py

@@ -9,6 +9,7 @@ import numpy as np
 from eegloc.base.arrays import Array
 from eegloc.config.groups import Statistics
 from eegloc.groups.checks import carriers, checks_of
+from eegloc.groups.nuisance import is_weighted
 from eegloc.groups.parts import Key, Quantity, Resolution
 from eegloc.groups.peak_region import PeakRegion, peak_region
 from eegloc.groups.permutation import Allowances, Tester
@@ -152,4 +153,5 @@ class Study:
             checks_of(self.sample, maps, can_detect),
             {name: each.methods for name, each in self.sample.outlines.items()},
             self.sample.has_deep,
+            is_weighted(question.design),
         )

@@ -84,6 +84,11 @@ class Design:
         return bool((np.diag(self.residual_maker)[np.abs(self.tested_basis).max(axis=1) > 1e-9] > 1e-9).all())
 
     @property
+    def compares_two_groups(self) -> bool:
+        """Whether it tests one column that has two values, whatever it allows for."""
+        return len(self.contrast) == 1 and len(np.unique(self.matrix @ self.contrast[0])) == 2
+
+    @property
     def tests_the_mean(self) -> bool:
         """Whether adding a constant to everyone changes the effect. Then no shuffle of subjects can test it."""
         return bool(np.abs(self.tested_basis.sum(axis=0)).max() > 1e-6)

@@ -92,11 +92,12 @@ def _tests(result: GroupResult, options: Statistics) -> list[str]:
         "MacKinnon and White 1985), and tests were two-sided.",
         f"Its null distribution came from {flips} flips of the signs of the null model's residuals (Freedman and "
         f"Lane 1983; Winkler et al. 2014){also}.",
-        "Any columns of the null model were fitted with each subject weighted by their inverse variance over the map.",
         f"Points joined a cluster at p < {options.cluster_threshold:g}, and clusters were corrected by the largest "
         f"mass over space, time and maps at p < {LEVEL:g} (Maris and Oostenveld 2007).",
         "Each region's mean over the window was corrected by the largest statistic over regions and maps.",
     ]
+    if result.is_weighted:
+        sentences.insert(3, "The null model was fitted with subjects weighted by their inverse variance over the map.")
     if any(each.is_skewed for each in result.maps if each.tested):
         sentences.append(
             "For power, the statistic was corrected for skewness (Hall 1992), which was pooled over each "
