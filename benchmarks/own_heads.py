@@ -15,6 +15,7 @@ import mne
 import numpy as np
 
 import eegloc
+from eegloc.analysis.places import MNI305, NATIVE
 from eegloc.analysis.results import Tables
 from eegloc.base.arrays import unit
 from eegloc.base.tables import write_table
@@ -69,24 +70,30 @@ def planted(recording, fields: list[np.ndarray]) -> None:
 
 def deep(cases: int | None) -> None:
     """Patches of 6 mm radius in FreeSurfer's hippocampus, through its three layers at a ratio of 25. They are sought
-    on the head from the T1. Without `deep`, `dipoles` gives the same places, radii and regions."""
+    by default, without `deep`, on three kinds of head. With it `dipoles` gives the same places, radii and regions."""
     true = prepared(OWN_HEAD / "cases-ave.fif", 1, head=FREESURFER, skull_ratio=25).analysis.lead_field.deep
-    random, places = np.random.default_rng(0), true.space.native
-    centres = random.choice(np.flatnonzero(np.isin(true.space.part, [0, 2])), cases or 40)
+    random, space = np.random.default_rng(0), true.space
+    centres = random.choice(np.flatnonzero(np.isin(space.part, [0, 2])), cases or 60)
     patches = [
-        (np.linalg.norm(places - places[c], axis=1) < 6) & (true.space.part == true.space.part[c]) for c in centres
+        (np.linalg.norm(space.native - space.native[c], axis=1) < 6) & (space.part == space.part[c]) for c in centres
     ]
-    recording = prepared(OWN_HEAD / "cases-ave.fif", len(patches), head=FROM_T1, deep=True)
-    planted(recording, [true.gain[:, patch].sum(axis=1) @ unit(random.standard_normal(3)) for patch in patches])
-    first, results = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}, []
-    for observation, patch, centre in zip(recording.analysis.problems[0].observations, patches, centres):
-        row, name = first.get(observation.name), true.space.region_names[true.space.part[centre]]
-        if not row or row["radius90_mm"] is None:
-            results.append([np.nan, np.nan, False, False])
-            continue
-        error = np.linalg.norm([row[f"{axis}_native"] for axis in "xyz"] - places[patch].mean(axis=0))
-        results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
-    print("Error, radius, coverage, named:", np.nanmean(results, axis=0).round(2), flush=True)
+    fields = [true.gain[:, patch].sum(axis=1) @ unit(random.standard_normal(3)) for patch in patches]
+    for label, head, columns, places in [
+        ("T1", FROM_T1, NATIVE, space.native),
+        ("FreeSurfer", FREESURFER, NATIVE, space.native),
+        ("template", "template", MNI305, space.mni),
+    ]:
+        recording = prepared(OWN_HEAD / "cases-ave.fif", len(patches), head=head)
+        planted(recording, fields)
+        first, results = {row["condition"]: row for row in reversed(recording.localize("dipoles").tables.sources)}, []
+        for observation, patch, centre in zip(recording.analysis.problems[0].observations, patches, centres):
+            row, name = first.get(observation.name), space.region_names[space.part[centre]]
+            if not row or row["radius90_mm"] is None:
+                results.append([np.nan, np.nan, False, False])
+                continue
+            error = np.linalg.norm([row[column] for column in columns] - places[patch].mean(axis=0))
+            results.append([error, row["radius90_mm"], error <= row["radius90_mm"], name in row["likely_regions"]])
+        print(f"{label}: error, radius, coverage, named:", np.nanmean(results, axis=0).round(2), flush=True)
 
 
 def neocortex(cases: int | None) -> None:

@@ -1,5 +1,6 @@
 """Heads from a segmentation. The conductor itself is tested in test_conductor.py."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import mne
@@ -104,6 +105,15 @@ def test_any_cap_gets_the_field_at_its_own_electrodes(data, anatomy, monkeypatch
     assert all(check.verdict == "good" for check in lead_field.checks)
     eye = transformed(np.linalg.inv(anatomy.to_mni @ anatomy.scan.affine), np.array([0.032, 0.05, -0.042])).astype(int)
     assert anatomy.scan.tissues[*eye] and not head.anatomy.scan.tissues[*eye] and not lead_field.scan.tissues[*eye]
+
+
+@pytest.mark.parametrize(("origin", "csf"), [("tissues", 1.79), ("mri", 0.85)])
+def test_the_methods_give_the_conductivities_that_were_solved_with(anatomy, monkeypatch, origin, csf):
+    used = []
+    monkeypatch.setattr(reciprocity, "tissue_gain", lambda labels, affine, tissues, *places: used.append(tissues))
+    head = TissueHead.solved(replace(anatomy, origin=origin), 20)
+    assert used[0].csf == csf and used[0].grey / used[0].skull == pytest.approx(20)
+    assert all(str(getattr(used[0], name)) in head.conductor for name in ("scalp", "csf", "grey", "white"))
 
 
 def test_brain_that_touches_scalp_is_refused_with_the_place(real, to_mni):
