@@ -97,6 +97,12 @@ def test_a_large_frontal_response_that_stays_is_no_saccade(position, orientation
     assert not cleaned(plus(raw, field, (edges[0] - edges[1]).sum(axis=1) / 2), **KEYS)[0].readout.removed
 
 
+def test_an_abrupt_step_in_every_trial_is_a_saccade_even_if_its_map_is_a_little_off():
+    raw, field = stimulated(simulated_rest()), np.exp(-np.linalg.norm(electrodes() - [0, RADIUS, 0], axis=1) / 0.05)
+    course = ((raw.times[:, None] > ONSETS + 0.2) & (raw.times[:, None] < ONSETS + 0.8)).sum(axis=1)
+    assert strongest_dipole(*cleaned(plus(raw, 60e-6 * field, course), **KEYS)) < 3.5
+
+
 def test_the_fields_that_compete_are_those_of_a_uniform_sphere():
     positions = np.array([[0.03, 0.05, -0.03], [0, -0.02, 0.06]]).repeat(3, axis=0)
     dipoles = mne.Dipole(np.arange(6), positions, np.ones(6), np.tile(np.eye(3), (2, 1)), np.ones(6))

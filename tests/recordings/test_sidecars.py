@@ -114,8 +114,8 @@ def test_eeglab_s_boundary_lies_between_two_samples(tmp_path, boundary, at):
     """`at` is the first sample after it. The epochs that just end before it, and just begin after it, are whole."""
     simulated_rest(seconds=20).export(tmp_path / "a.set")
     samples = np.array([at - 81, at - 80, at + 31, at + 32]) + 1.0
-    events = records("type,latency,duration", [*["x"] * 4, boundary], [*samples, at + 0.5], [0] * 4 + [np.nan])
-    assert cleaned(edited(tmp_path / "a.set", event=events), **KEYS)[0].kept == {"x": [1, 4]}
+    events = records("type,latency,duration", [*["x/a", "x/b"] * 2, boundary], [*samples, at + 0.5], [0] * 4 + [np.nan])
+    assert cleaned(edited(tmp_path / "a.set", event=events), **KEYS | {"events": ["x"]})[0].kept == {"x": [1, 4]}
 
 
 def test_erplab_s_bins_and_marked_rejections(tmp_path):

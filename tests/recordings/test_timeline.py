@@ -163,6 +163,7 @@ def test_a_code_that_is_annotated_and_on_the_port_counts_once():
 @pytest.mark.parametrize("keys", [{}, KEYS])
 def test_housekeeping_and_notes_are_no_conditions_and_reach_nothing(keys):
     others = ["impedance", "Recording starts", "Comment/John Smith", "pt. turns to Mrs Jones", "Eyes Closed", "Miller"]
+    others += ["EyeBlink", "LeadOff", "QRS", "REM"]
     raw = marked([(at + i / 10, 0, label) for at in range(2, 18, 2) for i, label in enumerate(["go", "B7", *others])])
     raw.annotations.append([5.5, 6.5], 0, ["Garcia", "drowsy"])
     raw.info["subject_info"] = {"last_name": "Miller"}
@@ -170,6 +171,25 @@ def test_housekeeping_and_notes_are_no_conditions_and_reach_nothing(keys):
     assert list(recording.kept) == ["B7", "go"]
     assert not any(word in str(recording.changes) for word in ("Smith", "Jones", "Miller", "Garcia"))
     assert list(cleaned(raw, events=["impedance"], **KEYS)[0].kept) == ["impedance"]
+
+
+def test_a_mark_that_bounces_counts_once():
+    raw = marked([(at + delay, 0, "go") for at in range(2, 18, 2) for delay in (0, 0.007, 0.018, 1)])
+    assert len(cleaned(raw, **KEYS)[0].kept["go"]) == 16
+
+
+def test_a_file_that_is_listed_twice_is_refused(tmp_path):
+    simulated_rest(seconds=20).save(path := tmp_path / "a_raw.fif")
+    with pytest.raises(InputError, match="listed twice"):
+        cleaned([path, path])
+
+
+@pytest.mark.parametrize("held", [0, 1])
+def test_trials_in_which_nothing_was_recorded_are_dropped(held):
+    raw = marked([(at, 0, "go") for at in range(1, 19)])
+    data = raw.get_data()
+    raw[:, round(8.6 * SFREQ) :] = held * data[:, [round(8.6 * SFREQ)]]
+    assert cleaned(raw, epoch=[-0.2, 0.4], clean={"channels": False})[0].kept["go"] == list(range(1, 9))
 
 
 def test_bad_news_is_a_condition_and_a_bad_span_is_not():

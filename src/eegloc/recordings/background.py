@@ -4,7 +4,7 @@ import mne
 
 from eegloc.base.arrays import Array
 from eegloc.base.errors import InputError
-from eegloc.recordings.bad_trials import artefacts
+from eegloc.recordings.bad_trials import artefacts, silent
 from eegloc.recordings.cleaning import Sensors
 from eegloc.recordings.continuous import Continuous
 from eegloc.recordings.dataset import Dataset, common_rate
@@ -35,5 +35,7 @@ def background_pieces(dataset: Dataset, noise: Continuous | None, sensors: Senso
         seconds = FEWEST_PIECES * len(dataset.times) / dataset.sfreq
         raise InputError(f"noise: the recording has under {seconds:.0f} s of usable data. Give a longer one.")
     pieces = [sensors.readout.matrix @ piece for piece in found]
+    flat = silent(pieces) if clean else []
+    pieces = [piece for i, piece in enumerate(pieces) if i not in flat]
     bad = artefacts(pieces, locked=False) if clean else {}
     return [piece for i, piece in enumerate(pieces) if i not in bad]

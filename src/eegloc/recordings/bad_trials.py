@@ -8,6 +8,13 @@ from eegloc.base.arrays import Array
 FEWEST_TO_COMPARE = 4
 # Both must be passed. Alpha bursts and ordinary drifts in the test recordings pass one, not both.
 TIMES_USUAL, SMALLEST_SWING = 4.0, 100e-6
+SILENT = 0.01  # of the changes from sample to sample in the livelier trials
+
+
+def silent(trials: list[Array]) -> list[int]:
+    """Those in which nothing was recorded: a file that is padded with zeros, or an amplifier that holds its value."""
+    changes = np.array([np.abs(np.diff(trial[:: 1 + len(trial) // 8])).sum() for trial in trials])
+    return np.flatnonzero(changes < SILENT * np.quantile(changes, 0.9)).tolist() if trials else []
 
 
 def artefacts(trials: list[Array], locked: bool) -> dict[int, tuple[int, float]]:

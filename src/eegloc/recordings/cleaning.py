@@ -13,7 +13,7 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Change, Check
 from eegloc.model.recording import Readout
 from eegloc.recordings import eyes, names, rank, scalp_model
-from eegloc.recordings.bad_trials import artefacts
+from eegloc.recordings.bad_trials import artefacts, silent
 from eegloc.recordings.cap_fit import check_fit, check_front
 from eegloc.recordings.channel_checks import check_channels
 from eegloc.recordings.dataset import Dataset, Piece
@@ -148,6 +148,9 @@ def clean_pieces(dataset: Dataset, sensors: Sensors, settings: RecordingSettings
     def judged(pieces: list[Piece]) -> Iterator[Piece]:
         usable = [(i, piece.data) for i, piece in enumerate(pieces) if piece.data is not None]
         if settings.clean.trials and dataset.kind != "averages":
+            for i in reversed(silent([data for _, data in usable])):
+                at = usable.pop(i)[0]
+                pieces[at] = replace(pieces[at], data=None, reason="all its channels are flat")
             for i, (channel, swing) in artefacts([data for _, data in usable], dataset.kind == "trials").items():
                 reason = f"it swings by {1e6 * swing:.0f} µV at {electrodes[channel]}"
                 pieces[usable[i][0]] = replace(pieces[usable[i][0]], data=None, reason=reason)

@@ -8,13 +8,18 @@ from unicodedata import normalize
 from eegloc.base.errors import InputError, choices
 
 BAD = re.compile(r"(?i:bad)(?![a-z])|BAD|(?i:bad(seg|blink|chan|epoch|trial|data|interval|span|mus|mov|art))")
-BREAK = re.compile(r"(?i)((edge|bad)[ _])?boundary|edge([ _].*)?|-99(\.0)?|(new segment|dc correction).*")
+BREAK = re.compile(
+    r"(?i)((edge|bad)[ _])?boundary|edge([ _].*)?|-99(\.0)?|(new segment|dc correction).*"
+    r"|(data|packets?|samples?)[ _]?(loss|lost|dropped)|(lost|dropped)[ _]?(data|packets?|samples?)"
+)
 HOUSEKEEPING = re.compile(
     r"(?i).*(impedan|calib|montage|battery|buffer|overflow|disconnect|cms.?(in|out)|sync.?(status|on|off)).*"
     r"|(rec\w*|acq\w*|video|experiment|session|block|run)[ _]?(start|stop|end|on|off|pause|resume)\w*"
     r"|(start|stop|end|pause|resume)([ _]?(of )?(rec\w*|acq\w*|video|experiment|session|block|run))?"
     r"|imp|cal|sync|sess|cell|bgin|trsp|epoc|keypad.*|time 0|comment|note|empty|n/a|0|xlspike|xlevent"
     r"|eyes?[ _]?(open|close)\w*|(pt|patient)\b.*|mov(e|ed|ing|ement)|talk\w*|cough\w*|swallow\w*|art[ei]fact.*"
+    r"|(eye[ _]?)?blinks?|muscle|emg|ecg|ekg|qrs|heart[ _]?beat|r[ _-]?peak|(electrode[ _]?)pop|lead[ _-]?off"
+    r"|reject(ed)?|reset|sync[ _]?pulse|time[ _]?stamp|sleep[ _]?stage.*|n?rem[1-4]?|wake"
 )
 CODE = re.compile(r"[A-Za-z]{0,4}[ _]*-?\d{1,6}(\.0)?")
 CLINICAL = re.compile(r"(?i)(poly)?spikes?([ _-]?(and[ _-])?waves?)?|sharp([ _-]?waves?)?|ied")

@@ -28,6 +28,8 @@ def dataset_of(files: list[tuple[str | None, Data]], settings: RecordingSettings
 
 def open_dataset(settings: RecordingSettings) -> Dataset:
     files = [(label, read_file(path)) for label, path in settings.files]
+    if len({(label, file.path) for label, file in files}) < len(files) and not settings.events_file:
+        raise InputError("path: one file is listed twice, so each of its trials would count twice. Remove one entry.")
     for number, (_, file) in enumerate(files, 1):
         # These averages have no name but their file's, and that is often a person's.
         if isinstance(file.data, list) and file.path and format_of(file.path) not in (".fif", ".mff"):

@@ -55,7 +55,7 @@ class Positions:
 def sorted_out(names: list[str], points: Array, source: object) -> Positions:
     """Electrodes, landmarks and head shape, told apart by their names."""
     keys = [canonical(name) for name in names]
-    placed = np.isfinite(points).all(axis=1) & points.any(axis=1)
+    placed = np.isfinite(points).all(axis=1) & points.any(axis=1) & np.array(list(map(bool, keys)), bool)
     shape = np.array([bool(re.fullmatch(r"(HEADSHAPE|HSP|EXTRA)\d*", key)) for key in keys], bool)
     electrodes: dict[str, Array] = {}
     for name, key, point, use in zip(names, keys, points, placed & ~shape):

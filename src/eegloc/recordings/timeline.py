@@ -29,6 +29,7 @@ COLUMNS = {
     "label": ("label", "trial_type", "event", "type", "description", "condition", "value", "code", "name"),
 }
 DURATION = {"duration": ("duration", "duration_s", "duration_ms", "duration_sec", "length")}
+BOUNCE = 0.02  # s
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,16 @@ def _whole_spans(marks: list[Mark], clock: Clock) -> Array:
     return np.array([(start, max(stop, start + 1)) for start, stop in spans], int).reshape(-1, 2)
 
 
+def _debounced(events: list[tuple[int, labels.Named]], sfreq: float) -> list[tuple[int, labels.Named]]:
+    """A contact that bounces, or a mark that is logged twice, would count its trial twice and hide its noise."""
+    kept, latest = [], dict[labels.Named, int]()
+    for sample, named in sorted(events):
+        if sample - latest.get(named, -math.inf) > BOUNCE * sfreq:
+            kept.append((sample, named))
+            latest[named] = sample
+    return kept
+
+
 def timeline_of(file: Opened, table: Path | None, wanted: Collection[str]) -> Timeline:
     """`wanted` are the names under `events`."""
     raw, changes = file.data, list[Change]()
@@ -147,6 +158,8 @@ def timeline_of(file: Opened, table: Path | None, wanted: Collection[str]) -> Ti
     events = [(sample, named) for sample, named in placed if sample is not None]
     if outside := len(placed) - len(events):
         changes.append(Change("events", f"{outside} marks", "ignored", "nothing was recorded at their time"))
+    if bounced := len(events) - len(events := _debounced(events, clock.sfreq)):
+        changes.append(Change("events", f"{bounced} marks", "ignored", f"they repeat one within {1000 * BOUNCE:g} ms"))
     if file.resumptions:
         changes.append(Change("events", f"{len(file.resumptions)} pauses", "taken as breaks", "the file has gaps"))
     edges = [*samples[1:], *(clock.edge(mark.onset) for mark in breaks)]
