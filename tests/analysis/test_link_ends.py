@@ -106,7 +106,7 @@ def test_a_scan_equals_the_density_of_the_map_that_projection_leaves(seed, k):
         whole = rows @ (power * each / each.trace() + (1 + FLOOR * power) * np.eye(d)) @ rows.T
         left = rows @ maps @ mixtures[0]
         logs.append(-np.linalg.slogdet(whole)[1] / 2 - len(rows) / 2 * np.log(left @ np.linalg.solve(whole, left)))
-    assert found.probabilities == pytest.approx(softmax(INVERSE_TEMPERATURE * np.array(logs)), abs=1e-6)
+    assert found.probabilities == pytest.approx(softmax(INVERSE_TEMPERATURE * np.array(logs)), abs=1e-5)
 
 
 def test_clean_maps_from_a_misplaced_cap_do_not_make_a_wrong_region_certain(problem):

@@ -24,7 +24,7 @@ DIFFUSE_ODDS = 3  # over one source, beforehand. So a map that tells nothing is 
 # The prior of a further end is (1 - r²) to this power. Without it, planted links were at times lost among ends
 # that nearly cancel each other.
 UNRELATED = 8
-FLOOR = 1e-6  # of a map's power, in each mode. It keeps Λ invertible in single precision
+FLOOR = 1e-5  # of a map's power, in each mode. It keeps Λ invertible in single precision
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,9 @@ class _Fits:
         axes, maps = candidates.axes, subspace.maps.T @ candidates.axes.T
         power = (maps**2).sum(axis=1).mean()
         errors = axes @ subspace.noise @ axes.T + power * (roughness * candidates.rough + FLOOR * np.eye(len(axes)))
-        covariances, precision = np.concatenate([candidates.covariances, [candidates.diffuse]]), np.linalg.inv(errors)
-        sizes = np.tensordot(covariances, precision, 2)  # each is scaled to the maps' own size, as Σ measures it
+        covariances = np.concatenate([candidates.covariances, [candidates.diffuse]], dtype=np.float32)
+        precision = np.linalg.inv(errors)
+        sizes = np.einsum("cij,ij->c", covariances, precision)  # each is scaled to the maps' size, as Σ measures it
         scales = (maps @ precision * maps).sum(axis=1).mean() / np.maximum(sizes, 1e-30)
         grams, log_sizes = _products(maps, errors, covariances, scales)
         roots = whitening(grams)

@@ -2,8 +2,8 @@
 
 A candidate is a piece of a region with a dipole somewhere in it, or a region that is active as a whole. With F F' the
 second moment of its modelled fields, and M a drawn head, its maps have the covariance E[M F F' M']. A turned cap
-moves a source and leaves its fit as good, so that error is always included. The electrodes' own errors spoil the fit,
-and are kept apart, for the data to say how large they are.
+moves a source and leaves its fit as good, so that error has its own candidates, which compete with those of the
+head as modelled. The electrodes' own errors spoil the fit, and are kept apart, for the data to say how large they are.
 """
 
 from dataclasses import dataclass, replace
@@ -16,12 +16,13 @@ from eegloc.head.population import drawn_heads
 from eegloc.inverse.sampling.cells import pooled
 from eegloc.model.problem import Problem
 
-HEADS, PIECE = 64, 0.015  # m
+HEADS, PIECE = 64, 0.01  # m
 FIELD_MODES, MODES, TYPICAL_SOURCES = 48, 28, 2000
-TANGENTIAL = 0.5  # the SD of a dipole's moment along the cortex, over that across it
+TANGENTIAL = 0.25  # the SD of a dipole's moment along the cortex, over that across it
 # Folds differ between brains, so a whole region's map gains this share of its dipoles' mean covariance. On the regions
 # of five-tissue heads, 0.01 to 0.03 do equally well.
 OTHER_FOLDS = 0.01
+AS_MODELLED = 0.3  # the prior that the head is right. From 0.15 to 0.5 it helps where that is so, and harms nowhere
 
 
 def _normalised(covariances: Array) -> Array:
@@ -29,10 +30,11 @@ def _normalised(covariances: Array) -> Array:
 
 
 def _through_heads(heads: Array, moments: Array) -> Array:
-    """The mean of M S M' over the (heads, rows, columns) M, for each of the (candidates, columns, columns) S."""
-    count, rows, columns = heads.shape
-    products = np.einsum("him,hjn->mnij", heads, heads, optimize=True).reshape(columns**2, rows**2) / count
-    return (moments.reshape(len(moments), -1) @ products).reshape(-1, rows, rows)
+    """The sum of M S M' over the (heads, rows, columns) M, scaled to a trace of 1, for each of the (candidates,
+    columns, columns) S."""
+    heads, (rows, columns) = (heads / np.abs(heads).max()).astype(np.float32), heads.shape[1:]
+    products = np.einsum("him,hjn->mnij", heads, heads, optimize=True).reshape(columns**2, rows**2)
+    return _normalised((moments.reshape(len(moments), -1) @ products).reshape(-1, rows, rows))
 
 
 @dataclass(frozen=True)
@@ -73,13 +75,14 @@ class RegionMaps:
         smooth = replace(error, electrode=0, gain=0, cap_shift=np.hypot(error.cap_shift, error.position))
         rough = replace(error, cap_turn=0, cap_shift=0, cap_stretch=0, anatomy=0, skull=0)
         heads, caps = (drawn_heads(problem.electrodes, space, each, HEADS, random) for each in (smooth, rough))
-        heads, changes = to_axes @ heads @ modes, to_axes @ caps - to_axes
-        moments = _normalised(np.concatenate([dipoles, wholes]))
+        changes, moments = to_axes @ caps - to_axes, _normalised(np.concatenate([dipoles, wholes])).astype(np.float32)
+        covariances = [_through_heads(each @ modes, moments) for each in (to_axes[None], to_axes @ heads)]
+        prior = np.concatenate([pieces.sums @ shares, np.ones(len(regions))]) / (2 * len(regions))
         return cls(
             axes,
-            _normalised(_through_heads((heads / np.abs(heads).max()).astype(np.float32), moments.astype(np.float32))),
-            np.concatenate([regions[member], regions]),
-            np.log(np.concatenate([pieces.sums @ shares, np.ones(len(regions))]) / (2 * len(regions))),
+            np.concatenate(covariances),
+            np.tile(np.concatenate([regions[member], regions]), 2),
+            np.log(np.outer([AS_MODELLED, 1 - AS_MODELLED], prior)).ravel(),
             len(space.region_names),
             _normalised(to_axes @ typical @ to_axes.T),
             (changes @ typical @ changes.mT).mean(axis=0),
