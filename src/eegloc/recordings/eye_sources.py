@@ -69,7 +69,7 @@ def _evidence(fields: Array, whitener: Array, scalp_map: Array) -> tuple[float, 
     v = np.outer(VARIANCES, data @ data / s.sum(axis=1))[..., None]
     by_place = (v * q / (1 + v * s) - np.log1p(v * s)).sum(axis=2) / 2
     scaled = fields * np.sqrt((softmax(by_place) * v[..., 0]).sum(axis=0))[:, None, None]
-    return float(logsumexp(by_place) - np.log(by_place.size)), np.tensordot(scaled, scaled, [(0, 2), (0, 2)])
+    return float(logsumexp(by_place) - np.log(by_place.size)), np.tensordot(scaled, scaled, ((0, 2), (0, 2)))
 
 
 def whitener_within(basis: Array, covariance: Array) -> Array:

@@ -60,7 +60,7 @@ class _MeanSaccade:
     def shows_beside(self, others: list[EyeMovements]) -> bool:
         """Whether a fit that is blind to those could still take it for a source."""
         maps = [each.topography[: len(self.modelled)] for each in (*others, self.measured)]
-        return bool(abs(np.linalg.qr(self.whitener @ np.transpose(maps), "r")[-1, -1]) > FAINTEST)
+        return bool(abs(np.linalg.qr(self.whitener @ np.transpose(maps)).R[-1, -1]) > FAINTEST)
 
 
 def _locked(survey: Survey, signals: list[Array], found: list[Moment], times: Array) -> set[Moment]:
