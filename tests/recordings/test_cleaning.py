@@ -89,6 +89,13 @@ def test_a_marked_frontopolar_spike_survives_and_is_localised(data, count, width
     assert top["strength"] == pytest.approx(3e5 / np.abs(head.gain[:, source, 0]).max(), rel=0.5)
 
 
+@pytest.mark.parametrize(("copy", "original"), [("C3..", "Oz.."), ("O2..", "Fz.."), ("T8..", "T7..")])
+def test_a_channel_that_holds_another_s_signal_is_dropped(rest, copy, original):
+    raw = rest("S002")
+    raw[copy] = raw.get_data(original)
+    assert list(dropped(cleaned(raw, clean={"blinks": False, "trials": False})[0], "channels")) == [copy]
+
+
 def test_blinks_do_not_become_frontal_sources(data):
     def frontal_share(**keys):
         result = eegloc.localize(resting(data, "S002"), bands={"slow": [1, 4]}, **keys)

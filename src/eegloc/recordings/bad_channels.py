@@ -7,6 +7,7 @@ from eegloc.recordings import scalp_model
 from eegloc.recordings.survey import Survey, even_edges
 
 MOST_MISSING = 0.1
+MOST_COPIES = 0.1  # of the channels. A simulation without noise can have more, in mirrored pairs
 FLAT = 0.01  # of the median channel's amplitude
 # Set on the MNE sample, eegbci and EEGLAB's tutorial data. Muscle and eyes make a whole neighbourhood hard
 # to predict, so a channel that is mostly explained by its neighbours is given the wider limit.
@@ -89,6 +90,17 @@ def _alone(survey: Survey, signals: Array, margin: float, positions: Array, bad:
     return found
 
 
+def _copies(survey: Survey, positions: Array, bad: dict[int, str]) -> dict[int, str]:
+    """Of the channels that hold the very same signal, all but the one that its neighbours predict best."""
+    keep = np.array([i for i in range(len(positions)) if i not in bad], int)
+    _, signal, counts = np.unique(survey.data[keep, ::97], axis=0, return_inverse=True, return_counts=True)
+    if not 0 < len(keep) - len(counts) <= MOST_COPIES * len(keep):
+        return {}
+    order = np.argsort(_unexplained(survey.data[keep], positions[keep], survey.sfreq)[0])
+    worse = np.delete(order, np.unique(signal[order], return_index=True)[1])
+    return dict.fromkeys(keep[worse].tolist(), "it is a copy of another channel")
+
+
 def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, str]:
     """Averages are only checked for flat channels here: in them a focal response looks like a noisy channel."""
     bad = missing_channels(survey)
@@ -96,6 +108,7 @@ def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, 
     flat = [i for i in _flat(survey, averaged) if i not in bad]
     reference = flat[0] if len(flat) == 1 and survey.level[flat[0]] < 1e-7 and data[flat[0]].std() < 1e-8 else None
     bad |= {i: "it is flat" for i in flat if i != reference}
+    bad |= {} if averaged else _copies(survey, positions, bad)
     while True:
         keep = [i for i in range(len(data)) if i not in bad]
         if len(keep) < 6 or (averaged and reference not in keep):
