@@ -13,8 +13,8 @@ from eegloc.analysis.maps import observation_map
 from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.head import population
-from eegloc.inverse.sampling import chain, posterior
-from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, fit_for
+from eegloc.inverse.sampling import density, posterior
+from eegloc.inverse.sampling.draws import Drawn, Sample, fit_for, warmed
 from eegloc.inverse.sampling.evidence import RANK
 from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.listing import ranked
@@ -35,7 +35,7 @@ def toy_target(seed, columns, log_empty=0.0):
     factors = factors[..., np.minimum(np.arange(RANK), 15)]
     data = random.standard_normal((columns, MODES)) + 3 * random.standard_normal((columns, 2)) @ factors[:2, :, 0]
     prior, proposal = random.dirichlet(np.full(states, 5)), np.arange(1, states + 1) / (states * (states + 1) / 2)
-    return chain.Target(
+    return density.Target(
         data=data.astype("f4"),
         parts=random.uniform(0.1, 0.6, (columns, 3, MODES)).astype("f4"),
         owner=np.tile([0, 1, 2, 3], (columns, 1)),
@@ -79,12 +79,12 @@ def dense_covariance(target, states, amplitudes, levels, normals):
 @given(st.integers(0, 10**6), st.integers(1, 3))
 def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
     target, random = toy_target(seed, columns), np.random.default_rng(seed)
-    state = chain.empty_states(1, target)
+    state = density.empty_draw(target)
     state.states[:], state.amplitudes[:] = random.integers(7, size=2), 5 * random.standard_normal((2, columns))
     state.heads[:] = random.standard_normal(2)
-    covariance = dense_covariance(target, state.states[0], state.amplitudes, state.levels, state.heads)[0]
+    covariance = dense_covariance(target, state.states, *(each[None] for each in state[1:]))[0]
     expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
-    assert chain.fitted(target, state, 0, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
+    assert density.fitted(target, state, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("log_empty", [-2.0, 5.0])
@@ -97,7 +97,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     for pair in itertools.combinations_with_replacement(range(-1, 7), 2):
         used = [state for state in pair if state >= 0]
         if (count := target.sources[used].sum()) <= target.most_sources:
-            power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + chain.LEAST_POWER
+            power = (amplitudes[:, : len(used)] ** 2).sum(axis=2) @ (target.sources[used] > 0) / 9 + density.LEAST_POWER
             covariance = dense_covariance(
                 target,
                 used,
@@ -109,9 +109,10 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
             prior = np.log(target.prior[used]).sum() + target.log_odds[: len(used)].sum() + log_empty * (count == 0)
             logs[pair] = likelihood + prior + np.log(len(set(pair)))
     weights = np.exp(np.array([*logs.values()]) - logsumexp([*logs.values()]))
-    ladder = Ladder(target, random, 50)
-    ladder.extend(30000)
-    draws = Sample.of(target, np.eye(MODES), [ladder]).draws
+    chains = warmed(target, 2, 50, random)
+    for chain in chains:
+        chain.extend(15000)
+    draws = Sample.of(target, np.eye(MODES), chains).draws
     exact = np.bincount(np.ravel([*logs]) + 1, np.repeat(weights.sum(axis=1), 2)) / 2
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)
@@ -185,10 +186,10 @@ def test_a_worse_known_head_widens_the_radius(sample):
 def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
     problem = planted(sample.analysis.problems[0], [5000, 9000, 15000], snr=2)
     monkeypatch.setattr(posterior, "SWEEPS", 4)
-    monkeypatch.setattr(posterior, "LADDERS", 2)
+    monkeypatch.setattr(posterior, "CHAINS", 2)
     fits = (make_prior("patches").fit_all(replace(problem, seed=seed))[0] for seed in range(10))
     hasty = next(each for each in fits if each.details["converged"] == "false")
-    assert hasty.details["draws"] == 4 * posterior.LADDERS * posterior.MOST_RUNS
+    assert hasty.details["draws"] == 4 * posterior.CHAINS * posterior.MOST_RUNS
     assert [check.verdict for check in hasty.checks if check.name == "Convergence"] == ["caution"]
 
 

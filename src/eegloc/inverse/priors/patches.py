@@ -12,13 +12,13 @@ from eegloc.model.problem import Excess, Observation, Problem
 
 SAMPLED = (
     "that allows for a diffuse response and for how real heads, caps and electrodes differ from the modelled ones, "
-    "sampled by reversible-jump Markov chain Monte Carlo with parallel tempering"
+    "sampled by reversible-jump Markov chain Monte Carlo"
 )
 
 
 class Patches(Oriented):
     method: ClassVar[str] = f"a posterior over the number, places and sizes of active patches of cortex {SAMPLED}"
-    citation: ClassVar[str] = "Green 1995; Geyer 1991"
+    citation: ClassVar[str] = "Green 1995"
     honours: ClassVar[tuple[str, ...]] = ("within", "context", "after")
     needs_time_courses: ClassVar[bool] = False
     fits_excess: ClassVar[bool] = True

@@ -6,35 +6,62 @@ from functools import cached_property
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.sampling.chain import EMPTY, States, Target, empty_states, fitted, shape_of, sweep
+from eegloc.inverse.sampling.chain import sweep
+from eegloc.inverse.sampling.density import EMPTY, Draw, Target, empty_draw, fitted, shape_of
 from eegloc.inverse.sampling.evidence import Fit, empty_fit
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 
-COLDNESS = np.array([1, 0.5])
 RIDGE = 3e-4
+GUIDED, GUIDE_REACH = 3, 10  # their weight over that of tries from anywhere; and in cells
 
 
 def fit_for(target: Target) -> Fit:
     return empty_fit(len(target.data), target.data.shape[1], len(target.log_odds))
 
 
-class Ladder:
-    """Tempered chains that exchange their states. They start warmer, with no source."""
+def guided(target: Target, draws: list[Draw]) -> Target:
+    """With births and jumps that mostly go near where those draws had a source."""
+    states, cells = np.concatenate([draw.states for draw in draws]), len(target.neighbours)
+    seen = np.bincount(states[states != EMPTY], minlength=len(target.prior)).astype(float)
+    cortex, prior = (each[: target.kinds * cells].reshape(target.kinds, cells) for each in (seen, target.prior))
+    near = target.neighbours[:, :GUIDE_REACH]
+    cortex[:] = (cortex[:, near].mean(axis=2) + cortex.mean(axis=0)[near].mean(axis=1) / 2) * (prior > 0)
+    proposal = np.diff(target.cumulative, prepend=0) + GUIDED * seen / (seen.sum() + 1e-9)
+    proposal /= proposal.sum()
+    tries = np.divide(proposal, target.prior, np.ones(len(seen)), where=(target.prior > 0) & (proposal > 0))
+    return target._replace(cumulative=np.cumsum(proposal), log_tries=np.log(tries))
+
+
+def warmed(target: Target, count: int, sweeps: int, random: np.random.Generator) -> list["Chain"]:
+    """Chains that have forgotten their start. Each learns where to try from them all."""
+    chains = [Chain(target, random, sweeps // 2) for _ in range(count)]
+    for _ in range(2):
+        for chain in chains:
+            chain.extend(sweeps // 4 + 1)
+        better = guided(target, [draw for chain in chains for draw in chain.draws])
+        for chain in chains:
+            chain.target = better
+    for chain in chains:
+        chain.draws.clear()
+    return chains
+
+
+class Chain:
+    """It starts with no source, and with more noise than there is, so that it finds the main ones first."""
 
     def __init__(self, target: Target, random: np.random.Generator, warming: int) -> None:
-        self.target, self.random, self.fit = target, random, fit_for(target)
-        self.chains, self.order = empty_states(len(COLDNESS), target), np.arange(len(COLDNESS))
-        self.scratch, self.draws = np.empty((3, *target.data.shape), "f4"), list[list[Array]]()
-        for share in np.minimum(np.geomspace(0.3, 2, warming), 1):
-            self._sweep(share * COLDNESS)
+        self.target, self.random, self.fit, self.draw = target, random, fit_for(target), empty_draw(target)
+        self.scratch, self.draws = np.empty((3, *target.data.shape), "f4"), list[Draw]()
+        for coldness in np.geomspace(0.2, 1, warming):
+            self._sweep(coldness)
 
-    def _sweep(self, coldness: Array) -> None:
-        sweep(self.target, self.chains, coldness, self.order, self.fit, self.scratch, int(self.random.integers(2**32)))
+    def _sweep(self, coldness: float) -> None:
+        sweep(self.target, self.draw, coldness, self.fit, self.scratch, int(self.random.integers(2**32)))
 
     def extend(self, sweeps: int) -> None:
         for _ in range(sweeps):
-            self._sweep(COLDNESS)
-            self.draws.append([each[self.order[0]].copy() for each in self.chains])
+            self._sweep(1.0)
+            self.draws.append(Draw(*map(np.copy, self.draw)))
 
 
 @dataclass(frozen=True)
@@ -73,17 +100,17 @@ def drawn_sources(sample: "Sample", shapes: Shapes) -> Drawn:
     return Drawn(reals.reshape(flat), cells.reshape(flat), sizes, moments.reshape(*flat, 3), shares.reshape(flat))
 
 
-def _topographies(target: Target, draws: States) -> tuple[Array, Array]:
+def _topographies(target: Target, draws: list[Draw]) -> tuple[Array, Array]:
     """Each slot's mean F z (draws, slots, modes), and the noise's precisions w (draws, columns, modes)."""
     fit = fit_for(target)
-    weights = np.empty((len(draws.states), *target.data.shape), "f4")
-    maps = np.zeros((*draws.states.shape, target.data.shape[1]), "f4")
-    for draw, states in enumerate(draws.states):
-        fitted(target, draws, draw, 1.0, fit)
-        weights[draw] = fit.weights
-        for slot in np.flatnonzero(states != EMPTY):
-            shape = shape_of(target, states[slot], fit)
-            maps[draw, slot] = shape @ (draws.amplitudes[draw, slot] @ fit.left @ shape)
+    weights = np.empty((len(draws), *target.data.shape), "f4")
+    maps = np.zeros((len(draws), len(target.log_odds), target.data.shape[1]), "f4")
+    for row, draw in enumerate(draws):
+        fitted(target, draw, 1.0, fit)
+        weights[row] = fit.weights
+        for slot in np.flatnonzero(draw.states != EMPTY):
+            shape = shape_of(target, draw.states[slot], fit)
+            maps[row, slot] = shape @ (draw.amplitudes[slot] @ fit.left @ shape)
     return maps, weights
 
 
@@ -93,15 +120,15 @@ class Sample:
 
     target: Target
     turn: Array  # (modes, modes) from Shapes.basis to the target's
-    draws: States
+    draws: Draw
     maps: Array  # (draws, slots, modes): the mean of F z
     weights: Array  # (draws, modes): the precision of the courses' mean noise
 
     @classmethod
-    def of(cls, target: Target, turn: Array, ladders: list[Ladder]) -> "Sample":
-        draws = States(*map(np.array, zip(*(draw for ladder in ladders for draw in ladder.draws))))
+    def of(cls, target: Target, turn: Array, chains: list[Chain]) -> "Sample":
+        draws = [draw for chain in chains for draw in chain.draws]
         maps, weights = _topographies(target, draws)
-        return cls(target, turn, draws, maps.astype(float), 1 / (1 / weights).mean(axis=1))
+        return cls(target, turn, Draw(*map(np.array, zip(*draws))), maps.astype(float), 1 / (1 / weights).mean(axis=1))
 
     @cached_property
     def levels(self) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 
-RANK = 20  # columns of each F
+RANK = 24  # columns of each F
 
 compiled = numba.njit(nogil=True, fastmath=True, cache=True, error_model="numpy")
 

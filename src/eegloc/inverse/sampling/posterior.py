@@ -8,7 +8,7 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses, courses_of
 from eegloc.inverse.sampling import verdicts
 from eegloc.inverse.sampling.currents import Currents
-from eegloc.inverse.sampling.draws import Drawn, Ladder, Sample, drawn_sources
+from eegloc.inverse.sampling.draws import Drawn, Sample, drawn_sources, warmed
 from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.listing import ranked, strengths
 from eegloc.inverse.sampling.placement import Placement
@@ -18,8 +18,8 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-LADDERS, SWEEPS, MOST_RUNS = 4, 100, 2
-# Two halves of the ladders agree if no source's probability differs by more than this, nor a likely one's place, in m.
+CHAINS, SWEEPS, MOST_RUNS = 4, 120, 2
+# Two halves of the chains agree if no source's probability differs by more than this, nor a likely one's place, in m.
 PROBABILITY_GAP, PLACE_GAP = 0.45, 0.02
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
@@ -69,11 +69,11 @@ class Posterior:
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
         target, turn = target_of(self.problem, self.shapes, self.places, courses, self.most_sources)
-        ladders = [Ladder(target, random, sweeps // 2) for _ in range(LADDERS)]
+        chains = warmed(target, CHAINS, sweeps // 2, random)
         for _ in range(most_runs):
-            for ladder in ladders:
-                ladder.extend(sweeps)
-            found = self._found(Sample.of(target, turn, ladders), observation, courses, random)
+            for chain in chains:
+                chain.extend(sweeps)
+            found = self._found(Sample.of(target, turn, chains), observation, courses, random)
             if found.converged:
                 break
         return found

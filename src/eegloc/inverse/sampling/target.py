@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from eegloc.base.arrays import Array
 from eegloc.inverse.knowledge import place_prior
 from eegloc.inverse.likelihood.courses import Courses
-from eegloc.inverse.sampling.chain import Target
+from eegloc.inverse.sampling.density import Target
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 from eegloc.model.problem import Problem
 
@@ -30,7 +30,7 @@ ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sou
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 MISFIT = (0.7, 0.5)  # this cap's error over the population's RMS: the median, and the SD of the logarithm
-NEIGHBOURS = 120
+NEIGHBOURS = 40
 HINDBRAIN_TRIES = 10  # times its prior: no small step leads there, so it is proposed more often
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses
-from eegloc.inverse.sampling.chain import EMPTY, Target, sources_power
+from eegloc.inverse.sampling.density import EMPTY, Target, sources_power
 from eegloc.inverse.sampling.draws import Sample
 from eegloc.inverse.sampling.shapes import Shapes
 from eegloc.model.checks import Check
