@@ -26,13 +26,12 @@ class HeadError:
 
 GAIN_ERRORS = (0.01, 0.15)  # the SD of a cap's gains is log-uniform between these
 SKULL = math.log(80 / 15) / math.sqrt(12)
-# What each kind of head leaves unknown of the conductor.
-ANATOMY = {"template": 1.0, "freesurfer": 0.5, "mri": 0.5, "tissues": 0.2}
+OWN_ANATOMY = 0.5  # an own head's shape is known, but not how its tissues conduct
 # What eegloc's own cortex adds to its normals, in degrees, and a T1's tissues to the sources' places, in m. Set on
 # MNE's sample_ecog: the normals are a median 12 degrees from FreeSurfer's, and errors double towards the skull's base.
 SEGMENTED_NORMAL, SEGMENTED_POSITION, SEGMENTED_DEPTH = 15, 0.002, 0.11
 EXACT = HeadError(0, 0, 0, 0, 20, 0)
-BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, ANATOMY["freesurfer"], SKULL)
+BARE_FORWARD = HeadError(0.002, 1.5, 0.002, 0.04, 25, 0.003, 0, OWN_ANATOMY, SKULL)
 
 
 def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "freesurfer") -> HeadError:
@@ -54,5 +53,5 @@ def head_error(own_mri: bool, digitised: bool, anchored: bool, origin: str = "fr
         error = replace(error, normal=math.hypot(error.normal, SEGMENTED_NORMAL))
     if origin == "mri":
         error = replace(error, position=math.hypot(error.position, SEGMENTED_POSITION), depth=SEGMENTED_DEPTH)
-    anatomy = ANATOMY[origin if own_mri else "template"]
+    anatomy = OWN_ANATOMY if own_mri else 1.0
     return replace(error, cap_stretch=float(not digitised), anatomy=anatomy, skull=SKULL)

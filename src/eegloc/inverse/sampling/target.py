@@ -26,7 +26,7 @@ VISIBILITY = 0.5
 SIZE = (0.55, 0.65)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
 # Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
 NOISE = (1.0, 0.15, 0.15)  # a course's noise, over what was measured
-ROUGH = (0.04, 1.6, 0.45)  # each electrode's own error, over the RMS of the sources' map
+ROUGH = (0.04, 0.9, 0.45)  # each electrode's own error, over the RMS of the sources' map
 DIFFUSE = (0.09, 1.0, 0.4)  # activity everywhere, in a course, over the sources
 UNEVEN = (1.0, 0.9, 0.35)  # and in one course over that
 MISFIT = (0.7, 0.5)  # this cap's error over the population's RMS: the median, and the SD of the logarithm
