@@ -15,6 +15,7 @@ NEAR_NOISE = 0.8  # a course is kept if it has this share of the energy of the s
 # trials show how it varies with frequency, and where there are none. Measured by benchmarks/noise.py.
 USUAL_LOUDEST = (0.85, 1.5)
 LEAST_LOUDNESS = 1.1
+CLEAR = 2  # the loudness of a course that noise hardly ever gives
 LEVEL_WORTH = 30
 
 
@@ -25,6 +26,11 @@ class Courses:
     loudness: Array | None = (
         None  # (courses,) its energy over that of noise's usual strongest; None if no burst can be it
     )
+
+    @property
+    def clear(self) -> int:
+        """How many are plainly no noise."""
+        return len(self.columns) if self.loudness is None else int((self.loudness > CLEAR).sum())
 
     def in_proportion(self, observation: Observation) -> "Courses":
         """Each map as strong as it is in the data. Whitening in time lifts a fast course over a slow one."""

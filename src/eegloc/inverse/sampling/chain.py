@@ -24,7 +24,9 @@ from eegloc.inverse.sampling.density import (
 )
 from eegloc.inverse.sampling.evidence import RANK, Fit, compiled, gain
 
-MOVES, SHARED_MOVES = 20, 8  # in a sweep: of each slot, and of what all sources share
+MOVES = 20  # of each slot in a sweep
+SKULL, MISFIT, ROUGH, DIFFUSE = range(4)
+SHARED_MOVES = (SKULL, MISFIT, ROUGH, SKULL, DIFFUSE, SKULL)
 BIRTH, DEATH = 0.1, 0.1  # their shares of an empty slot's moves, and of a used one's
 JUMP, STEP, STRETCH = 0.4, 0.65, 0.73  # with DEATH, the bounds between a used slot's kinds of move
 
@@ -200,29 +202,34 @@ def _shared_density(target: Target, draw: Draw, coldness: float, fit: Fit) -> fl
     """All of the log posterior that _shift changes."""
     power = sources_power(target, draw.states, draw.amplitudes)
     total = relative_prior(target.owner, target.level_modes, target.level_sds, draw.levels, power)
+    last, count = np.int64(EMPTY), np.int64(0)
     for slot, state in enumerate(draw.states):
         if state != EMPTY:
+            last, count = np.int64(slot), count + 1
             total += size_prior(draw.amplitudes[slot], target.log_size, target.size_sd)
-    return total - (draw.heads[0] ** 2 + draw.heads[1] ** 2) / 2 + fitted(target, draw, coldness, fit)
+    total += weigh(target, draw, coldness, fit) + hold(target, draw, last, fit)
+    if count:  # the last source need only be tried, which costs a third of holding it
+        total += gain(fit, count - 1, shape_of(target, draw.states[last], fit), draw.amplitudes[last])
+    return total - (draw.heads[0] ** 2 + draw.heads[1] ** 2) / 2
 
 
 @compiled
 def _shift(target: Target, draw: Draw, kind: int, step: float) -> None:
     """Along one of the posterior's ridges. A source's error is its amplitude times the misfit, so those trade."""
-    if kind == 0:
+    if kind == SKULL:
         draw.heads[0] += step
-    elif kind == 1:
+    elif kind == MISFIT:
         draw.heads[1] += step
         np.multiply(draw.amplitudes, np.float32(math.exp(-0.5 * target.misfit[1] * step)), draw.amplitudes)
     else:
-        draw.levels[target.owner[0, kind - 1]] += step
+        draw.levels[target.owner[0, 1 if kind == ROUGH else 2]] += step
 
 
 @compiled
 def _move_shared(target: Target, draw: Draw, coldness: float, fit: Fit) -> None:
     now = _shared_density(target, draw, coldness, fit)
-    for move in range(SHARED_MOVES):
-        kind, step = (0, 1, 2, 0, 3, 1, 0, 2)[move], random.gauss(0.0, 1.3)
+    for kind in SHARED_MOVES:
+        step = random.gauss(0.0, 1.3)
         _shift(target, draw, kind, step)
         new = _shared_density(target, draw, coldness, fit)
         if _accepted(new - now):

@@ -18,7 +18,7 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-CHAINS, SWEEPS, MOST_RUNS = 4, 120, 2
+CHAINS, SWEEPS, MOST_RUNS = 4, 100, 2
 # Two halves of the chains agree if no source's probability differs by more than this, nor a likely one's place, in m.
 PROBABILITY_GAP, PLACE_GAP = 0.45, 0.02
 LEAST_PROBABILITY = 0.02

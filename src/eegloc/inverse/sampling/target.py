@@ -22,6 +22,7 @@ OTHER_SHARES = (0.03, 0.15)  # of slots hold a source in the hindbrain, or an el
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
+SYNCHRONOUS = 0.25  # the chance that a further source shows no time course of its own
 VISIBILITY = 0.5
 SIZE = (0.55, 0.65)  # a source's amplitude over the whole response's: the median, and the SD of the logarithm
 # Amplitudes too. Each has a mode, and the SDs of the logarithm below and above it.
@@ -87,6 +88,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     tries[shapes.row.size :][: shapes.others[0]] = HINDBRAIN_TRIES
     tries /= tries @ places.prior
     slots, basis = max(most, min(most + 2, SLOTS)), turn.T @ shapes.basis
+    in_step = np.where(np.arange(slots) < max(1, courses.clear), 1, SYNCHRONOUS)
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),
@@ -105,7 +107,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         sources=places.sources,
         neighbours=places.neighbours,
         kinds=len(shapes.row),
-        log_odds=np.log(FURTHER * np.arange(1, slots + 1) / np.arange(slots, 0, -1)),
+        log_odds=np.log(FURTHER * in_step * np.arange(1, slots + 1) / np.arange(slots, 0, -1)),
         most_sources=most,
         log_empty=float(np.log(EMPTY_ODDS)),
         scales=np.sqrt(signal / signal.sum()),

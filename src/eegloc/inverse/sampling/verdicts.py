@@ -14,7 +14,6 @@ from eegloc.model.estimate import LIKELY, Estimate, Source
 
 LEAST_P, PRIOR_DRAWS = 0.001, 4000
 NAME = "The model fits"
-CLEAR = 2  # in Courses.loudness
 
 
 def _unexplained(target: Target, levels: Array) -> Array:
@@ -70,7 +69,7 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses, s
             f"{name}: a source is likelier to be a large patch than a dipole, and gets no probability. Use patches."
         )
         checks.append(Check("Small sources", "caution", detail))
-    elif not likely and courses.loudness is not None and courses.loudness[0] > CLEAR:
+    elif not likely and courses.loudness is not None and courses.clear:
         detail = f"{name}: there is a clear response, but no one source of it is likely. Read the map of currents."
         checks.append(Check("A diffuse response", "caution", detail))
     return checks
