@@ -12,29 +12,33 @@ from eegloc.inverse.sampling.shapes import Shapes
 from eegloc.model.checks import Check
 from eegloc.model.estimate import LIKELY, Estimate, Source
 
-LEAST_P, PRIOR_DRAWS = 0.001, 4000
+LEAST_P, PRIOR_DRAWS = 0.0025, 4000
 NAME = "The model fits"
 
 
-def _unexplained(target: Target, levels: Array) -> Array:
-    """(draws,) the mean log variance that is not the brain's: noise, and the electrodes' own errors."""
-    return np.log(np.einsum("djc,jci->dji", np.exp(levels[:, target.owner[:, :2]]), target.parts[:, :2])).mean(
-        axis=(1, 2)
-    )
+def _unexplained(target: Target, levels: Array, misfits: Array, powers: Array) -> Array:
+    """(draws,) the mean log variance that is not the brain's: noise, and the electrodes' errors, on their own and as
+    part of a usual source's map. `misfits` are standard normals."""
+    some = slice(None, None, 1 + len(target.factors) // 300)
+    usual = ((target.turn @ target.factors[some]) ** 2 * target.erring[some, None]).sum(axis=2).mean(axis=0)
+    erring = powers * target.energy * (target.misfit[0] * np.exp(target.misfit[1] * misfits)) ** 2
+    variances = np.einsum("djc,jci->dji", np.exp(levels[:, target.owner[:, :2]]), target.parts[:, :2])
+    return np.log(variances + erring[:, None, None] * np.outer(target.scales**2, usual)).mean(axis=(1, 2))
 
 
 def predictive_p(sample: Sample) -> float:
     """How often the prior leaves as much unexplained as a posterior draw does. Under the model that is uniform for
-    each draw, so their median falls below p with a probability of 2 p at most (Markov's inequality). Sources are taken
-    to be no stronger than the data, or ones that cancel could excuse any error."""
-    target = sample.target
+    each draw, so their median falls below p with a probability of 2 p at most (Markov's inequality). The prior's sources
+    are taken to be no stronger than the data, or ones that cancel could excuse any error."""
+    target, draws = sample.target, sample.draws
     random, (below, above) = np.random.default_rng(0), target.level_sds.T
     sds = np.where(random.random((PRIOR_DRAWS, len(above))) < above / (below + above), above, -below)
     levels = target.level_modes + sds * np.abs(random.standard_normal(sds.shape))
-    drawn = zip(sample.draws.states, sample.draws.amplitudes)
-    powers = [sources_power(target, states, amplitudes) for states, amplitudes in drawn]
-    levels[:, target.owner[0, 1]] += np.log(np.minimum(random.choice(powers, PRIOR_DRAWS), 1))
-    ranks = np.searchsorted(np.sort(_unexplained(target, levels)), _unexplained(target, sample.draws.levels))
+    powers = np.array([sources_power(target, *each) for each in zip(draws.states, draws.amplitudes)])
+    allowed = np.minimum(random.choice(powers, PRIOR_DRAWS), 1)
+    levels[:, target.owner[0, 1]] += np.log(allowed)
+    expected = np.sort(_unexplained(target, levels, random.standard_normal(PRIOR_DRAWS), allowed))
+    ranks = np.searchsorted(expected, _unexplained(target, draws.levels, draws.heads[:, 1], powers))
     return float(1 - np.median(ranks) / PRIOR_DRAWS)
 
 
