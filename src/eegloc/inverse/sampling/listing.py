@@ -20,7 +20,7 @@ BURST = 1.35  # in Courses.loudness
 REPEAT, REPEATED = 0.025, 0.7  # m. A source this near a better one is ranked as if it were that much as likely
 CERTAIN = 0.97  # the draws can't tell higher probabilities apart
 MISMATCH = 0.2  # of a real scalp map, which no head model gives
-CLUMP, GHOST = 0.7, 3.5  # their amplitudes, over the diffuse response's and over the electrodes' errors'
+CLUMP = 0.7  # its amplitude, over the diffuse response's
 
 
 def strengths(
@@ -33,14 +33,11 @@ def strengths(
     own = np.abs(np.diagonal(overlaps, axis1=1, axis2=2))
     power, others = in_space * own, 1 - np.eye(own.shape[1])
     in_step = (overlaps**2 * others * in_space[:, None]).sum(axis=2) / (own + 1e-60)  # the others' power in its course
-    maps = shapes.to_volts @ shapes.basis @ courses.columns.T @ temporal @ temporal.T
-    whole = (amplitudes @ (maps.T @ maps) * amplitudes).sum(axis=2) / (own + 1e-60)  # and all of the data's
     loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
     responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)
     heard = amplitudes**2 @ responses / ((amplitudes**2).sum(axis=2) + 1e-30)
     clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1)
-    ghost = GHOST**2 * sample.levels[:, :1, 1] * whole + (error.gain > 0) * MISMATCH**2 * in_step
-    clump = np.tile(clump[:, None] + ghost, 2)
+    clump = np.tile(clump[:, None] + (error.gain > 0) * MISMATCH**2 * in_step, 2)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares
     together = power / np.maximum(drawn.shares, 0.5)  # twins of equal strength count as the one source that they are
     return drawn.real * heard / (1 + (clump / (together + 1e-60)) ** 3), np.sqrt(power)

@@ -20,7 +20,7 @@ from eegloc.model.problem import Average, Observation, Problem
 
 CHAINS, SWEEPS, MOST_RUNS = 4, 100, 2
 # Two halves of the chains agree if no source's probability differs by more than this, nor a likely one's place, in m.
-PROBABILITY_GAP, PLACE_GAP = 0.45, 0.02
+PROBABILITY_GAP, PLACE_GAP = 0.3, 0.02
 LEAST_PROBABILITY = 0.02
 CONFIGURATIONS = 200
 
