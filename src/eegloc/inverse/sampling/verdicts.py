@@ -28,8 +28,8 @@ def _unexplained(target: Target, levels: Array, misfits: Array, powers: Array) -
 
 def predictive_p(sample: Sample) -> float:
     """How often the prior leaves as much unexplained as a posterior draw does. Under the model that is uniform for
-    each draw, so their median falls below p with a probability of 2 p at most (Markov's inequality). The prior's sources
-    are taken to be no stronger than the data, or ones that cancel could excuse any error."""
+    each draw, so their median falls below p with a probability of 2 p at most (Markov's inequality). The prior's
+    sources are taken to be no stronger than the data, or ones that cancel could excuse any error."""
     target, draws = sample.target, sample.draws
     random, (below, above) = np.random.default_rng(0), target.level_sds.T
     sds = np.where(random.random((PRIOR_DRAWS, len(above))) < above / (below + above), above, -below)
