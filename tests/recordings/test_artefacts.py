@@ -103,6 +103,34 @@ def test_an_abrupt_step_in_every_trial_is_a_saccade_even_if_its_map_is_a_little_
     assert strongest_dipole(*cleaned(plus(raw, 60e-6 * field, course), **KEYS)) < 3.5
 
 
+@pytest.mark.parametrize("subject", ["S002", "S003"])
+def test_strong_alpha_does_not_hide_how_abrupt_a_saccade_is(data, subject):
+    raw = stimulated(resting(data, subject, 2))
+    field = np.exp(-0.5 * (np.linalg.norm(electrodes() - [0, RADIUS, -0.02], axis=1) / 0.045) ** 2)
+    starts = ONSETS + np.random.default_rng(0).normal(0.2, 0.02, len(ONSETS))
+    edges = [np.tanh((raw.times[:, None] - at) / 0.012) for at in (starts, starts + 0.6)]
+    dirty = plus(raw, 60e-6 * field / field.max(), (edges[0] - edges[1]).sum(axis=1) / 2)
+    recording = cleaned(dirty, clean={"channels": False}, **KEYS)[0]
+    assert np.linalg.norm(recording.basis @ field) < 0.3 * np.linalg.norm(field - field.mean())
+
+
+@pytest.mark.parametrize("run", [3, 7, 11])
+def test_a_few_trials_of_a_real_task_do_not_make_its_eye_movements_a_response(data, run):
+    """The subject looks at a target on either side, seven or eight times each."""
+    recording = cleaned(data / f"eegbci/S001/S001R{run:02d}.edf", events=["T0", "T1", "T2"], epoch=[-0.2, 0.8])[0]
+    assert {"blinks", "sideways saccades"} <= set(recording.readout.removed)
+
+
+def test_blinks_are_subtracted_beside_a_frontal_response_that_stays():
+    onsets, field = np.arange(2, 57, 2.3), 80e-6 * fields([[0, 0.068, 0.005]], [[0, 1, 0]])[:, 0]
+    raw = stimulated(simulated_rest(), onsets)
+    edges = [np.tanh((raw.times[:, None] - onsets - delay) / 0.03) for delay in (0.2, 0.85)]
+    peaks = onsets[::2] + np.random.default_rng(0).uniform(1.3, 1.9, 12)
+    blinks = np.exp(-0.5 * ((raw.times[:, None] - peaks) / 0.07) ** 2).sum(axis=1)
+    raw = plus(plus(raw, field, (edges[0] - edges[1]).sum(axis=1) / 2), 1.5 * field, blinks)
+    assert "blinks" in cleaned(raw, **KEYS)[0].readout.removed
+
+
 def test_the_fields_that_compete_are_those_of_a_uniform_sphere():
     positions = np.array([[0.03, 0.05, -0.03], [0, -0.02, 0.06]]).repeat(3, axis=0)
     dipoles = mne.Dipole(np.arange(6), positions, np.ones(6), np.tile(np.eye(3), (2, 1)), np.ones(6))

@@ -27,7 +27,7 @@ SHELLS = (0.45, 0.62, 0.78)  # a skull makes the cortex seem this deep
 FLOOR_FROM_Y, FLOOR_UP_TO_Z = 0.15, -0.2
 VARIANCES = np.logspace(-1.5, 1.5, 6)  # as multiples of what is left of the map
 MOST_SOURCES, REFITS = 4, 15
-ENOUGH = 3  # log Bayes factor, for one more source
+ENOUGH = 3  # log Bayes factor, as for one more source
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ multi-channel Wiener filter of low rank (Somers, Francart and Bertrand 2018). Wh
 is in C and so keeps its scalp map. The fit itself is blind to A, and so doesn't depend on W.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.linalg import block_diag
 from scipy.ndimage import uniform_filter1d
 
 from eegloc.base.arrays import Array, unit
+from eegloc.recordings.eye_sources import Shares
 from eegloc.recordings.locked_steps import FAINTEST, LockedStep, locked_steps
 from eegloc.recordings.peaks import prominent_maxima, separate_maxima
 from eegloc.recordings.survey import Moment, Survey, band_passed
@@ -33,6 +34,10 @@ SACCADES, FEWEST_SACCADES = ("sideways saccades", "vertical saccades"), 4
 STANDS_OUT = 4
 ONE_LINE = 0.8  # cosine between two saccades' directions
 QUICK, SLOW = 0.04, 0.25  # s. Eyes stand out most in quick changes; a filter must also reject slow drifts
+NEAR = 0.13  # s, within which a step that follows events rises
+# The sharpness of a steady rise over 63 ms; a saccade of 15° takes 60. Planted in eegbci, saccades have about 0.6,
+# and responses that rise in 0.1 s have 0.4.
+ABRUPT = 0.5
 LOADING = 1e-3  # of C's mean variance, added to its diagonal
 
 
@@ -224,6 +229,48 @@ def _marked_covariance(survey: Survey, space: Array, topographies: Array) -> Arr
     return means[:, ~ocular] @ means[:, ~ocular].T / means.shape[1]
 
 
+def _sharpness(survey: Survey, course: Array, moments: list[Moment]) -> Array:
+    """(moments,) of a step of 1 in `course`: ∫ (its change over QUICK)² dt / QUICK, less the noise's, which is taken
+    from just before and after. It is 1 for a jump and falls as the rise takes longer, whenever that begins."""
+    lag, reach = max(1, round(QUICK * survey.sfreq)), round(NEAR * survey.sfreq)
+    blocks, offsets = survey.split(course), np.arange(-2 * reach, 2 * reach + 1)
+    levels = np.array([blocks[number].take(at + offsets, mode="clip") for number, at in moments])
+    squares = (levels[:, lag:] - levels[:, :-lag]) ** 2
+    near = np.abs(offsets[lag:] - lag / 2) <= reach
+    return (squares[:, near] - squares[:, ~near].mean(axis=1, keepdims=True)).sum(axis=1) / lag
+
+
+def _trimmed_mean(values: Array) -> float:
+    """Without the highest and the lowest fifth, which blinks and other artefacts make."""
+    cut = len(values) // 5
+    return float(np.sort(values)[cut : len(values) - cut].mean())
+
+
+def _abrupt(survey: Survey, space: Array, steps: list[LockedStep], blinks: list[EyeMovements]) -> Array:
+    """(steps,) which rise as fast as a saccade. Each is read through a filter for quick changes, as one for slow
+    changes passes alpha. Those with one map, such as a shift of gaze and its return, are judged together."""
+    if not steps:
+        return np.zeros(0, bool)
+    rises = [EyeMovements("steps", step.moments, step.mean) for step in steps]
+    maps = np.array([step.mean for step in steps])
+    weights = np.linalg.solve(_quiet_covariance(survey, space, [*rises, *blinks], QUICK), space @ maps.T).T @ space
+    products = weights @ maps.T
+    heights = np.diag(products)  # squared, in SDs
+    courses = weights @ survey.slow / heights[:, None]
+    by_trial = [_sharpness(survey, course, step.moments) for step, course in zip(steps, courses)]
+    alike = products**2 > ONE_LINE**2 * np.outer(heights, heights)
+    return np.array([_trimmed_mean(np.concatenate(list(compress(by_trial, each)))) > ABRUPT for each in alike])
+
+
+def _as_saccade(step: LockedStep, places: Array) -> LockedStep:
+    """An abrupt step that is large and like the eyes is theirs, even if dipoles in the cortex fit it better."""
+    scalp = step.mean[: len(places)] - step.mean[: len(places)].mean()
+    is_like = np.linalg.norm(_eye_fields(places) @ unit(scalp)) > LIKE_THE_EYES
+    if step.eyes_first or not is_like or np.ptp(scalp) < SMALLEST_SACCADE:
+        return step
+    return replace(step, shares=Shares(scalp, scalp, eyes_first=True))
+
+
 def _in_the_mean(steps: list[LockedStep], places: Array) -> list[_MeanSaccade]:
     """The saccades that follow events. Those along one line, to or fro, are averaged."""
     fields, n = _eye_fields(places), len(places)
@@ -254,7 +301,9 @@ def eye_filter(survey: Survey, scalp: Array, places: Array, times: Array, basis:
     space = block_diag(np.vstack([basis, np.full(n, n**-0.5)]), np.eye(n_eog)) if n_eog else basis
     blinks = list(filter(None, [find_blinks(survey, scalp, places, times)]))
     steps = locked_steps(survey, places, times, basis)
-    responses = [step for step in steps if step.is_response]
+    abrupt = _abrupt(survey, space, steps, blinks)
+    responses = [step for step in compress(steps, ~abrupt) if step.is_steady and not step.eyes_first]
+    steps = [_as_saccade(step, places) if is_abrupt else step for step, is_abrupt in zip(steps, abrupt)]
     found = blinks + find_saccades(survey, places, space, blinks, [at for step in responses for at in step.moments])
     quick = _quiet_covariance(survey, space, found, QUICK)
     rivals = quick + sum(np.outer(space @ step.mean, space @ step.mean) for step in responses)
@@ -264,7 +313,11 @@ def eye_filter(survey: Survey, scalp: Array, places: Array, times: Array, basis:
 
     def sizes(movements: list[EyeMovements]) -> Array:
         """Of a typical movement of each kind, in SDs of its filter's output, less what chance adds to its map."""
-        squares = 1 / np.diag(np.linalg.pinv(maps(movements).T @ np.linalg.solve(rivals, maps(movements))))
+        each_map, is_blink = maps(movements), [each.kind == "blinks" for each in movements]
+        alone, beside_responses = (
+            1 / np.diag(np.linalg.pinv(each_map.T @ np.linalg.solve(noise, each_map))) for noise in (quick, rivals)
+        )
+        squares = np.where(is_blink, alone, beside_responses)  # a blink is no step, so no response accounts for it
         doubts = [np.zeros(len(space)) if each.doubt is None else space @ each.doubt for each in movements]
         return np.sqrt(np.maximum(squares - [doubt @ np.linalg.solve(quick, doubt) for doubt in doubts], 0))
 

@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from eegloc.base.arrays import Array
 from eegloc.noise import spatial
-from eegloc.recordings.eye_sources import Shares, eye_fields, share_out, whitener_within
+from eegloc.recordings.eye_sources import ENOUGH, Shares, eye_fields, share_out, whitener_within
 from eegloc.recordings.peaks import separate_maxima
 from eegloc.recordings.survey import Moment, Survey
 
@@ -27,8 +27,6 @@ FAINTEST = 4  # SDs, in six dimensions
 COMES_BACK = 0.4  # of a step, by which the level may change just before and just after it
 # A step's size differs between trials by this share of its mean, and so often by each: saccades miss some trials.
 SPREADS, FOR_EYES, FOR_CORTEX = np.array([0.1, 0.5]), np.array([0.03, 0.97]), np.array([0.7, 0.3])
-QUICK, NEAR = 0.04, 0.13  # s
-ABRUPT = 0.52  # sharpness of a steady rise over 60 ms, which is as long as a saccade of 15° takes
 IN_THE_EOG, LOG_ODDS_OF_EOG = 4, 20  # SDs
 
 
@@ -39,7 +37,11 @@ class LockedStep:
     whitener: Array  # (rank, EEG channels) 1/V, of the mean's noise
     size: float  # SDs, along the eyes' fields
     shares: Shares | None  # None if the eyes have no part in it
-    is_response: bool  # it is mostly the cortex's, alike in every trial, and slower than a saccade
+    is_steady: bool  # there are trials enough to show that its size is alike in all
+
+    @property
+    def eyes_first(self) -> bool:
+        return self.shares is not None and self.shares.eyes_first
 
 
 @dataclass(frozen=True)
@@ -113,17 +115,6 @@ def _spread_likelihoods(course: Array, ticks: Array, delay: int) -> Array:
     return -(len(sizes) - 1) / 4 * (sizes.var() / expected + np.log(expected))
 
 
-def _sharpness(survey: Survey, course: Array, moments: list[Moment]) -> float:
-    """Of a step of 1 in `course`: ∫ (its change over QUICK)² dt / QUICK in single trials, less the noise's, which is
-    taken from just before and after. It is 1 for a jump and falls as the rise takes longer, whenever that begins."""
-    lag, reach = max(1, round(QUICK * survey.sfreq)), round(NEAR * survey.sfreq)
-    blocks, offsets = survey.split(course), np.arange(-2 * reach, 2 * reach + 1)
-    levels = np.array([blocks[number].take(at + offsets, mode="clip") for number, at in moments])
-    squares = ((levels[:, lag:] - levels[:, :-lag]) ** 2).mean(axis=0)
-    near = np.abs(offsets[lag:] - lag / 2) <= reach
-    return float((squares[near] - squares[~near].mean()).sum() / lag)
-
-
 def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> list[LockedStep]:
     """The strongest along the eyes' fields. The survey holds the EEG, which lies at `places`, and then the EOG."""
     if not any(survey.events):
@@ -151,10 +142,6 @@ def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> l
             log_odds += LOG_ODDS_OF_EOG
         shares = share_out(scalp, noise / count, places, basis, float(log_odds))
         when = [moments[i] for i in at[at >= 0]]
-        is_response = (
-            not (shares and shares.eyes_first)
-            and bool(spreads.argmax() == 0)
-            and _sharpness(survey, weights @ survey.slow[:n] / (weights @ scalp), when) < ABRUPT
-        )
-        steps.append(LockedStep(when, mean, np.sqrt(count) * whitener, each.size, shares, is_response))
+        is_steady = bool(spreads[0] - spreads[1] > ENOUGH)
+        steps.append(LockedStep(when, mean, np.sqrt(count) * whitener, each.size, shares, is_steady))
     return steps
