@@ -118,6 +118,7 @@ def designs(subjects: Subjects) -> Iterator[tuple[str, Callable[[], tuple[bool, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pool", type=int)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--effect", action="store_true", help="plant one, to measure power")
@@ -125,7 +126,8 @@ def main() -> None:
     given = parser.parse_args()
     mne.set_log_level("ERROR")
     prepared = eegloc.prepare(ROOT / "config" / "data" / "sample_audvis_raw.fif", events=[3], epoch=[-0.2, 0.4])
-    simulator = Simulator(prepared.analysis, per_hemisphere=TESTED_PER_HEMISPHERE if given.full else 162)
+    per_hemisphere = TESTED_PER_HEMISPHERE if given.full else 162
+    simulator = Simulator(prepared.analysis, seed=given.seed, per_hemisphere=per_hemisphere)
     subjects = Subjects(simulator, not given.effect, given.pool)
     runs = {name: run for name, run in designs(subjects) if not given.only or name in given.only}
     counts = np.zeros((len(runs), 2), int)
