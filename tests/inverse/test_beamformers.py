@@ -92,13 +92,15 @@ def test_closed_forms_equal_lapack_s_even_where_eigenvalues_tie(seed, values):
     assert np.allclose(whitening((matrix + np.eye(3))[..., None])[..., 0], expected)
 
 
-def test_a_region_s_filter_passes_its_maps_whole_with_the_least_power(small_forward, epochs):
-    problem, prior = eegloc.prepare(epochs, head=small_forward, clean=False).analysis.problems[0], make_prior("lcmv")
+@pytest.mark.parametrize(("orientation", "inside"), [("max_power", [5]), ("fixed", [5]), ("fixed", [5, 400])])
+def test_a_region_s_filter_passes_only_its_maps_whole_with_the_least_power(small_forward, epochs, orientation, inside):
+    problem = eegloc.prepare(epochs, head=small_forward, clean=False).analysis.problems[0]
+    prior = make_prior({"kind": "lcmv", "orientation": orientation})
     covariance = problem.whitener @ problem.data_covariance.matrix @ problem.whitener.T
-    loaded = covariance + prior.loading(problem, covariance, problem.data_covariance.n_samples) * np.eye(
-        len(covariance)
-    )
-    (rows,), fields = prior.region_filters(problem, [np.array([5])]), problem.lead_field[:, 5]
+    loading = prior.loading(problem, covariance, problem.data_covariance.n_samples)
+    loaded = covariance + loading * np.eye(len(covariance))
+    (rows,) = prior.region_filters(problem, [np.array(inside)])
+    fields = problem.lead_field[:, inside, : 1 if orientation == "fixed" else 3].reshape(len(covariance), -1)
     assert np.allclose(np.linalg.norm(rows @ fields, axis=0), np.linalg.norm(fields, axis=0), rtol=1e-4)
     assert np.abs(rows @ loaded @ complement(fields.T).T).max() < 1e-4 * np.abs(rows @ loaded).max()
 

@@ -13,7 +13,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from eegloc.base.arrays import Array, unit
+from eegloc.base.arrays import Array, leading_eigen, unit
 from eegloc.base.settings import one_of
 from eegloc.inverse.prior import Prior, recorded
 from eegloc.inverse.solvers.three_by_three import leading_vectors, whitening
@@ -126,15 +126,17 @@ class Beamformer(Prior):
     def region_filters(self, problem: Problem, regions: list[Array]) -> Array:
         """(regions, REGION_MODES, rank) from whitened data. With U the leading scalp maps of a region's sources,
         (U' P U)⁻¹ U' P passes all of them whole (Limpiti et al. 2006). A filter for each place would turn to the
-        strongest rhythm there, and miss a weaker one that lies across it."""
+        strongest rhythm there, and miss a weaker one that lies across it. Where a region has fewer maps, the other
+        rows are zero."""
         gain, covariance, loading = self._made_from(problem)
-        precision, made = np.linalg.pinv(covariance + loading * np.eye(len(covariance)), hermitian=True), []
-        for inside in regions:
+        precision = np.linalg.pinv(covariance + loading * np.eye(len(covariance)), hermitian=True)
+        made = np.zeros((len(regions), REGION_MODES, len(covariance)))
+        for rows, inside in zip(made, regions):
             weighted = gain[:, inside] * np.sqrt(problem.space.areas[inside, None])
             fields = problem.whitener @ weighted.reshape(len(gain), -1)
-            maps = np.linalg.eigh(fields @ fields.T)[1][:, -REGION_MODES:]
-            made.append(np.linalg.solve(maps.T @ precision @ maps, maps.T @ precision))
-        return np.array(made)
+            maps = leading_eigen(fields @ fields.T, 1e-10)[1][:, :REGION_MODES]
+            rows[: maps.shape[1]] = np.linalg.solve(maps.T @ precision @ maps, maps.T @ precision)
+        return made
 
     def fit(self, problem: Problem, observation: Observation) -> Estimate:
         return self.fit_all(replace(problem, observations=[observation]))[0]
