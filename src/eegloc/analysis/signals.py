@@ -71,8 +71,8 @@ def _operator(analysis: Analysis, prior: Prior, problem: Problem) -> Estimate:
 
 
 def region_components(analysis: Analysis, prior: Prior, problem: Problem, count: int) -> tuple[list[str], Array]:
-    """Region names, and (regions, count, channels) from V to the components that hold most of each one's power. A
-    beamformer has its own filter for a region. Each region has its own arbitrary unit."""
+    """Region names, and (regions, signals, channels) from V to the `count` components that hold most of each one's
+    power, or to the outputs of a beamformer's own filter for the region. Each region has its own arbitrary unit."""
     estimate = _operator(analysis, prior, problem)
     regions = {name: inside for name, inside, _ in _patterns(problem.space, estimate.spatial)}
     if isinstance(prior, Beamformer):

@@ -4,7 +4,7 @@ from eegloc.analysis.coupling import FLIPS
 from eegloc.analysis.time_frequency import COMPONENTS
 from eegloc.analysis.wavelets import CYCLES
 from eegloc.base.prose import joined
-from eegloc.inverse.beamformer import REGION_MODES
+from eegloc.inverse.beamformer import REGION_MODES, Beamformer
 from eegloc.inverse.prior import Prior
 from eegloc.model.dynamics import TimeFrequency
 
@@ -30,7 +30,7 @@ def _measured_by(measures: list[str]) -> str:
 def time_frequency_sentences(results: dict[str, TimeFrequency], priors: dict[str, Prior]) -> list[str]:
     signals = [
         f"a filter that passes its {REGION_MODES} leading scalp maps under {name} (Limpiti et al. 2006)"
-        if priors[name].adaptive
+        if isinstance(priors[name], Beamformer)
         else f"the {COMPONENTS} leading components of its currents under {name}"
         for name in results
     ]
