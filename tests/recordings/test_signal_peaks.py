@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
@@ -10,6 +10,7 @@ from eegloc.recordings.peaks import local_maxima, prominent_maxima, separate_max
 @pytest.mark.filterwarnings("ignore:some peaks have a prominence of 0")
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.integers(1, 400), st.floats(0.1, 2), st.floats(3, 80), st.booleans())
+@example(0, 25, 1.0, np.nextafter(3, 4), True)
 def test_peaks_are_scipys(seed, n, least, span, flat_tops):
     signal = np.convolve(np.random.default_rng(seed).standard_normal(n), np.hanning(3 + seed % 12))
     signal = signal.round() if flat_tops else signal

@@ -17,8 +17,8 @@ def local_maxima(signal: Array, least: float) -> Array:
 
 def separate_maxima(signal: Array, least: float, distance: float) -> Array:
     """Taken from the highest down, each peak removes those that are less than `distance` samples away."""
-    peaks = local_maxima(signal, least)
-    starts, stops = np.searchsorted(peaks, peaks - distance, "right"), np.searchsorted(peaks, peaks + distance)
+    peaks, apart = local_maxima(signal, least), np.ceil(distance)  # whole, or rounding would depend on the sample
+    starts, stops = np.searchsorted(peaks, peaks - apart, "right"), np.searchsorted(peaks, peaks + apart)
     kept = np.ones(len(peaks), bool)
     for number in np.argsort(signal[peaks])[::-1]:
         if kept[number]:
