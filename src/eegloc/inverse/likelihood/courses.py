@@ -15,7 +15,7 @@ NEAR_NOISE = 0.8  # a course is kept if it has this share of the energy of the s
 # trials show how it varies with frequency, and where there are none. Measured by benchmarks/noise.py.
 USUAL_LOUDEST = (0.85, 1.5)
 LEAST_LOUDNESS = 1.1
-CLEAR = 2  # the loudness of a course that noise hardly ever gives
+BURST = 1.35  # the loudness at which a course is as likely a burst of noise as a response. By benchmarks/noise.py
 LEVEL_WORTH = 30
 
 
@@ -28,9 +28,9 @@ class Courses:
     )
 
     @property
-    def clear(self) -> int:
-        """How many are plainly no noise."""
-        return len(self.columns) if self.loudness is None else int((self.loudness > CLEAR).sum())
+    def responding(self) -> Array:
+        """(courses,) the probability that each is a response."""
+        return np.ones(len(self.columns)) if self.loudness is None else 1 / (1 + (BURST / (self.loudness + 1e-9)) ** 10)
 
     def in_proportion(self, observation: Observation) -> "Courses":
         """Each map as strong as it is in the data. Whitening in time lifts a fast course over a slow one."""

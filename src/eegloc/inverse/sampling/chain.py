@@ -27,7 +27,7 @@ from eegloc.inverse.sampling.evidence import RANK, Fit, compiled, gain
 MOVES = 20  # of each slot in a sweep
 SKULL, MISFIT, ROUGH, DIFFUSE = range(4)
 SHARED_MOVES = (SKULL, MISFIT, ROUGH, SKULL, DIFFUSE, SKULL)
-BIRTH, DEATH = 0.1, 0.1  # their shares of an empty slot's moves, and of a used one's
+BIRTH, DEATH = 0.2, 0.12  # their shares of an empty slot's moves, and of a used one's
 JUMP, STEP, STRETCH = 0.4, 0.65, 0.73  # with DEATH, the bounds between a used slot's kinds of move
 
 

@@ -12,7 +12,7 @@ from eegloc.inverse.sampling.evidence import Fit, empty_fit
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 
 RIDGE = 3e-4
-GUIDED, GUIDE_REACH = 3, 10  # their weight over that of tries from anywhere; and in cells
+GUIDED, GUIDE_REACH = 2, 10  # their weight over that of tries from anywhere; and in cells
 
 
 def fit_for(target: Target) -> Fit:

@@ -4,7 +4,7 @@ Background EEG comes in bursts, a diffuse response in clumps, and a wrong head l
 sources, and the sampler fits them as such. So a slot's prior is a mixture, and given its strength it is a source with
 the probability
 
-    1 / (1 + (BURST / loudness of its courses)^10)  x  1 / (1 + (clumps' and ghosts' power / its own)^3).
+    Courses.responding, over its courses  x  1 / (1 + (clumps' and ghosts' power / its own)^3).
 """
 
 import numpy as np
@@ -15,8 +15,7 @@ from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import Shapes
 from eegloc.model.head_error import HeadError
 
-# Set on benchmarks/population.py and benchmarks/noise.py.
-BURST = 1.35  # in Courses.loudness
+# Set on benchmarks/population.py.
 REPEAT, REPEATED = 0.025, 0.7  # m. A source this near a better one is ranked as if it were that much as likely
 CERTAIN = 0.97  # the draws can't tell higher probabilities apart
 MISMATCH = 0.2  # of a real scalp map, which no head model gives
@@ -33,9 +32,7 @@ def strengths(
     own = np.abs(np.diagonal(overlaps, axis1=1, axis2=2))
     power, others = in_space * own, 1 - np.eye(own.shape[1])
     in_step = (overlaps**2 * others * in_space[:, None]).sum(axis=2) / (own + 1e-60)  # the others' power in its course
-    loudness = np.full(len(temporal), np.inf) if courses.loudness is None else courses.loudness
-    responses = 1 / (1 + (BURST / (loudness + 1e-9)) ** 10)
-    heard = amplitudes**2 @ responses / ((amplitudes**2).sum(axis=2) + 1e-30)
+    heard = amplitudes**2 @ courses.responding / ((amplitudes**2).sum(axis=2) + 1e-30)
     clump = CLUMP**2 * sample.diffuse_power(shapes) @ (temporal**2).sum(axis=1)
     clump = np.tile(clump[:, None] + (error.gain > 0) * MISMATCH**2 * in_step, 2)
     heard, power = np.tile(heard, 2), np.tile(power, 2) * drawn.shares

@@ -18,7 +18,8 @@ from eegloc.inverse.sampling.target import places_of, target_of
 from eegloc.model.estimate import LIKELY, Estimate, Source
 from eegloc.model.problem import Average, Observation, Problem
 
-CHAINS, SWEEPS, MOST_RUNS = 4, 100, 2
+CHAINS, SWEEPS, MOST_RUNS = 4, 140, 2
+USUAL_COURSES = 2  # a sweep over more of them is slower, so there are fewer, unless the chains disagree
 # Two halves of the chains agree if no source's probability differs by more than this, nor a likely one's place, in m.
 PROBABILITY_GAP, PLACE_GAP = 0.3, 0.02
 LEAST_PROBABILITY = 0.02
@@ -97,7 +98,7 @@ class Posterior:
         """A half finds a source if one of its own likely ones lies within the wider of their two radii."""
         counts, positions = np.zeros(len(sources), int), self.problem.space.positions
         for half in average.halves:
-            found = self._sampled(half, courses_of(self.problem, half), SWEEPS // 3, 1)
+            found = self._sampled(half, courses_of(self.problem, half), SWEEPS // 4, 1)
             likely = [self._source(found, label, half)[0] for label in found.labels.T if (label >= 0).mean() >= LIKELY]
             counts += [
                 any(
@@ -121,7 +122,8 @@ class Posterior:
 
     def estimate(self, observation: Observation, courses: Courses | None = None) -> Estimate:
         courses = courses or courses_of(self.problem, observation)
-        found = self._sampled(observation, courses, SWEEPS, MOST_RUNS)
+        sweeps = round(SWEEPS * min(1, USUAL_COURSES / len(courses.columns)) ** 0.5)
+        found = self._sampled(observation, courses, sweeps, MOST_RUNS)
         pairs = [self._source(found, label, observation) for label in found.labels.T]
         sources, densities = [source for source, _ in pairs], [density for _, density in pairs]
         shares = (found.labels >= 0).mean(axis=0)

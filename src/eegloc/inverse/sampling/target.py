@@ -88,7 +88,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     tries[shapes.row.size :][: shapes.others[0]] = HINDBRAIN_TRIES
     tries /= tries @ places.prior
     slots, basis = max(most, min(most + 2, SLOTS)), turn.T @ shapes.basis
-    in_step = np.where(np.arange(slots) < max(1, courses.clear), 1, SYNCHRONOUS)
+    own_course = np.concatenate([[1], np.sort(courses.responding)[-2::-1], np.zeros(slots)])[:slots]
     target = Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),
@@ -107,7 +107,9 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         sources=places.sources,
         neighbours=places.neighbours,
         kinds=len(shapes.row),
-        log_odds=np.log(FURTHER * in_step * np.arange(1, slots + 1) / np.arange(slots, 0, -1)),
+        log_odds=np.log(
+            FURTHER * (SYNCHRONOUS + (1 - SYNCHRONOUS) * own_course) * np.arange(1, slots + 1) / np.arange(slots, 0, -1)
+        ),
         most_sources=most,
         log_empty=float(np.log(EMPTY_ODDS)),
         scales=np.sqrt(signal / signal.sum()),

@@ -14,6 +14,7 @@ from eegloc.model.estimate import LIKELY, Estimate, Source
 
 LEAST_P, PRIOR_DRAWS = 0.0025, 4000
 NAME = "The model fits"
+CLEAR = 2  # in Courses.loudness
 
 
 def _unexplained(target: Target, levels: Array, misfits: Array, powers: Array) -> Array:
@@ -73,7 +74,7 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses, s
             f"{name}: a source is likelier to be a large patch than a dipole, and gets no probability. Use patches."
         )
         checks.append(Check("Small sources", "caution", detail))
-    elif not likely and courses.loudness is not None and courses.clear:
+    elif not likely and courses.loudness is not None and courses.loudness[0] > CLEAR:
         detail = f"{name}: there is a clear response, but no one source of it is likely. Read the map of currents."
         checks.append(Check("A diffuse response", "caution", detail))
     return checks
