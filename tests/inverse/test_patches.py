@@ -187,6 +187,7 @@ def test_chains_that_disagree_run_longer_and_then_say_so(sample, monkeypatch):
     problem = planted(sample.analysis.problems[0], [5000, 9000, 15000], snr=2)
     monkeypatch.setattr(posterior, "SWEEPS", 4)
     monkeypatch.setattr(posterior, "CHAINS", 2)
+    monkeypatch.setattr(posterior, "USUAL_COURSES", 6)
     fits = (make_prior("patches").fit_all(replace(problem, seed=seed))[0] for seed in range(10))
     hasty = next(each for each in fits if each.details["converged"] == "false")
     assert hasty.details["draws"] == 4 * posterior.CHAINS * posterior.MOST_RUNS
