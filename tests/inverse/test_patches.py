@@ -14,10 +14,11 @@ from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.head import population
 from eegloc.inverse.sampling import density, posterior
-from eegloc.inverse.sampling.draws import Drawn, Sample, fit_for, warmed
+from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.evidence import RANK
 from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.listing import ranked
+from eegloc.inverse.sampling.running import fit_for, warmed
 from eegloc.inverse.sampling.summary import place_and_radius
 from eegloc.model.head_error import EXACT, head_error
 from eegloc.model.problem import Average

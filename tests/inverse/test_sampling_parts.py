@@ -11,7 +11,7 @@ from test_patches import CELLS, toy_target
 from eegloc.base.arrays import unit
 from eegloc.inverse.sampling import placement
 from eegloc.inverse.sampling.density import EMPTY, empty_draw
-from eegloc.inverse.sampling.draws import guided, warmed
+from eegloc.inverse.sampling.running import guided, warmed
 from eegloc.model.space import SourceSpace
 
 

@@ -8,10 +8,11 @@ from eegloc.base.arrays import Array
 from eegloc.inverse.likelihood.courses import Courses, courses_of
 from eegloc.inverse.sampling import verdicts
 from eegloc.inverse.sampling.currents import Currents
-from eegloc.inverse.sampling.draws import Drawn, Sample, drawn_sources, warmed
+from eegloc.inverse.sampling.draws import Drawn, Sample, drawn_sources
 from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.listing import ranked, strengths
 from eegloc.inverse.sampling.placement import Placement
+from eegloc.inverse.sampling.running import warmed
 from eegloc.inverse.sampling.shapes import EXTENTS, shapes_of
 from eegloc.inverse.sampling.summary import summarised
 from eegloc.inverse.sampling.target import places_of, target_of
