@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import mne
 import numpy as np
 import pytest
@@ -6,7 +8,10 @@ from synthetic_eeg import RADIUS, bumps, cortex, electrodes, eye_field, fields, 
 
 import eegloc
 from eegloc.base.arrays import unit
+from eegloc.recordings.dataset import Block
 from eegloc.recordings.eye_sources import sphere_fields
+from eegloc.recordings.rise import log_odds_of_saccades
+from eegloc.recordings.survey import take_survey
 
 ONSETS = np.arange(2, 58, 1.4)
 KEYS = {"events": ["x"], "epoch": [-0.2, 0.6]}
@@ -95,6 +100,47 @@ def test_a_large_frontal_response_that_stays_is_no_saccade(position, orientation
     raw = stimulated(simulated_rest(), onsets)
     edges = [np.tanh((raw.times[:, None] - onsets - delay) / 0.03) for delay in (0.2, 0.2 + stays_for)]
     assert not cleaned(plus(raw, field, (edges[0] - edges[1]).sum(axis=1) / 2), **KEYS)[0].readout.removed
+
+
+@pytest.mark.parametrize(("size", "spread"), [(10e-6, 0), (30e-6, 0), (30e-6, 0.5), (60e-6, 0.5)])
+@pytest.mark.parametrize("place", ["floor", "pole", "orbits"])
+def test_a_response_is_told_from_saccades_by_its_rise_even_where_it_has_their_map(size, spread, place):
+    dipoles = {"floor": ([[0, 0.05, -0.02]], [[0, 1, 1]]), "pole": ([[-0.022, 0.064, 0.005]], [[-0.3, 1, 0]])}
+    field = eye_field(np.array([1, 0, 0])) if place == "orbits" else fields(*dipoles[place])[:, 0]
+    raw, sizes = stimulated(simulated_rest(1)), np.random.default_rng(0).normal(1, spread, len(ONSETS))
+    edges = [np.tanh((raw.times[:, None] - ONSETS - delay) / 0.035) for delay in (0.2, 0.85)]
+    recording = cleaned(plus(raw, size * field, (edges[0] - edges[1]) @ sizes / 2), **KEYS)[0]
+    assert not recording.readout.removed
+
+
+@pytest.mark.parametrize("low_pass", [None, 20])
+def test_single_trials_tell_saccades_from_a_response_with_the_same_mean(low_pass):
+    raw = stimulated(simulated_rest())
+    latencies = np.random.default_rng(0).normal(0.25, 0.035, len(ONSETS))
+
+    def log_odds(courses):
+        planted = plus(raw, 25e-6 * np.eye(64)[0], courses.sum(axis=1)).filter(None, low_pass)
+        survey = take_survey([Block(planted.get_data([0]) - planted.get_data([1]), [])], 160)
+        return log_odds_of_saccades(survey, survey.slow[0] / 25e-6, [(0, round(160 * at)) for at in ONSETS + 0.25])
+
+    def held(starts):
+        return (np.tanh((raw.times[:, None] - starts) / 0.01) - np.tanh((raw.times[:, None] - starts - 0.7) / 0.01)) / 2
+
+    assert log_odds(held(ONSETS + latencies)) > 3
+    assert log_odds(np.mean([held(ONSETS + latency) for latency in latencies], axis=0)) < -3
+
+
+def test_between_a_saccade_s_rise_and_a_response_s_the_report_says_that_it_can_t_tell():
+    raw, outcomes = stimulated(simulated_rest(2)), []
+    starts = ONSETS + np.random.default_rng(0).normal(0.22, 0.02, len(ONSETS))
+    for rise in 0.01, 0.016, 0.02, 0.024, 0.028, 0.05:
+        edges = [np.tanh((raw.times[:, None] - at) / rise) for at in (starts, starts + 0.65)]
+        dirty = plus(raw, 15e-6 * eye_field(np.array([1, 0, 0])), (edges[0] - edges[1]).sum(axis=1) / 2)
+        recording = cleaned(dirty, **KEYS)[0]
+        doubts = [check.detail for check in recording.checks if check.name == "Eyes or brain"]
+        assert all(("It was removed" in doubt) == bool(recording.readout.removed) for doubt in doubts)
+        outcomes.append("doubt" if doubts else "removed" if recording.readout.removed else "kept")
+    assert [outcome for outcome, _ in groupby(outcomes)] == ["removed", "doubt", "kept"]
 
 
 def test_an_abrupt_step_in_every_trial_is_a_saccade_even_if_its_map_is_a_little_off():

@@ -77,8 +77,20 @@ def _basis(
     return filled, None
 
 
+def _doubts(found: eyes.Eyes) -> Iterator[Check]:
+    doubt = (
+        "A step after the events has the scalp map of saccades, but the single trials can't tell it from a response "
+        "in the floor of the frontal lobes."
+    )
+    if found.removed_in_doubt:
+        advice = "It was removed. If you expect a response there, compare with `clean: {blinks: false}`."
+        yield Check("Eyes or brain", "caution", f"{doubt} {advice}")
+    elif found.kept_in_doubt:
+        yield Check("Eyes or brain", "caution", f"{doubt} It was kept, so a source just behind the eyes may be theirs.")
+
+
 def _without_eyes(
-    survey: Survey, scalp: Array, places: Array, times: Array, basis: Array, changes: list[Change]
+    survey: Survey, scalp: Array, places: Array, times: Array, basis: Array, changes: list[Change], checks: list[Check]
 ) -> tuple[Array, dict[str, Array], list[Array]] | None:
     """The matrix from EEG and EOG to the cleaned data, the maps that it removes, and further nuisance maps.
 
@@ -86,6 +98,7 @@ def _without_eyes(
     are nuisance sources too: with a basis B for which B A = 0, the fit sees B (g - A W g) = B g."""
     n, n_eog, within = len(places), len(survey.data) - len(places), basis.T @ basis
     found = eyes.eye_filter(survey, scalp, places, times, basis)
+    checks += _doubts(found)
     if not found.movements:
         return None
     for each in found.movements:
@@ -132,7 +145,7 @@ def clean_sensors(
     if settings.clean.blinks and not averaged and components is None:
         eog = _sound_eog(survey, len(eeg))
         with_eog = survey.picked(np.concatenate([rows, eog])) if len(eog) else scalp[0]
-        if found_eyes := _without_eyes(with_eog, scalp[0].above_median, places, dataset.times, basis, changes):
+        if found_eyes := _without_eyes(with_eog, scalp[0].above_median, places, dataset.times, basis, changes, checks):
             (matrix, removed, modelled), rows = found_eyes, np.concatenate([rows, eog])
     if found_artefacts := [*removed, *([f"mains at {mains:g} Hz"] if mains else [])]:
         checks.append(Check("Artefacts", "good", f"Subtracted: {listing(found_artefacts)}."))

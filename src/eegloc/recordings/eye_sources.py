@@ -5,16 +5,20 @@ the orbits, and m_k ~ N(0, v I). Sources are added one at a time. Eyes and corte
 evidence, which is averaged over where the source may lie and over v, so that neither gains by having more places.
 With Σ the covariance of all that were chosen and of the noise, the eyes' part of the map is Φ Σ⁻¹ d, Φ being theirs.
 
+A map alone can't settle it. The floor of the frontal lobes has nearly the eyes' fields, and real eyes depart from the
+model. So its say is bounded, and the evidence of the single trials is added to it.
+
 No head is known yet, so all are dipoles in a uniform sphere, and lengths are in its radii.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from eegloc.base.arrays import Array
+from eegloc.base.arrays import Array, unit
 from eegloc.head.scalp_grid import grid_directions
 
 # Where pairs of dipoles fit the blinks and saccades of eegbci and of the EEGLAB and MNE samples: x, y and z.
@@ -23,8 +27,9 @@ ASKEW = (-0.08, 0, 0.08)  # the cap may sit to one side
 OWN = 0.2  # of those maps at each electrode, which the pairs leave unexplained
 MISFIT = 0.08  # the same of any map, while sources compete
 SHELLS = (0.45, 0.62, 0.78)  # a skull makes the cortex seem this deep
-# The floor of the frontal lobes is left to the eyes: a dipole there fits their real maps as well as the pairs do.
-FLOOR_FROM_Y, FLOOR_UP_TO_Z = 0.15, -0.2
+LIKE_THE_EYES = 0.8  # correlation
+MOST_BY_MAP = 4.5  # log Bayes factor: about one frontal response in 90 has just the eyes' map
+MOST_BY_TRIALS = 20  # the same, of all else; the EOG reaches it
 VARIANCES = np.logspace(-1.5, 1.5, 6)  # as multiples of what is left of the map
 MOST_SOURCES, REFITS = 4, 15
 ENOUGH = 3  # log Bayes factor, as for one more source
@@ -34,7 +39,14 @@ ENOUGH = 3  # log Bayes factor, as for one more source
 class Shares:
     modelled: Array  # (channels,) the eyes' part of the map, shrunk towards their fields
     measured: Array  # (channels,) the map less the cortex's part; or `modelled`, where that would be mostly noise
-    eyes_first: bool  # no source in the cortex explains more of it
+    is_confirmed: bool  # the single trials or the EOG would have sufficed without the map
+
+
+@dataclass(frozen=True)
+class Verdict:
+    is_response: bool  # the map stands out from its noise, and its largest part is more likely the cortex's
+    shares: Shares | None  # None if the eyes have no part in it
+    undecided: Array | None = None  # (channels,) a part that is more likely theirs, but not clearly enough
 
 
 def sphere_fields(places: Array, dipoles: Array) -> Array:
@@ -52,10 +64,26 @@ def eye_fields(places: Array) -> Array:
     return sphere_fields(places, right) + sphere_fields(places, left)
 
 
+def typical_eye_fields(places: Array) -> Array:
+    """(channels, 3)."""
+    return eye_fields(places).mean(axis=0)
+
+
+def gaze_maps(places: Array) -> Array:
+    """(2, channels) unit maps of both eyes turning to the right, and up."""
+    return unit(typical_eye_fields(places).T[[0, 2]])
+
+
+def is_like_the_eyes(scalp_map: Array, places: Array) -> bool:
+    """Whether some pair gives much the same map by turning, in any direction."""
+    turning = np.linalg.qr(eye_fields(places)[..., [0, 2]]).Q
+    return bool(np.linalg.norm(unit(scalp_map - scalp_map.mean()) @ turning, axis=1).max() > LIKE_THE_EYES)
+
+
 def _cortex_fields(places: Array) -> Array:
     directions = grid_directions()
     dipoles = np.vstack([SHELLS[0] * directions[::4], *(radius * directions for radius in SHELLS[1:])])
-    return sphere_fields(places, dipoles[(dipoles[:, 1] < FLOOR_FROM_Y) | (dipoles[:, 2] > FLOOR_UP_TO_Z)])
+    return sphere_fields(places, dipoles)
 
 
 def _evidence(fields: Array, whitener: Array, scalp_map: Array) -> tuple[float, Array]:
@@ -86,26 +114,55 @@ def _refitted(sources: Array, noise: Array, basis: Array, scalp_map: Array) -> A
     return parts
 
 
-def share_out(scalp_map: Array, noise: Array, places: Array, basis: Array, log_odds: float) -> Shares | None:
-    """`noise` is the map's covariance, and both count within `basis` alone. `log_odds` is what else speaks for the
-    eyes. None if they have no part in it."""
+def _parts(sources: list[Array], noise: Array, basis: Array, scalp_map: Array) -> Array:
+    """(sources, channels)."""
+    whitener = whitener_within(basis, sum(sources, noise))
+    return np.array(sources) @ (whitener.T @ whitener @ scalp_map)
+
+
+def _shares(sources: list[Array], ocular: int, noise: Array, basis: Array, scalp_map: Array) -> tuple[Array, Array]:
+    """The eyes' part as modelled and as measured. They are `sources[ocular]`."""
+    parts = _refitted(np.array(sources), noise, basis, scalp_map)
+    modelled, measured = parts[ocular], scalp_map - np.delete(parts, ocular, 0).sum(axis=0)
+    above_noise = ((whitener_within(basis, noise) @ modelled) ** 2).sum() > len(basis)
+    return modelled, measured if above_noise else modelled
+
+
+def share_out(
+    scalp_map: Array, noise: Array, places: Array, basis: Array, by_trials: Callable[[Array, list[Array]], float]
+) -> Verdict:
+    """`noise` is the map's covariance, and both count within `basis` alone. `by_trials` gives the log Bayes factor
+    for the eyes from all but the map. It takes the part in question, and the parts that the cortex has won.
+
+    The eyes must win by ENOUGH, as a response is lost if they do. A map that is like theirs but fits the cortex better
+    can still be won, whole, by the trials."""
     noise = noise + np.diag((MISFIT * scalp_map) ** 2)
-    eyes, cortex, sources, turn_of_eyes = eye_fields(places), _cortex_fields(places), list[Array](), None
+    eyes, cortex, sources = eye_fields(places), _cortex_fields(places), list[Array]()
+    turn_of_eyes, undecided, is_response, for_trials = None, None, False, 0.0
     for turn in range(MOST_SOURCES):
         whitener = whitener_within(basis, sum(sources, noise))
         for_cortex, source = _evidence(cortex, whitener, scalp_map)
         if turn_of_eyes is None:
             for_eyes, ocular = _evidence(eyes, whitener, scalp_map)
-            if for_eyes > ENOUGH and for_eyes + log_odds > for_cortex:
+            if max(for_eyes, for_cortex) < ENOUGH:
+                break
+            for_map = min(for_eyes - for_cortex, MOST_BY_MAP)
+            is_off_model = turn == 0 and for_map < 0 and is_like_the_eyes(scalp_map, places)
+            if is_off_model and by_trials(scalp_map, []) > ENOUGH:
+                return Verdict(False, Shares(scalp_map, scalp_map, is_confirmed=True))
+            ocular = ocular + OWN**2 * np.diag(np.diag(ocular))
+            part, *won = _parts([ocular, *sources], noise, basis, scalp_map)
+            for_trials = by_trials(part, won) if for_map > -MOST_BY_TRIALS else 0
+            is_response |= turn == 0 and for_map + for_trials < 0
+            if min(for_eyes, for_map + for_trials) > ENOUGH:
                 turn_of_eyes = turn
-                sources.append(ocular + OWN**2 * np.diag(np.diag(ocular)))
+                sources.append(ocular)
                 continue
+            if for_eyes > ENOUGH and for_map + for_trials > 0:
+                undecided = part
         if for_cortex < ENOUGH:
             break
         sources.append(source)
     if turn_of_eyes is None:
-        return None
-    parts = _refitted(np.array(sources), noise, basis, scalp_map)
-    modelled, measured = parts[turn_of_eyes], scalp_map - np.delete(parts, turn_of_eyes, 0).sum(axis=0)
-    above_noise = ((whitener_within(basis, noise) @ modelled) ** 2).sum() > len(basis)
-    return Shares(modelled, measured if above_noise else modelled, turn_of_eyes == 0)
+        return Verdict(is_response, None, undecided)
+    return Verdict(is_response, Shares(*_shares(sources, turn_of_eyes, noise, basis, scalp_map), for_trials > ENOUGH))

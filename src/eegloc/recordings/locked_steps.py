@@ -11,11 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import logsumexp
 
 from eegloc.base.arrays import Array
 from eegloc.noise import spatial
-from eegloc.recordings.eye_sources import ENOUGH, Shares, eye_fields, share_out, whitener_within
+from eegloc.recordings.eye_sources import typical_eye_fields, whitener_within
 from eegloc.recordings.peaks import separate_maxima
 from eegloc.recordings.survey import Moment, Survey
 
@@ -25,23 +24,16 @@ LATEST = 1.0  # s after an event, or the end of the epoch if that is later
 FEWEST_EVENTS, MOST_LABELS, MOST_STEPS, FOLDS = 4, 20, 4, 4
 FAINTEST = 4  # SDs, in six dimensions
 COMES_BACK = 0.4  # of a step, by which the level may change just before and just after it
-# A step's size differs between trials by this share of its mean, and so often by each: saccades miss some trials.
-SPREADS, FOR_EYES, FOR_CORTEX = np.array([0.1, 0.5]), np.array([0.03, 0.97]), np.array([0.7, 0.3])
-IN_THE_EOG, LOG_ODDS_OF_EOG = 4, 20  # SDs
+IN_THE_EOG = 4  # SDs
 
 
 @dataclass(frozen=True)
 class LockedStep:
     moments: list[Moment]
     mean: Array  # (channels,) V, the EEG and then the EOG
-    whitener: Array  # (rank, EEG channels) 1/V, of the mean's noise
+    noise: Array  # (EEG channels, EEG channels) V², of the mean
     size: float  # SDs, along the eyes' fields
-    shares: Shares | None  # None if the eyes have no part in it
-    is_steady: bool  # there are trials enough to show that its size is alike in all
-
-    @property
-    def eyes_first(self) -> bool:
-        return self.shares is not None and self.shares.eyes_first
+    is_largest_in_eog: bool
 
 
 @dataclass(frozen=True)
@@ -106,15 +98,6 @@ def _staying(ticks: Array, course: Array) -> Iterator[_Candidate]:
                 yield _Candidate(sizes[delay], ticks, delay)
 
 
-def _spread_likelihoods(course: Array, ticks: Array, delay: int) -> Array:
-    """The log likelihood of each of SPREADS. `course` is the output of the step's filter, and its variance over the
-    events at other delays is the noise's. Noise isn't Gaussian, so a trial counts half."""
-    sizes = course[ticks[ticks[:, delay] >= 0, delay]]
-    noise = np.median([course[at[at >= 0]].var() for at in ticks.T if (at >= 0).sum() >= FEWEST_EVENTS])
-    expected = noise + (SPREADS * sizes.mean()) ** 2
-    return -(len(sizes) - 1) / 4 * (sizes.var() / expected + np.log(expected))
-
-
 def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> list[LockedStep]:
     """The strongest along the eyes' fields. The survey holds the EEG, which lies at `places`, and then the EOG."""
     if not any(survey.events):
@@ -125,7 +108,7 @@ def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> l
     means = [_mean(changes[:n], ticks) for ticks in labels]
     noise = _noise(changes[:n], labels, means, places, basis)
     whitener = whitener_within(basis, noise)
-    fields = eye_fields(places).mean(axis=0)
+    fields = typical_eye_fields(places)
     # The best filter for each field, and the field itself as a filter, which a map that is a little off passes too.
     along_eyes = np.linalg.qr(whitener @ np.hstack([fields, noise @ fields]))[0].T @ whitener
     candidates = [each for ticks, mean in zip(labels, means) for each in _staying(ticks, along_eyes @ mean)]
@@ -135,13 +118,7 @@ def locked_steps(survey: Survey, places: Array, times: Array, basis: Array) -> l
         trials = changes[:, at[at >= 0]]
         mean, count = trials.mean(axis=1), trials.shape[1]
         scalp, eog = basis.T @ basis @ mean[:n], mean[n:]
-        weights = whitener @ scalp @ whitener
-        spreads = _spread_likelihoods(weights @ changes[:n], each.ticks, each.delay)
-        log_odds = logsumexp(spreads, b=FOR_EYES) - logsumexp(spreads, b=FOR_CORTEX)
-        if (np.abs(eog) > np.maximum(np.ptp(scalp), IN_THE_EOG * trials[n:].std(axis=1) / np.sqrt(count))).any():
-            log_odds += LOG_ODDS_OF_EOG
-        shares = share_out(scalp, noise / count, places, basis, float(log_odds))
+        least = np.maximum(np.ptp(scalp), IN_THE_EOG * trials[n:].std(axis=1) / np.sqrt(count))
         when = [moments[i] for i in at[at >= 0]]
-        is_steady = bool(spreads[0] - spreads[1] > ENOUGH)
-        steps.append(LockedStep(when, mean, np.sqrt(count) * whitener, each.size, shares, is_steady))
+        steps.append(LockedStep(when, np.r_[scalp, eog], noise / count, each.size, bool((np.abs(eog) > least).any())))
     return steps

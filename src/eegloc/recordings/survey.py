@@ -39,6 +39,14 @@ class Survey:
         """Into the blocks, along the last axis."""
         return np.split(signals, self.starts[1:], axis=-1)
 
+    def near(self, moments: list[Moment], seconds: float) -> Array:
+        """(samples,) bool."""
+        near, reach = np.zeros(self.slow.shape[1], bool), round(seconds * self.sfreq)
+        blocks = self.split(near)
+        for number, at in moments:
+            blocks[number][max(0, at - reach) : at + reach + 1] = True
+        return near
+
     def joined(self, keep: Array) -> Array:
         return self.data[keep]
 
