@@ -2,12 +2,13 @@ import mne
 import numpy as np
 import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
-from synthetic_eeg import simulated_rest
+from synthetic_eeg import RADIUS, cortex, electrodes, simulated_rest
 
 import eegloc
 from eegloc.base.errors import InputError
 from eegloc.recordings import filtering
 from eegloc.recordings.names import standard_positions
+from eegloc.recordings.split_reference import own_references
 
 
 @pytest.fixture(params=["simulated", "recorded"])
@@ -34,12 +35,41 @@ def test_the_sample_s_unmarked_bad_channel_is_found_and_the_step_can_be_switched
         (lambda x: 0 * x + 1e-3, "flat"),
         (lambda x: np.nan * x, "NaN"),
         (lambda x: x + 1e-4 * np.random.default_rng(0).standard_normal(len(x)), "noisy"),
+        (lambda x: 0.1 * x, "faint"),
+        (lambda x: np.where(np.arange(len(x)) < 0.85 * len(x), x, 0), "dead"),
+        (lambda x: np.where(np.arange(len(x)) < 0.2 * len(x), 0.02 * x[::-1], x), "dead"),
+        (lambda x: x.clip(*np.quantile(x, [0.1, 0.9])), "clipped"),
     ],
 )
 def test_bad_channels(rest, damage, reason):
     found = dropped(cleaned(rest().apply_function(damage, "P3.."))[0], "channels")
     assert list(found) == ["P3.."]
     assert reason in found["P3.."]
+
+
+@pytest.mark.parametrize("reference", ["average", ["Cz.."], ["T9..", "T10."], ["C3..", "C4.."]])
+def test_channels_beside_the_reference_are_small_but_good(rest, reference):
+    changes = cleaned(rest("S038").set_eeg_reference(reference), clean={"blinks": False, "trials": False})[0].changes
+    assert not [change for change in changes if change.step in ("channels", "reference")]
+
+
+@pytest.mark.parametrize("part", ["first bank", "second bank", "left"])
+def test_part_of_a_cap_on_another_reference_changes_nothing_that_the_fit_sees(rest, part):
+    raw, sockets = rest(), np.arange(64)
+    own = {"first bank": sockets < 32, "second bank": sockets >= 32, "left": electrodes()[:, 0] < -0.005}[part]
+    sound = raw.get_data()
+    beside_pz = raw.get_data("Pz..") + 1e-6 * np.random.default_rng(0).standard_normal(raw.n_times)
+    split = sound - np.outer(own, beside_pz)
+    recording = cleaned(mne.io.RawArray(split, raw.info), clean={"blinks": False, "trials": False})[0]
+    assert len(dropped(recording, "reference")) == 1
+    assert np.allclose(recording.basis @ (split - sound)[recording.cap.good], 0, atol=1e-12)
+
+
+def test_strong_sources_under_a_border_are_no_second_reference():
+    places = electrodes() / RADIUS
+    assert not any(
+        own_references(np.outer(field, field) + 1e-6 * np.eye(64), np.arange(64), places) for field in cortex()[1].T
+    )
 
 
 def marked(raw, onsets, label="x"):

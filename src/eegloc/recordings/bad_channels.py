@@ -1,14 +1,20 @@
-"""Finding flat, noisy and NaN channels in a way that doesn't depend on the reference."""
+"""Finding channels that are flat, faint, clipped, noisy or NaN."""
 
 import numpy as np
 
 from eegloc.base.arrays import Array, distances
 from eegloc.recordings import scalp_model
+from eegloc.recordings.cap_fit import FEWEST_CHANNELS, fit_of
 from eegloc.recordings.survey import Survey, even_edges
 
 MOST_MISSING = 0.1
 MOST_COPIES = 0.1  # of the channels. A simulation without noise can have more, in mirrored pairs
 FLAT = 0.01  # of the median channel's amplitude
+MOST_CLIPPED, FEW = 0.1, 0.25  # of a channel's samples; of the channels, as more would be the data's own nature
+# A channel is faint where it has under this share of the amplitude that its neighbours have and predict. No good one
+# in eegbci or the EEGLAB and MNE samples is under 0.53, against their own reference, the average or Cz.
+FAINT, FAINT_SECONDS, MOST_FAINT = 0.4, 2, 0.05  # the last is a share of the recording
+MISSED = 1.5  # times the median channel's distance from its prediction; one beside the reference is faint but fits
 # Set on the MNE sample, eegbci and EEGLAB's tutorial data. Muscle and eyes make a whole neighbourhood hard
 # to predict, so a channel that is mostly explained by its neighbours is given the wider limit.
 NOISY, VERY_NOISY, MOSTLY_UNEXPLAINED = 5.0, 8.0, 0.8
@@ -101,6 +107,34 @@ def _copies(survey: Survey, positions: Array, bad: dict[int, str]) -> dict[int, 
     return dict.fromkeys(keep[worse].tolist(), "it is a copy of another channel")
 
 
+def _clipped(survey: Survey, bad: dict[int, str]) -> dict[int, str]:
+    found = [i for i in np.flatnonzero(survey.clipped > MOST_CLIPPED).tolist() if i not in bad]
+    reasons = {i: f"it is clipped in {survey.clipped[i]:.0%} of its samples" for i in found}
+    return reasons if len(found) <= FEW * len(survey.data) else {}
+
+
+def _faint(survey: Survey, positions: Array, keep: list[int]) -> dict[int, str]:
+    """Those with too little gain, and those that die for part of the recording. They shrink towards the file's own
+    reference, so this alone of the tests depends on it."""
+    data, places = survey.data[keep], scalp_model.directions(positions[keep])
+    precision, edges = scalp_model.precision(places), even_edges(data.shape[1], FAINT_SECONDS * survey.sfreq)
+    errors = precision @ (data - data.mean(axis=0)) / np.diag(precision)[:, None]
+    own, predicted, missed = (
+        np.sqrt(np.add.reduceat(each**2, edges[:-1], axis=1)) for each in (data, data - errors, errors)
+    )
+    around = np.sort(own[distances(places, places).argsort(axis=1)[:, 1:5]], axis=1)[:, 1]  # 2nd lowest of 4
+    missed *= np.sqrt(np.diag(precision))[:, None]
+    is_faint = (own < FAINT * np.minimum(predicted, around)) & (missed > MISSED * np.median(missed, axis=0))
+    found = np.flatnonzero(is_faint.sum(axis=1) > max(1, MOST_FAINT * is_faint.shape[1]))
+    if not len(found) or len(keep) < FEWEST_CHANNELS or not fit_of(survey.pattern(np.array(keep)), places).is_smooth:
+        return {}  # then neighbours predict nothing
+    return {
+        keep[i]: f"it is faint or dead: it has {np.median(own[i, is_faint[i]] / predicted[i, is_faint[i]]):.0%} of the "
+        f"amplitude that its neighbours predict, in {is_faint[i].mean():.0%} of the recording"
+        for i in found
+    }
+
+
 def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, str]:
     """Averages are only checked for flat channels here: in them a focal response looks like a noisy channel."""
     bad = missing_channels(survey)
@@ -108,7 +142,9 @@ def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, 
     flat = [i for i in _flat(survey, averaged) if i not in bad]
     reference = flat[0] if len(flat) == 1 and survey.level[flat[0]] < 1e-7 and data[flat[0]].std() < 1e-8 else None
     bad |= {i: "it is flat" for i in flat if i != reference}
-    bad |= {} if averaged else _copies(survey, positions, bad)
+    if not averaged:
+        bad |= _copies(survey, positions, bad)
+        bad |= _clipped(survey, bad)
     while True:
         keep = [i for i in range(len(data)) if i not in bad]
         if len(keep) < 6 or (averaged and reference not in keep):
@@ -122,5 +158,7 @@ def bad_channels(survey: Survey, positions: Array, averaged: bool) -> dict[int, 
         # A channel of zeros is the reference, and good, if its neighbours agree that it should be zero.
         elif reference in keep and ratio[keep.index(reference)] > np.quantile(ratio, 0.95):
             bad[reference] = "it is flat"
-        else:
+        elif averaged:
             return bad
+        else:
+            return bad | {i: reason for i, reason in _faint(survey, positions, keep).items() if i != reference}

@@ -19,7 +19,7 @@ STRUCTURED = 0.45  # `likeness` of noisy EEG; that of white noise is near 0
 OPPOSED = 0.25  # `opposed` is up to 0.14 in voltage, and over this in Hjorth's Laplacian of all raw data
 CLEARLY = -0.25  # the correlation of two signals that are clearly opposite
 NEIGHBOURS, FEWEST_TO_JUDGE = 6, 24
-FEWEST_SECONDS = 15
+FEWEST_CHANNELS, FEWEST_SECONDS = 12, 15
 OVERRIDE = "If the cap is right, `clean: {channels: false}` skips this check."
 
 

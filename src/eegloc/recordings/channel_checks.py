@@ -10,7 +10,8 @@ from eegloc.model.cap import Cap
 from eegloc.model.checks import Change
 from eegloc.recordings import rank, scalp_model, wiring
 from eegloc.recordings.bad_channels import bad_channels, dead_channels, missing_channels, popping_channels
-from eegloc.recordings.cap_fit import FEWEST_SECONDS, OVERRIDE, Fit, fit_of
+from eegloc.recordings.cap_fit import FEWEST_CHANNELS, FEWEST_SECONDS, OVERRIDE, Fit, fit_of
+from eegloc.recordings.split_reference import own_references
 from eegloc.recordings.survey import Survey
 
 WILD = 5  # times the median channel's amplitude; such a channel would hide the pattern of the rest
@@ -21,6 +22,7 @@ class Channels:
     electrodes: Array  # (good,) indices into the cap, rising
     rows: Array  # (good,) the surveyed channel that holds each
     fit: Fit | None  # None where the channels weren't checked
+    own_references: list[Array]  # (good,) bool, for each part of the cap that has another reference than the rest
 
 
 def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) -> Array:
@@ -29,7 +31,7 @@ def _rewired(survey: Survey, cap: Cap, averaged: bool, changes: list[Change]) ->
     size = survey.above_median.std(axis=1)
     sound = size < WILD * np.median(size)
     sound[list(dead_channels(survey))] = False
-    if sound.sum() < 12:
+    if sound.sum() < FEWEST_CHANNELS:
         return sockets
     pattern = survey.pattern(sound)
     if not fit_of(scalp_model.levelled(pattern), places[sockets[sound]]).can_be_judged:
@@ -81,5 +83,12 @@ def check_channels(surveys: list[Survey], cap: Cap, averaged: bool, clean: bool,
     changes += [Change("channels", names[i], "dropped", reason) for i, reason in bad.items()]
     rows = np.array([row for row in np.argsort(electrodes) if row not in bad], int)
     places = scalp_model.directions(cap.positions)[electrodes[rows]]
-    fit = fit_of(surveys[0].pattern(rows), places) if judged and len(rows) >= 12 else None
-    return Channels(electrodes[rows], rows, fit)
+    if not judged or len(rows) < FEWEST_CHANNELS:
+        return Channels(electrodes[rows], rows, None, [])
+    pattern = surveys[0].pattern(rows)
+    fit = fit_of(pattern, places)
+    parts = own_references(pattern, np.flatnonzero(cap.good)[rows], places) if fit.is_smooth and not averaged else []
+    for part in parts:
+        reason = f"they have another reference than the rest: {listing([names[i] for i in rows[part]], 4)}"
+        changes.append(Change("reference", f"{part.sum()} channels", "given their own average reference", reason))
+    return Channels(electrodes[rows], rows, fit, parts)

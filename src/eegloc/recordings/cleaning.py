@@ -57,10 +57,16 @@ def _mains(dataset: Dataset, channels: list[str], settings: RecordingSettings) -
 
 
 def _basis(
-    dataset: Dataset, surveys: list[Survey], channels: list[str], settings: RecordingSettings, changes: list[Change]
+    dataset: Dataset,
+    surveys: list[Survey],
+    channels: list[str],
+    parts: list[Array],
+    settings: RecordingSettings,
+    changes: list[Change],
 ) -> tuple[Array, Array | None]:
-    """Where the data is used, and the components that it was rebuilt from, if it was."""
-    referenced = rank.without(np.eye(len(channels)), [np.ones(len(channels))])
+    """Where the data is used, and the components that it was rebuilt from, if it was. Each of the `parts`
+    has its own reference."""
+    referenced = rank.without(np.eye(len(channels)), [np.ones(len(channels)), *parts])
     basis = rank.without(referenced, rank.projector_vectors(dataset.infos, channels))
     if lost := len(referenced) - len(basis):
         changes.append(Change("rank", f"{lost} dimensions", "projected out", "the file's own projectors"))
@@ -138,7 +144,7 @@ def clean_sensors(
         changes.append(Change("mains", f"{mains:g} Hz", "removed", "it stands out within the frequencies analysed"))
         for each in datasets:
             each.filter = replace(each.filter, mains=mains)
-    basis, components = _basis(dataset, scalp, [eeg[i] for i in rows], settings, changes)
+    basis, components = _basis(dataset, scalp, [eeg[i] for i in rows], found.own_references, settings, changes)
     amplitude = float(np.median((scalp[0].data - scalp[0].data.mean(axis=0)).std(axis=1)))
 
     matrix, removed, modelled = basis.T @ basis, dict[str, Array](), list[Array]()

@@ -29,6 +29,7 @@ class Survey:
     sfreq: float
     missing: Array  # (channels,) share of two-second pieces with a NaN that most channels don't have
     level: Array  # (channels,) V, median absolute value before filtering
+    clipped: Array  # (channels,) share of the samples that lie at the very top or bottom of their block
     rounding: Array  # (channels,) V², variance that storage in whole numbers adds within the band
 
     @cached_property
@@ -51,7 +52,7 @@ class Survey:
         return self.data[keep]
 
     def picked(self, rows: Array | slice) -> "Survey":
-        by_channel = self.missing[rows], self.level[rows], self.rounding[rows]
+        by_channel = self.missing[rows], self.level[rows], self.clipped[rows], self.rounding[rows]
         return Survey(self.data[rows], self.slow[rows], self.starts, self.events, self.sfreq, *by_channel)
 
     @cached_property
@@ -111,14 +112,22 @@ def _gaps_filled(data: Array, sfreq: float) -> tuple[Array, Array]:
     return np.where(finite, data, mean[:, None]), np.logical_or.reduceat(alone, edges, axis=1)
 
 
+def _at_the_limits(data: Array) -> Array:
+    """(channels,) share of the samples. One at each limit doesn't count, nor does a block that is flat."""
+    top, bottom = data.max(axis=1, keepdims=True), data.min(axis=1, keepdims=True)
+    counts = np.count_nonzero((data == top) | (data == bottom), axis=1)
+    return (counts - 2) * (top > bottom)[:, 0] / data.shape[1]
+
+
 def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
     step = max(1, int(sfreq // LOWEST_RATE))
-    filtered, events, missing, levels, quanta = [], [], [], [], []
+    filtered, events, missing, levels, quanta, clipped = [], [], [], [], [], []
     for block in (block for block in blocks if block.data.shape[1]):
         data, gaps = _gaps_filled(block.data, sfreq)
         mean, rises = data.mean(axis=1), np.diff(np.sort(data[:, :QUANTUM_SAMPLES]))
         missing.append(gaps)
         levels.append(np.abs(mean))
+        clipped.append(_at_the_limits(data))
         quanta.append(np.where(rises > 0, rises, np.inf).min(axis=1, initial=np.inf))
         filtered.append(_passed_and_slow(data - mean[:, None], sfreq, step))
         events.append([(at // step, name) for at, name in block.events])
@@ -134,5 +143,6 @@ def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
         sfreq / step,
         np.hstack(missing).mean(axis=1),
         np.median(levels, axis=0),
+        np.average(clipped, axis=0, weights=[each.shape[1] for each in passed]),
         quantum**2 / 12 * min(1, BAND[1] / (sfreq / 2)),
     )
