@@ -190,7 +190,12 @@ def test_a_region_is_named_only_where_one_source_makes_the_map(simulator, places
     assert highest["above_noise"] and highest["radius90_mm"] is not None
     assert bool(highest["likely_regions"]) == bool(re.search("-[lr]h", said)) == is_single
     assert ("not located" in said) == ("Location" in [check.name for check in result.checks]) == (not is_single)
-    assert ("caveat" not in highest) == is_single
+    assert (
+        ("caveat" not in highest)
+        == highest["located"]
+        == (tables["clusters"] or tables["responses"])[0]["located"]
+        == is_single
+    )
     assert all(row["caveat"] for row in lower if row["strength"] > 0)
 
 

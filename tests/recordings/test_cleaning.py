@@ -35,7 +35,7 @@ def test_the_sample_s_unmarked_bad_channel_is_found_and_the_step_can_be_switched
         (lambda x: 0 * x + 1e-3, "flat"),
         (lambda x: np.nan * x, "NaN"),
         (lambda x: x + 1e-4 * np.random.default_rng(0).standard_normal(len(x)), "noisy"),
-        (lambda x: 0.1 * x, "faint"),
+        (lambda x: 0.1 * x, "neighbours"),
         (lambda x: np.where(np.arange(len(x)) < 0.85 * len(x), x, 0), "dead"),
         (lambda x: np.where(np.arange(len(x)) < 0.2 * len(x), 0.02 * x[::-1], x), "dead"),
         (lambda x: x.clip(*np.quantile(x, [0.1, 0.9])), "clipped"),
@@ -45,6 +45,15 @@ def test_bad_channels(rest, damage, reason):
     found = dropped(cleaned(rest().apply_function(damage, "P3.."))[0], "channels")
     assert list(found) == ["P3.."]
     assert reason in found["P3.."]
+
+
+@pytest.mark.parametrize("channel", ["Fz..", "C3..", "T8..", "Oz.."])
+def test_a_channel_with_a_tenth_of_its_gain_is_found_where_all_are_somewhat_noisy(channel):
+    raw = simulated_rest(seconds=20)
+    noisy = raw.get_data() + 8e-6 * np.random.default_rng(0).standard_normal((64, raw.n_times))
+    faint = mne.io.RawArray(noisy, raw.info).apply_function(lambda x: 0.1 * x, channel)
+    found = dropped(cleaned(faint, clean={"blinks": False, "trials": False})[0], "channels")
+    assert list(found) == [channel] and "faint" in found[channel]
 
 
 @pytest.mark.parametrize("reference", ["average", ["Cz.."], ["T9..", "T10."], ["C3..", "C4.."]])

@@ -2,12 +2,14 @@
 
 import csv
 import re
+from functools import partial
 
 import pytest
 from studies import simulated_epochs
 
 import eegloc
 from eegloc.base.tables import write_table
+from eegloc.groups import peak_region
 from eegloc.groups.tables import TABLES
 from eegloc.pipeline.group_closing import result_lines
 
@@ -17,12 +19,13 @@ DOSES = [0, 1, 2, 3, 4, 5, 6, 7.25]
 
 
 @pytest.fixture(scope="module")
-def study(small_forward, tmp_path_factory):
+def new_study(small_forward, tmp_path_factory):
     table = tmp_path_factory.mktemp("study") / "people.csv"
     table.write_text("subject,dose\n" + "".join(f"s{i},{dose}\n" for i, dose in enumerate([*DOSES, 9])))
     keys = {"head": small_forward, "window": [0.08, 0.12], "clean": False}
     epochs = (simulated_epochs(small_forward, (1, (1 + dose) ** 0.5), (20, 20 + i), i) for i, dose in enumerate(DOSES))
-    return eegloc.Study(
+    return partial(
+        eegloc.Study,
         {f"s{i}": eegloc.prepare(each, **keys) for i, each in enumerate(epochs)} | {"s8": {"path": "s8.edf"}},
         recordings_table=table,
         exclude=["s8"],
@@ -31,6 +34,11 @@ def study(small_forward, tmp_path_factory):
         models={"rise": {"group": "all", "formula": "dose", "test": "dose"}},
         statistics={"permutations": 128},
     )
+
+
+@pytest.fixture(scope="module")
+def study(new_study):
+    return new_study()
 
 
 def test_the_closing_message_names_the_quantity_and_quotes_the_table(study, tmp_path):
@@ -54,6 +62,14 @@ def test_a_cluster_s_number_leads_to_it_and_the_methods_are_whole(study, visit, 
     methods = tab.text("#paragraph")
     assert re.search("(?s)Excluded .*s8.*average.*20–27 for b.*lead field.*sLORETA.*term dose.*128 flips", methods)
     assert "7.25" not in methods
+
+
+def test_the_viewer_names_no_region_for_a_peak_that_is_not_located(new_study, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(peak_region, "WIDEST", -1)
+    tab = visit(new_study().write("groups/rise/report.html", tmp_path / "report.html"))
+    tab.click("[data-goes-to]")
+    assert "Not located" in tab.text("#tables [aria-current=true]") and tab.text("#point-name") == "Peak 1"
+    assert not re.search("-[lr]h", tab.text("#tables") + tab.text("#point"))
 
 
 def test_users_text_stays_text(small_forward, visit, tmp_path):

@@ -189,8 +189,10 @@ def load_project(config: dict[str, Any]) -> Project:
     defaults = config.get("defaults") or {}
     if not isinstance(defaults, dict):
         raise InputError("defaults: give keys of a recording, like `defaults: {notch: 50}`.")
-    for key in (config.keys() & Recording.model_fields.keys()) - Project.model_fields.keys():
-        raise InputError(f"{key}: this is a recording's key. Put it under a recording, or under `defaults` for all.")
+    if misplaced := sorted((config.keys() & Recording.model_fields.keys()) - Project.model_fields.keys()):
+        raise InputError(
+            f"{misplaced[0]}: this is a recording's key. Put it under a recording, or under `defaults` for all."
+        )
     bare = _validated(config | {"recordings": {}, "defaults": defaults})
     entries = entries_of(config.get("recordings") or {}, defaults, bare.bids, bare.recordings_table)
     excluded = set(named(bare.exclude, entries, "exclude"))

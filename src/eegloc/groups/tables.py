@@ -21,10 +21,10 @@ STATISTICS = ["t", "cohens_d", "effect", "unit", "quantity", "n_subjects"]
 SOURCE = ["radius90_mm", "likely_regions"]
 CLUSTERS = [
     *[*KEY, "cluster", "p", "significant", "p_map", "larger", *MNI305, "region", "time", "start", "end", "area_cm2"],
-    *["mass", *STATISTICS, *MNI152, *SOURCE, "problems", "caveat"],
+    *["mass", *STATISTICS, *MNI152, *SOURCE, "problems", "caveat", "located"],
 ]
 TABLES = {
-    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems", "caveat"],
+    "sources": [*COLUMNS["sources"], "n_subjects", "quantity", "cluster", "problems", "caveat", "located"],
     "regions": [*KEY, "group", "subject", "recording", "region", "value", "unit", "n_trials", "power", "quantity"],
     "clusters": CLUSTERS,
     "responses": CLUSTERS,
@@ -52,6 +52,10 @@ def _with_region(peak: Peak, each: GroupMap, template: Template) -> Peak:
         return replace(peak, regions=None, caveat=f"{NOT_LOCATED}: {region.doubt}")
     is_lower = point != each.peak and each.summary[point] * each.summary[each.peak] > 0
     return replace(peak, caveat=SPREAD) if is_lower and region.explained is not None else peak
+
+
+def _located(each: GroupMap) -> bool | None:
+    return None if each.peak_region is None else not each.doubt
 
 
 def _cluster_at(tested: Tested, point: int) -> int | None:
@@ -85,6 +89,7 @@ def source_rows(result: GroupResult, template: Template) -> list[Row]:
             "n_subjects": result.n_subjects,
             "quantity": each.name,
             "cluster": each.tested and _cluster_at(each.tested, template.nearest[peak.index]),
+            "located": _located(each),
         }
         for each in result.maps
         for rank, peak in enumerate(peaks_of(result, each, template), 1)
@@ -131,11 +136,13 @@ def _cluster_row(each: GroupMap, tested: Tested, cluster: int, template: Templat
         "t": round(float(tested.test.t[at]), 2),
         "cohens_d": round(float(each.effect.d[at]), 2),
         "effect": float(each.effect.size[at]),
+        "located": _located(each),
     }
 
 
 def is_located(row: Mapping[str, Any]) -> bool:
-    return not (row.get("caveat") or "").startswith(NOT_LOCATED)
+    """Unless its map was found not to be. The row may have been read back."""
+    return row.get("located") not in (False, "false")
 
 
 def worded_region(row: Mapping[str, Any]) -> str | None:

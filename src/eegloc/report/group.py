@@ -41,15 +41,14 @@ def _shown(result: GroupResult, each: GroupMap, template: Template) -> Shown:
     else:
         maps = {name: values[:, 0] for name, values in maps.items()}
     if each.tested is None or not result.can_detect:  # nothing speaks against the highest peak
-        return Shown(
-            layers, [replace(p, above_noise=True) for p in peaks_of(result, each, template)[:1]], ["Not tested"]
-        )
+        highest = [replace(peak, above_noise=True) for peak in peaks_of(result, each, template)[:1]]
+        return Shown(layers, highest, ["Not tested"], is_located=not each.doubt)
     if np.any(maps["clusters"]):
         layers.append(Layer("Significant clusters", each.unit, maps["clusters"], role="masked"))
     layers.append(Layer("Cohen's d", "d", maps["d"], "Not corrected for the search."))
     peaks, p = cluster_peaks(each, template), each.tested.p[each.tested.ranked]
     remarks = [f"cluster {number}, {worded(own)}" for number, own in enumerate(p[: len(peaks)], 1)]
-    return Shown(layers, peaks, remarks, "No cluster is significant.")
+    return Shown(layers, peaks, remarks, "No cluster is significant.", is_located=not each.doubt)
 
 
 def _viewer(results: dict[str, GroupResult], template: Template) -> Viewer:

@@ -52,6 +52,7 @@ class Shown:
     configurations: Array | None = None
     fitted: Array | None = None  # (channels, times) µV; for a rhythm (channels, 2) µV², fitted and residual
     point_spread: Spec | None = None  # from PointSpreads, on the viewer's store
+    is_located: bool = True  # else its peaks aren't sources, and no region is named for them
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,8 @@ class Viewer:
             "prior": prior,
             "layers": [self._layer(layer, frames) for layer in layers],
             "sources": [
-                self._source(peak, case.times, frames) | {"rank": rank, "remark": remark, "caveat": peak.caveat}
+                self._source(peak, case.times, frames, shown.is_located)
+                | {"rank": rank, "remark": remark, "caveat": peak.caveat}
                 for rank, (peak, remark) in enumerate(zip(shown.peaks, remarks), 1)
                 if peak.above_noise
             ],
@@ -205,7 +207,7 @@ class Viewer:
             "values": self.store.matrix(values, 0.03 if kind == "draws" else STEP),
         }
 
-    def _source(self, peak: Peak, times: Array | None, frames: slice) -> Spec:
+    def _source(self, peak: Peak, times: Array | None, frames: slice, is_located: bool) -> Spec:
         timed = times is not None and len(peak.course) == len(times)
         halves, row = peak.found_in_halves, peak_columns(self.space, peak)  # rounded as its `words` are
         return {
@@ -219,7 +221,8 @@ class Viewer:
             "extent": _whole(row["extent_mm"]),
             "regions": [[name, round(float(part), 2)] for name, part in peak.regions or [] if part >= LEAST_REGION],
             "halves": None if halves is None else {"count": int(halves), "words": HALVES[halves]},
-            "words": worded_source(row),
+            "located": is_located,
+            "words": worded_source(row if is_located else row | {"region": None}),
             "course": rounded(peak.course[frames]) if timed and peak.is_whole else None,
             "courseSd": rounded(peak.course_sd[frames]) if timed and peak.course_sd is not None else None,
         }

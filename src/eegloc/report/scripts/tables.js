@@ -12,7 +12,8 @@ function phrases(attributes, parts) {
   return html("div", attributes, ...spans.flatMap((span, i) => (i ? [" ", span] : [span])));
 }
 
-function regions(brain, { index, regions }) {
+function regions(brain, { index, regions, located }) {
+  if (!located) return phrases({ class: "regions" }, ["Not located"]);
   const named = regions.slice(0, MOST_REGIONS).map(([name, share]) => `${name} ${percent(share)}`);
   const hint = named.length ? { title: "The regions that may hold its centre" } : {};
   return phrases({ class: "regions", ...hint }, named.length ? named : [regionOf(brain, index)]);
