@@ -29,6 +29,8 @@ MISFIT = 0.08  # the same of any map, while sources compete
 SHELLS = (0.45, 0.62, 0.78)  # a skull makes the cortex seem this deep
 LIKE_THE_EYES = 0.8  # correlation
 MOST_BY_MAP = 4.5  # log Bayes factor: about one frontal response in 90 has just the eyes' map
+TO_WIN = 2  # log odds. Planted saccades and responses that fall just short of it are about as many
+MOST_AGAINST = 10  # the same, against eyes that explain none of a map that the cortex explains
 MOST_BY_TRIALS = 20  # the same, of all else; the EOG reaches it
 VARIANCES = np.logspace(-1.5, 1.5, 6)  # as multiples of what is left of the map
 MOST_SOURCES, REFITS = 4, 15
@@ -114,6 +116,13 @@ def _refitted(sources: Array, noise: Array, basis: Array, scalp_map: Array) -> A
     return parts
 
 
+def _by_map(for_eyes: float, for_cortex: float) -> float:
+    """The log Bayes factor. The models' error grows with the map, so a strong one counts against the eyes only by
+    the share of the cortex's evidence that they lack."""
+    lead = for_eyes - for_cortex
+    return min(lead, MOST_BY_MAP) if lead > 0 else lead / max(1, for_cortex / MOST_AGAINST)
+
+
 def _parts(sources: list[Array], noise: Array, basis: Array, scalp_map: Array) -> Array:
     """(sources, channels)."""
     whitener = whitener_within(basis, sum(sources, noise))
@@ -134,7 +143,7 @@ def share_out(
     """`noise` is the map's covariance, and both count within `basis` alone. `by_trials` gives the log Bayes factor
     for the eyes from all but the map. It takes the part in question, and the parts that the cortex has won.
 
-    The eyes must win by ENOUGH, as a response is lost if they do. A map that is like theirs but fits the cortex better
+    The eyes must win clearly, as a response is lost if they do. A map that is like theirs but fits the cortex better
     can still be won, whole, by the trials."""
     noise = noise + np.diag((MISFIT * scalp_map) ** 2)
     eyes, cortex, sources = eye_fields(places), _cortex_fields(places), list[Array]()
@@ -146,15 +155,15 @@ def share_out(
             for_eyes, ocular = _evidence(eyes, whitener, scalp_map)
             if max(for_eyes, for_cortex) < ENOUGH:
                 break
-            for_map = min(for_eyes - for_cortex, MOST_BY_MAP)
+            for_map = _by_map(for_eyes, for_cortex)
             is_off_model = turn == 0 and for_map < 0 and is_like_the_eyes(scalp_map, places)
             if is_off_model and by_trials(scalp_map, []) > ENOUGH:
                 return Verdict(False, Shares(scalp_map, scalp_map, is_confirmed=True))
             ocular = ocular + OWN**2 * np.diag(np.diag(ocular))
             part, *won = _parts([ocular, *sources], noise, basis, scalp_map)
-            for_trials = by_trials(part, won) if for_map > -MOST_BY_TRIALS else 0
+            for_trials = by_trials(part, won)
             is_response |= turn == 0 and for_map + for_trials < 0
-            if min(for_eyes, for_map + for_trials) > ENOUGH:
+            if for_eyes > ENOUGH and for_map + for_trials > TO_WIN:
                 turn_of_eyes = turn
                 sources.append(ocular)
                 continue

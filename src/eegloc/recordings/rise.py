@@ -22,12 +22,12 @@ LATENCIES, MEAN_LATENCIES = np.linspace(-0.16, 0.16, 33), np.linspace(-0.07, 0.0
 SIZES = 0.6 * 1.4 ** np.arange(7)  # of a trial's step, where the mean's is 1
 SPREADS = np.array([0.15, 0.5])  # the SD of those sizes, as a share
 # Each table holds the values, then their prior for the eyes, then that for the cortex. They were checked on plantings
-# in the resting runs of eegbci's first three subjects. A steady rise over 50 ms has a width of 14 ms.
+# in the resting runs of eegbci. A steady rise over 50 ms has a width of 14 ms.
 WIDTHS = np.array(
     [
         [0.006, 0.010, 0.014, 0.019, 0.026, 0.037, 0.055],
-        [0.30, 0.35, 0.25, 0.085, 0.012, 0.0025, 0.0005],
-        [0.00001, 0.0002, 0.01, 0.13, 0.29, 0.29, 0.28],
+        [0.25, 0.32, 0.28, 0.125, 0.02, 0.004, 0.001],
+        [0.00001, 0.0002, 0.003, 0.06, 0.31, 0.32, 0.31],
     ]
 )
 JITTERS = np.array([[0.004, 0.015, 0.03, 0.06], [0.05, 0.35, 0.4, 0.2], [0.5, 0.3, 0.15, 0.05]])

@@ -58,8 +58,9 @@ async function fill(box, picture, state) {
 function heading(brain, pictures, picked) {
   if (picked === null) return ["Click the brain", "A vertex's place and value show here. Drag to turn the brain."];
   const source = pictures.map(({ map }) => sourceAt(map, picked)).find(Boolean);
-  if (source && !source.located) return [`Peak ${source.rank}`, `At ${brain.frame} ${place(source.place)} mm`];
   if (source) return [`Source ${source.rank}`, `Centre at ${brain.frame} ${place(source.place)} mm`];
+  const peak = pictures.flatMap(({ map }) => map.sources).find(({ index, located }) => index === picked && !located);
+  if (peak) return [`Peak ${peak.rank}, not located`, `${brain.frame} ${place(peak.place)} mm`];
   const native = brain.native ? ` · scanner RAS ${place(pointAt(brain.native, picked))} mm` : "";
   return [
     regionOf(brain, picked) ?? "Selected vertex",

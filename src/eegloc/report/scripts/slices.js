@@ -115,7 +115,10 @@ export class Slices {
     if (!moved && values === this.shown.values && threshold === this.shown.threshold) return;
     this.shown = { map, picked, values, threshold };
     if (moved) {
-      const sources = map.sources.map((source) => ({ ...source, title: `Source ${source.rank}` }));
+      const sources = map.sources.map((source) => ({
+        ...source,
+        title: `${source.located ? "Source" : "Peak"} ${source.rank}`,
+      }));
       if (picked !== null && !sources.some(({ index }) => index === picked)) sources.push(this.vertex(picked));
       this.figures = sources.map((source) => this.figure(source));
       byId("planes").replaceChildren(...this.figures.map(({ root }) => root));
