@@ -113,6 +113,15 @@ def test_a_response_is_told_from_saccades_by_its_rise_even_where_it_has_their_ma
     assert not recording.readout.removed
 
 
+@pytest.mark.parametrize(
+    ("position", "orientation"), [([-55, -20, 10], [0, 0, 1]), ([0, -10, 45], [1, 0, 0]), ([-30, 25, 50], [0, 1, 0])]
+)
+def test_an_abrupt_response_is_kept_where_its_map_is_unlike_the_eyes(position, orientation):
+    raw, field = stimulated(simulated_rest()), 25e-6 * fields([np.divide(position, 1000)], [orientation])[:, 0]
+    course = ((raw.times[:, None] > ONSETS + 0.2) & (raw.times[:, None] < ONSETS + 0.8)).sum(axis=1)
+    assert not cleaned(plus(raw, field, course), **KEYS)[0].readout.removed
+
+
 @pytest.mark.parametrize("low_pass", [None, 20])
 def test_single_trials_tell_saccades_from_a_response_with_the_same_mean(low_pass):
     raw = stimulated(simulated_rest())

@@ -27,11 +27,11 @@ ASKEW = (-0.08, 0, 0.08)  # the cap may sit to one side
 OWN = 0.2  # of those maps at each electrode, which the pairs leave unexplained
 MISFIT = 0.08  # the same of any map, while sources compete
 SHELLS = (0.45, 0.62, 0.78)  # a skull makes the cortex seem this deep
-LIKE_THE_EYES = 0.8  # correlation
+LIKE_THE_EYES = 0.85  # correlation. The saccades of eegbci and the EEGLAB sample have 0.83 to 0.98
 MOST_BY_MAP = 4.5  # log Bayes factor: about one frontal response in 90 has just the eyes' map
 TO_WIN = 2  # log odds. Planted saccades and responses that fall just short of it are about as many
 MOST_AGAINST = 10  # the same, against eyes that explain none of a map that the cortex explains
-MOST_BY_TRIALS = 20  # the same, of all else; the EOG reaches it
+BY_EOG = 20  # the same, for a step that is largest in the EOG
 VARIANCES = np.logspace(-1.5, 1.5, 6)  # as multiples of what is left of the map
 MOST_SOURCES, REFITS = 4, 15
 ENOUGH = 3  # log Bayes factor, as for one more source
@@ -76,10 +76,11 @@ def gaze_maps(places: Array) -> Array:
     return unit(typical_eye_fields(places).T[[0, 2]])
 
 
-def is_like_the_eyes(scalp_map: Array, places: Array) -> bool:
-    """Whether some pair gives much the same map by turning, in any direction."""
-    turning = np.linalg.qr(eye_fields(places)[..., [0, 2]]).Q
-    return bool(np.linalg.norm(unit(scalp_map - scalp_map.mean()) @ turning, axis=1).max() > LIKE_THE_EYES)
+def likeness_to_eyes(scalp_map: Array, places: Array) -> float:
+    """The best correlation with a pair that turns, in any direction. The deeper pairs resemble too much cortex."""
+    foremost = np.tile(ORBITS[:, 1] == ORBITS[:, 1].max(), len(ASKEW))
+    turning = np.linalg.qr(eye_fields(places)[foremost][..., [0, 2]]).Q
+    return float(np.linalg.norm(unit(scalp_map - scalp_map.mean()) @ turning, axis=1).max())
 
 
 def _cortex_fields(places: Array) -> Array:
@@ -116,11 +117,13 @@ def _refitted(sources: Array, noise: Array, basis: Array, scalp_map: Array) -> A
     return parts
 
 
-def _by_map(for_eyes: float, for_cortex: float) -> float:
-    """The log Bayes factor. The models' error grows with the map, so a strong one counts against the eyes only by
-    the share of the cortex's evidence that they lack."""
+def _by_map(for_eyes: float, for_cortex: float, is_like: bool) -> float:
+    """The log Bayes factor. The models' error grows with the map, so a strong one that is like the eyes' counts
+    against them only by the share of the cortex's evidence that they lack."""
     lead = for_eyes - for_cortex
-    return min(lead, MOST_BY_MAP) if lead > 0 else lead / max(1, for_cortex / MOST_AGAINST)
+    if lead < 0 and is_like:
+        return lead / max(1, for_cortex / MOST_AGAINST)
+    return min(lead, MOST_BY_MAP)
 
 
 def _parts(sources: list[Array], noise: Array, basis: Array, scalp_map: Array) -> Array:
@@ -138,13 +141,19 @@ def _shares(sources: list[Array], ocular: int, noise: Array, basis: Array, scalp
 
 
 def share_out(
-    scalp_map: Array, noise: Array, places: Array, basis: Array, by_trials: Callable[[Array, list[Array]], float]
+    scalp_map: Array,
+    noise: Array,
+    places: Array,
+    basis: Array,
+    by_trials: Callable[[Array, list[Array]], float],
+    in_eog: bool,
 ) -> Verdict:
     """`noise` is the map's covariance, and both count within `basis` alone. `by_trials` gives the log Bayes factor
-    for the eyes from all but the map. It takes the part in question, and the parts that the cortex has won.
+    for the eyes from the single trials. It takes the part in question, and the parts that the cortex has won.
+    `in_eog` says that the step is largest in the EOG.
 
-    The eyes must win clearly, as a response is lost if they do. A map that is like theirs but fits the cortex better
-    can still be won, whole, by the trials."""
+    The eyes must win clearly, as a response is lost if they do. The trials can overrule a map that the cortex fits
+    better only if it is like the eyes', which then win it whole."""
     noise = noise + np.diag((MISFIT * scalp_map) ** 2)
     eyes, cortex, sources = eye_fields(places), _cortex_fields(places), list[Array]()
     turn_of_eyes, undecided, is_response, for_trials = None, None, False, 0.0
@@ -155,13 +164,14 @@ def share_out(
             for_eyes, ocular = _evidence(eyes, whitener, scalp_map)
             if max(for_eyes, for_cortex) < ENOUGH:
                 break
-            for_map = _by_map(for_eyes, for_cortex)
-            is_off_model = turn == 0 and for_map < 0 and is_like_the_eyes(scalp_map, places)
-            if is_off_model and by_trials(scalp_map, []) > ENOUGH:
+            is_like = turn == 0 and likeness_to_eyes(scalp_map, places) > LIKE_THE_EYES
+            for_map = _by_map(for_eyes, for_cortex, is_like)
+            if is_like and for_map < 0 and by_trials(scalp_map, []) > ENOUGH:
                 return Verdict(False, Shares(scalp_map, scalp_map, is_confirmed=True))
             ocular = ocular + OWN**2 * np.diag(np.diag(ocular))
             part, *won = _parts([ocular, *sources], noise, basis, scalp_map)
-            for_trials = by_trials(part, won)
+            for_trials = by_trials(part, won) if for_map > 0 or is_like else 0
+            for_trials += BY_EOG if in_eog else 0
             is_response |= turn == 0 and for_map + for_trials < 0
             if for_eyes > ENOUGH and for_map + for_trials > TO_WIN:
                 turn_of_eyes = turn

@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 
 from eegloc.base.arrays import Array, unit
 from eegloc.recordings.eye_movements import QUICK, SACCADES, SLOW, EyeMovements, quiet_covariance
-from eegloc.recordings.eye_sources import gaze_maps, is_like_the_eyes
+from eegloc.recordings.eye_sources import gaze_maps, likeness_to_eyes
 from eegloc.recordings.locked_steps import locked_steps
 from eegloc.recordings.mean_saccades import judge_steps, leaves_doubt, mean_saccades, shows_beside
 from eegloc.recordings.peaks import prominent_maxima, separate_maxima
@@ -27,7 +27,7 @@ WIDTH = (0.07, 0.5)  # s at half height; an epileptic spike is under 70 ms at it
 FALL_OFF = 0.6  # a blink has at most this share of its height 40° further back; frontal slow waves have more
 JITTER, NEAR_EVENT = 0.03, 1.0  # s
 FAIR_PART = 0.35
-ROUGHLY_THE_EYES = 0.6  # the correlation of one step's map with a field of the eyes
+ROUGHLY_THE_EYES, MOSTLY_THE_EYES = 0.6, 0.8  # correlation with a field of the eyes: of one step's map, of their mean
 SAME_MAP = 0.97  # correlation
 FEWEST_SACCADES = 4
 # SDs. In eegbci and the EEGLAB and MNE samples, blinks and sideways saccades reach 5 to 25 and chance steps about 3.5.
@@ -152,7 +152,7 @@ def find_saccades(
         moments, maps = _steps(survey, weights / (weights @ first.topography), 0.4, taken)
         if len(maps) >= FEWEST_SACCADES:
             topography = _mean_map(maps, maps @ weights)
-            if is_like_the_eyes(topography[:n], places):
+            if likeness_to_eyes(topography[:n], places) > MOSTLY_THE_EYES:
                 odd, even = (_mean_map(maps[i::2], maps[i::2] @ weights) for i in (0, 1))
                 kinds.append(EyeMovements(kind, moments, topography, (odd - even) / 2))
     return kinds

@@ -8,7 +8,7 @@ import numpy as np
 
 from eegloc.base.arrays import Array, unit
 from eegloc.recordings.eye_movements import BLINK_REACH, QUICK, SACCADES, EyeMovements, quiet_covariance
-from eegloc.recordings.eye_sources import MOST_BY_TRIALS, Verdict, gaze_maps, share_out, whitener_within
+from eegloc.recordings.eye_sources import Verdict, gaze_maps, share_out, whitener_within
 from eegloc.recordings.locked_steps import FAINTEST, LockedStep
 from eegloc.recordings.rise import log_odds_of_saccades
 from eegloc.recordings.survey import Survey
@@ -49,8 +49,7 @@ def _by_trials(
     stopped = np.reshape(won, (-1, n)) @ space[:, :n].T * np.sqrt(len(step.moments))
     weights = np.linalg.solve(quick + stopped.T @ stopped, space @ np.r_[part, in_eog]) @ space
     moments = [(number, at) for number, at in step.moments if not blinking[number][at]]
-    by_rise = log_odds_of_saccades(survey, weights @ survey.slow / (weights @ step.mean), moments)
-    return by_rise + (MOST_BY_TRIALS if step.is_largest_in_eog else 0)
+    return log_odds_of_saccades(survey, weights @ survey.slow / (weights @ step.mean), moments)
 
 
 def judge_steps(
@@ -61,7 +60,10 @@ def judge_steps(
     rises = [EyeMovements("steps", step.moments, step.mean) for step in steps]
     blinking = survey.split(survey.near([peak for each in blinks for peak in each.moments], BLINK_REACH))
     by_trials = partial(_by_trials, survey, space, quiet_covariance(survey, space, [*rises, *blinks], QUICK), blinking)
-    return [share_out(step.mean[: len(places)], step.noise, places, basis, partial(by_trials, step)) for step in steps]
+    return [
+        share_out(step.mean[: len(places)], step.noise, places, basis, partial(by_trials, step), step.is_largest_in_eog)
+        for step in steps
+    ]
 
 
 def mean_saccades(steps: list[LockedStep], verdicts: list[Verdict], places: Array, basis: Array) -> list[MeanSaccade]:
