@@ -15,7 +15,7 @@ from eegloc.config.priors import make_prior
 from eegloc.head import population
 from eegloc.inverse.sampling import density, posterior
 from eegloc.inverse.sampling.draws import Drawn, Sample
-from eegloc.inverse.sampling.evidence import RANK
+from eegloc.inverse.sampling.evidence import RANK, add
 from eegloc.inverse.sampling.labels import labelled
 from eegloc.inverse.sampling.listing import ranked
 from eegloc.inverse.sampling.running import fit_for, warmed
@@ -85,7 +85,14 @@ def test_the_likelihood_is_the_dense_gaussian_s(seed, columns):
     state.heads[:] = random.standard_normal(2)
     covariance = dense_covariance(target, state.states, *(each[None] for each in state[1:]))[0]
     expected = multivariate_normal.logpdf(target.data.ravel(), cov=covariance) - target.data.size * norm.logpdf(0)
-    assert density.fitted(target, state, 1.0, fit_for(target)) == pytest.approx(expected, abs=2e-3)
+    fit = fit_for(target)
+    assert density.fitted(target, state, 1.0, fit) == pytest.approx(expected, abs=2e-3)
+    shapes, in_turn = density.shapes_in(target, state.states, fit), density.weigh(target, state, 1.0, fit)
+    in_turn += sum(add(fit, k, shapes[k], state.amplitudes[k]) for k in range(2))
+    assert in_turn == pytest.approx(expected, abs=2e-3)
+    pulls = state.amplitudes @ np.linalg.solve(covariance, target.data.ravel()).reshape(columns, -1)
+    maps = np.einsum("kia,kja,kj->ki", shapes, shapes, pulls)
+    assert density.source_maps(target, state, 1.0, fit, False) == pytest.approx(maps, abs=2e-3)
 
 
 @pytest.mark.parametrize("log_empty", [-2.0, 5.0])

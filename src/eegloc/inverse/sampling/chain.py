@@ -12,17 +12,18 @@ from eegloc.inverse.sampling.density import (
     Target,
     direction_prior,
     fitted,
-    hold,
     log_length,
     noise_density,
     relative_prior,
     shape_of,
+    shapes_in,
     size_prior,
+    source_maps,
     sources_power,
     split_normal,
     weigh,
 )
-from eegloc.inverse.sampling.evidence import RANK, Fit, compiled, gain
+from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, gain
 
 MOVES = 20  # of each slot in a sweep
 SKULL, MISFIT, ROUGH, DIFFUSE = range(4)
@@ -83,8 +84,8 @@ def _nearby(state: int, neighbours: Array, kinds: int) -> int:
 
 
 @compiled
-def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, tried: Array) -> None:
-    """`fit` holds the other slots."""
+def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, shape: Array) -> None:
+    """`fit` holds the other slots. `shape` is the F of this one's source, before and after."""
     states, amplitudes, levels = draw.states, draw.amplitudes, draw.levels
     prior, sources, scales, tries = target.prior, target.sources, target.scales, target.log_tries
     state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
@@ -92,7 +93,8 @@ def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, tried: Array) ->
         if other != EMPTY:
             held, others = held + 1, others + sources[other]
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
-    mine, rest, shape, shaped = amplitudes[slot], sources_power(target, states, amplitudes), fit.shape, EMPTY
+    mine, rest, shaped = amplitudes[slot], sources_power(target, states, amplitudes), state
+    tried = np.empty_like(mine)
     owner, modes, sds, log_size, size_sd = (
         target.owner,
         target.level_modes,
@@ -105,7 +107,7 @@ def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, tried: Array) ->
     def worth(state: int, values: Array) -> float:
         nonlocal shaped
         if state != shaped:
-            shape_of(target, state, fit)
+            shape_of(target, state, fit, shape)
             shaped = state
         power = rest + (sources[state] > 0) * math.exp(2 * log_length(values)) / target.energy
         errors = relative_prior(owner, modes, sds, levels, power)
@@ -149,38 +151,32 @@ def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, tried: Array) ->
                 for j in range(len(mine)):
                     mine[j] = values[j]
     states[slot] = state
+    if state not in (EMPTY, shaped):
+        shape_of(target, state, fit, shape)
 
 
 @compiled
-def _draw_noise(target: Target, draw: Draw, fit: Fit, noise: Array, missed: Array) -> None:
-    """A posterior draw of e: with e* and y* from the prior, e* + P (y - y*) / w. `fit` holds every source."""
-    states, amplitudes = draw.states, draw.amplitudes
-    weights, blocks, (columns, modes), rows = fit.weights, fit.blocks, noise.shape, 0
-    for j in range(columns):
-        for i in range(modes):
-            missed[j, i] = target.data[j, i] - random.gauss(0.0, 1.0) / math.sqrt(weights[j, i])
-            noise[j, i] = target.data[j, i]
+def _move_slots(target: Target, draw: Draw, coldness: float, fit: Fit) -> None:
+    """Each in turn. Those before it stay held, so only those after it are added again."""
+    weigh(target, draw, coldness, fit)
+    states, amplitudes, before, holds_rest = draw.states, draw.amplitudes, np.int64(0), False
+    shapes, used = np.empty((len(states), len(fit.head), RANK), np.float32), np.flatnonzero(states != EMPTY)
+    shapes[used] = shapes_in(target, states[used], fit)
     for slot in range(len(states)):
-        if states[slot] != EMPTY:
-            shape, rows = shape_of(target, states[slot], fit), rows + RANK
-            for a in range(RANK):
-                z = random.gauss(0.0, 1.0)
-                for j in range(columns):
-                    for i in range(modes):
-                        missed[j, i] -= amplitudes[slot, j] * z * shape[i, a]
-                        noise[j, i] -= amplitudes[slot, j] * z * shape[i, a]
-    for r in range(rows):
-        along, block = np.float32(0), blocks[r].reshape(noise.shape)
-        for j in range(columns):
-            for i in range(modes):
-                along += block[j, i] * missed[j, i]
-        for j in range(columns):
-            for i in range(modes):
-                noise[j, i] -= along * block[j, i] / weights[j, i]
+        if states[slot] != EMPTY or not holds_rest:
+            for held, other in enumerate(used[used > slot]):
+                add(fit, before + held, shapes[other], amplitudes[other])
+        _move_slot(target, draw, slot, fit, shapes[slot])
+        holds_rest = states[slot] == EMPTY
+        if not holds_rest:
+            add(fit, before, shapes[slot], amplitudes[slot])
+            before += 1
 
 
 @compiled
-def _move_levels(target: Target, draw: Draw, noise: Array, coldness: float, scratch: Array) -> None:
+def _move_levels(target: Target, draw: Draw, coldness: float, fit: Fit) -> None:
+    """Given a draw of the sources' maps."""
+    noise, scratch = target.data - draw.amplitudes.T @ source_maps(target, draw, coldness, fit, True), fit.weights
     parts, owner, modes, sds = target.parts, target.owner, target.level_modes, target.level_sds
     levels, power = draw.levels, sources_power(target, draw.states, draw.amplitudes)
     for k in range(len(levels)):
@@ -202,14 +198,10 @@ def _shared_density(target: Target, draw: Draw, coldness: float, fit: Fit) -> fl
     """All of the log posterior that _shift changes."""
     power = sources_power(target, draw.states, draw.amplitudes)
     total = relative_prior(target.owner, target.level_modes, target.level_sds, draw.levels, power)
-    last, count = np.int64(EMPTY), np.int64(0)
     for slot, state in enumerate(draw.states):
         if state != EMPTY:
-            last, count = np.int64(slot), count + 1
             total += size_prior(draw.amplitudes[slot], target.log_size, target.size_sd)
-    total += weigh(target, draw, coldness, fit) + hold(target, draw, last, fit)
-    if count:  # the last source need only be tried, which costs a third of holding it
-        total += gain(fit, count - 1, shape_of(target, draw.states[last], fit), draw.amplitudes[last])
+    total += fitted(target, draw, coldness, fit)
     return total - (draw.heads[0] ** 2 + draw.heads[1] ** 2) / 2
 
 
@@ -239,17 +231,9 @@ def _move_shared(target: Target, draw: Draw, coldness: float, fit: Fit) -> None:
 
 
 @compiled
-def sweep(target: Target, draw: Draw, coldness: float, fit: Fit, scratch: Array, seed: int) -> None:
-    """Move everything once. `scratch` is (3, columns, modes)."""
+def sweep(target: Target, draw: Draw, coldness: float, fit: Fit, seed: int) -> None:
+    """Move everything once."""
     random.seed(seed)
-    fitted(target, draw, coldness, fit)
-    _draw_noise(target, draw, fit, scratch[0], scratch[1])
-    _move_levels(target, draw, scratch[0], coldness, scratch[1])
+    _move_levels(target, draw, coldness, fit)
     _move_shared(target, draw, coldness, fit)
-    weigh(target, draw, coldness, fit)
-    states, holds_all = draw.states, False
-    for slot in range(len(states)):
-        if states[slot] != EMPTY or not holds_all:
-            hold(target, draw, slot, fit)
-        _move_slot(target, draw, slot, fit, scratch[2].reshape(-1)[: len(target.data)])
-        holds_all = states[slot] == EMPTY
+    _move_slots(target, draw, coldness, fit)

@@ -2,12 +2,13 @@
 cortex, and its amplitudes."""
 
 import math
+import random
 from typing import NamedTuple
 
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.sampling.evidence import RANK, Fit, add, compiled, restart
+from eegloc.inverse.sampling.evidence import RANK, Fit, compiled, together, topographies
 
 EMPTY = -1
 LEAST_POWER = 0.02  # of the data's: what errors and the diffuse response grow from where there is no source
@@ -74,26 +75,35 @@ def noise_density(parts: Array, owner: Array, levels: Array, residual: Array, we
 
 
 @compiled
-def shape_of(target: Target, state: int, fit: Fit) -> Array:
-    """A state's F, as it is in the head that `fit` holds. An electrode's own signal passes through no skull."""
-    row, shape, scales, excess = target.row[state], fit.shape, fit.seen, fit.excess[0]
+def shape_of(target: Target, state: int, fit: Fit, shape: Array) -> None:
+    """`shape` becomes a state's F in the head that `fit` holds. An electrode's own signal passes through no skull."""
+    row, scales, excess = target.row[state], fit.seen, fit.excess[0]
     np.dot(fit.head if target.sources[state] else target.turn, target.factors[row], shape)
     for a in range(len(scales)):
         scales[a] = np.sqrt(np.float32(1) + excess * target.erring[row, a])
     for i in range(len(shape)):
-        for a in range(RANK):
+        for a in range(len(scales)):
             shape[i, a] *= scales[a]
-    return shape
+
+
+@compiled
+def shapes_in(target: Target, states: Array, fit: Fit) -> Array:
+    shapes = np.empty((len(states), len(fit.head), RANK), np.float32)
+    for k, state in enumerate(states):
+        shape_of(target, state, fit, shapes[k])
+    return shapes
 
 
 @compiled
 def weigh(target: Target, draw: Draw, coldness: float, fit: Fit) -> float:
     """Gives `fit` the draw's weights and head. The result is the log likelihood with no source."""
     total, weights, head, turn, skull, ratio = 0.0, fit.weights, fit.head, target.turn, target.skull, draw.heads[0]
+    data, left = target.data, fit.left[0]
     for j in range(len(weights)):
-        total += noise_density(target.parts[j], target.owner[j], draw.levels, target.data[j], weights[j])
+        total += noise_density(target.parts[j], target.owner[j], draw.levels, data[j], weights[j])
         for i in range(weights.shape[1]):
             weights[j, i] *= coldness
+            left[j, i] = weights[j, i] * data[j, i]
     fit.excess[0] = (target.misfit[0] * math.exp(target.misfit[1] * draw.heads[1])) ** 2 - 1
     for i in range(len(head)):
         for j in range(len(head)):
@@ -102,21 +112,23 @@ def weigh(target: Target, draw: Draw, coldness: float, fit: Fit) -> float:
 
 
 @compiled
-def hold(target: Target, draw: Draw, without: int, fit: Fit) -> float:
-    """Gives `fit` every source but that in the slot `without`. The result is what they add to the log likelihood."""
-    restart(fit, target.data)
-    total, held = 0.0, np.int64(0)
-    for slot, state in enumerate(draw.states):
-        if slot != without and state != EMPTY:
-            total += add(fit, held, shape_of(target, state, fit), draw.amplitudes[slot])
-            held += 1
-    return total
+def fitted(target: Target, draw: Draw, coldness: float, fit: Fit) -> float:
+    """The log likelihood, with the noise's density raised to the power `coldness`."""
+    total, used = weigh(target, draw, coldness, fit), np.flatnonzero(draw.states != EMPTY)
+    return total + together(fit, shapes_in(target, draw.states[used], fit), draw.amplitudes[used])[0]
 
 
 @compiled
-def fitted(target: Target, draw: Draw, coldness: float, fit: Fit) -> float:
-    """The log likelihood, with the noise's density raised to the power `coldness`."""
-    return weigh(target, draw, coldness, fit) + hold(target, draw, np.int64(EMPTY), fit)
+def source_maps(target: Target, draw: Draw, coldness: float, fit: Fit, at_random: bool) -> Array:
+    """(slots, modes) each F z: its posterior mean, or a draw."""
+    weigh(target, draw, coldness, fit)
+    used, maps = np.flatnonzero(draw.states != EMPTY), np.zeros((len(draw.states), len(fit.head)), np.float32)
+    shapes = shapes_in(target, draw.states[used], fit)
+    _, factor, seen = together(fit, shapes, draw.amplitudes[used])
+    for a in range(len(seen) * at_random):
+        seen[a] += random.gauss(0.0, 1.0)
+    maps[used] = topographies(shapes, factor, seen)
+    return maps
 
 
 @compiled

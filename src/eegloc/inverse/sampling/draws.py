@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from eegloc.base.arrays import Array
-from eegloc.inverse.sampling.density import EMPTY, Draw, Target, fitted, shape_of
+from eegloc.inverse.sampling.density import EMPTY, Draw, Target, source_maps
 from eegloc.inverse.sampling.running import Chain, fit_for
 from eegloc.inverse.sampling.shapes import EXTENTS, Shapes
 
@@ -55,11 +55,8 @@ def _topographies(target: Target, draws: list[Draw]) -> tuple[Array, Array]:
     weights = np.empty((len(draws), *target.data.shape), "f4")
     maps = np.zeros((len(draws), len(target.log_odds), target.data.shape[1]), "f4")
     for row, draw in enumerate(draws):
-        fitted(target, draw, 1.0, fit)
+        maps[row] = source_maps(target, draw, 1.0, fit, False)
         weights[row] = fit.weights
-        for slot in np.flatnonzero(draw.states != EMPTY):
-            shape = shape_of(target, draw.states[slot], fit)
-            maps[row, slot] = shape @ (draw.amplitudes[slot] @ fit.left @ shape)
     return maps, weights
 
 

@@ -1,21 +1,30 @@
 """Which dipole of one draw is which of another. A draw's slots are in no order."""
 
+import math
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from eegloc.base.arrays import Array, distances
+from eegloc.inverse.sampling.evidence import compiled
 
 STEPS = 6
 TIGHTEST, BROAD = 0.004, 0.05  # m
 
 
+@compiled
 def geometric_median(points: Array, weights: Array) -> Array:
     """The place with the least expected distance (Weiszfeld 1937)."""
-    centre = weights @ points / weights.sum()
-    for _ in range(25):
-        pull = weights / np.maximum(np.linalg.norm(points - centre, axis=1), 1e-3)
-        centre = pull @ points / pull.sum()
-    return centre
+    x = y = z = 0.0
+    for step in range(26):
+        total = sum_x = sum_y = sum_z = 0.0
+        for i in range(len(points)):
+            apart = math.sqrt((points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2 + (points[i, 2] - z) ** 2)
+            pull = weights[i] / (max(apart, 1e-3) if step else 1)
+            total, sum_x = total + pull, sum_x + pull * points[i, 0]
+            sum_y, sum_z = sum_y + pull * points[i, 1], sum_z + pull * points[i, 2]
+        x, y, z = sum_x / total, sum_y / total, sum_z / total
+    return np.array([x, y, z])
 
 
 def labelled(places: Array, counts: Array) -> Array:

@@ -31,12 +31,12 @@ class Chain:
 
     def __init__(self, target: Target, random: np.random.Generator, warming: int) -> None:
         self.target, self.random, self.fit, self.draw = target, random, fit_for(target), empty_draw(target)
-        self.scratch, self.draws = np.empty((3, *target.data.shape), "f4"), list[Draw]()
+        self.draws = list[Draw]()
         for coldness in np.geomspace(0.2, 1, warming):
             self._sweep(coldness)
 
     def _sweep(self, coldness: float) -> None:
-        sweep(self.target, self.draw, coldness, self.fit, self.scratch, int(self.random.integers(2**32)))
+        sweep(self.target, self.draw, coldness, self.fit, int(self.random.integers(2**32)))
 
     def extend(self, sweeps: int) -> None:
         for _ in range(sweeps):
