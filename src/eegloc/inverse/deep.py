@@ -9,6 +9,8 @@ from eegloc.model.estimate import Estimate, Source
 from eegloc.model.problem import Problem
 from eegloc.model.space import SourceSpace
 
+SPREAD = 0.008  # m, the SD over which a map shares what is deep among the cortex around
+
 
 def with_deep(problem: Problem) -> Problem:
     """The same problem, with its deep sources after the cortex's."""
@@ -20,17 +22,23 @@ def with_deep(problem: Problem) -> Problem:
 
 
 def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
-    """From an estimate on a mixed `space`. Maps show what is deep at the nearest cortex. A source keeps its place,
-    radius and regions."""
+    """From an estimate on a mixed `space`. Maps show what is deep on the cortex around it: on the nearest alone it
+    would pile up into a peak. A source keeps its place, radius and regions."""
     n = np.count_nonzero(space.on_surface)
     cortex = np.flatnonzero(space.cortical[:n])
-    nearest = np.append(np.arange(n), cortex[distances(space.positions[n:], space.positions[cortex]).argmin(axis=1)])
+    apart = distances(space.positions[n:], space.positions[cortex])
+    nearest = np.append(np.arange(n), cortex[apart.argmin(axis=1)])
+    near = np.flatnonzero((apart < apart.min(axis=1, keepdims=True) + 3 * SPREAD).any(axis=0))
+    around = np.exp((apart.min(axis=1, keepdims=True) ** 2 - apart[:, near] ** 2) / (2 * SPREAD**2))
 
-    def gathered(values: Array | None, combine: np.ufunc) -> Array | None:
-        if values is None:
-            return None
+    def shared(values: Array) -> Array:
         combined = values[:n].copy()
-        combine.at(combined, nearest[n:], values[n:])
+        combined[cortex[near]] += values[n:] / around.sum(axis=1) @ around
+        return combined
+
+    def highest(values: Array) -> Array:
+        combined = values[:n].copy()
+        np.maximum.at(combined, cortex[near], (values[n:, None] * around).max(axis=0))
         return combined
 
     def moved(source: Source) -> Source:
@@ -48,19 +56,20 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     if estimate.scale is not None:  # the map's power is gathered, not the scale
         overlaps = estimate.temporal @ estimate.temporal.T
         before, after = ((each @ overlaps * each).sum(axis=(1, 2)) for each in (estimate.spatial, spatial))
+        power = shared(np.bincount(rows, before * estimate.scale[rows] ** 2, len(space)))
         scale = np.ones(n, np.float32)
-        scale[support] = np.sqrt(np.bincount(row, before * estimate.scale[rows] ** 2) / (after + 1e-200))
+        scale[support] = np.sqrt(power[support] / (after + 1e-200))
     return replace(
         estimate,
         spatial=spatial,
         support=None if estimate.support is None else support,
         scale=scale,
-        sd=gathered(estimate.sd, np.hypot),
+        sd=None if estimate.sd is None else np.sqrt(shared(estimate.sd**2)),
         deviations=None if estimate.deviations is None else estimate.deviations[:, :n],
         sampled={name: values[:n] for name, values in estimate.sampled.items()},
-        probability=gathered(estimate.probability, np.add),
-        activity=gathered(estimate.activity, np.maximum),
-        log_likelihood=gathered(estimate.log_likelihood, np.maximum),
+        probability=None if estimate.probability is None else shared(estimate.probability),
+        activity=None if estimate.activity is None else highest(estimate.activity),
+        log_likelihood=None if estimate.log_likelihood is None else estimate.log_likelihood[:n],
         configurations=None if estimate.configurations is None else np.append(nearest, -1)[estimate.configurations],
         sources=estimate.sources and [moved(source) for source in estimate.sources],
     )

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from eegloc.base.arrays import Array, distances, unit
 from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import EXTENTS, FREE_NORMAL, Shapes, membership
+from eegloc.inverse.sampling.summary import evenly_drawn
 from eegloc.model.problem import Problem
 
 UNMODELLED = 0.03  # of a course's energy, which the modelled head's currents need not explain
@@ -16,7 +17,7 @@ FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of t
 # By shapes.EXTENTS: the slope of a patch's log power on the log of what the electrodes show of it. Its folds cancel by
 # an unknown share, so that says little. Set on benchmarks/population.py.
 SHOWN = (1, 0.5, 0.5, 0.5)
-UNLISTED = 0.02  # the weight in the map of what is no source of the response
+UNLISTED = 0.1  # the signed currents weigh in the map as a source of this probability does, so they fill it if none is
 WIDEST = 1.4  # cells. Smoothing hides their edges; between sources further apart it would spoil the fit to the data
 
 
@@ -78,29 +79,41 @@ class Currents:
         weights = (self.to_sources @ densities.T * self.space.areas[:, None]).astype("f4")
         return self.gain @ pulls.T.astype("f4") * weights[:, None] * self.sds[..., None]
 
-    def mapped(self, sample: Sample, drawn: Drawn, chances: Array, temporal: Array) -> tuple[Array, Array]:
-        """Estimate.spatial and Estimate.scale. The currents explain the data. Times the scale they have the same total
-        power, laid out as the posterior expects it. A signed mean would cancel wherever the place of a fold is unsure.
-        `chances` is like `drawn`: the probability that each is a source."""
-        patches, which = self._patches(drawn.cell, drawn.size, drawn.real)
-        rows, slots, areas = np.nonzero(drawn.real)[0], drawn.slot[drawn.real], self.shapes.cells.areas
-        amplitudes, squared = sample.draws.amplitudes[rows, slots], patches**2
-        levels = sample.volts(self.shapes)[rows, slots] * drawn.shares[drawn.real] / (squared @ self.visibility)[which]
-        by_course = np.zeros((len(patches), len(temporal)))
-        np.add.at(by_course, which, levels[:, None] * amplitudes**2 / len(drawn.real))
-        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum()
-        spatial = self._explaining(sample, by_course.T @ squared + everywhere[:, None])
+    def _spread(self, density: Array, sizes: Array) -> Array:
+        """(cells,) a source's mean current per area, from the (sources,) density of its centre and draws of its size."""
+        cells, shares = self.shapes.cells, np.bincount(sizes, minlength=len(EXTENTS)) / len(sizes)
+        centres, counts = np.unique(cells.of[evenly_drawn(density)], return_counts=True)
+        spread = shares[0] * (cells.sums @ density) / cells.areas
+        for size in np.flatnonzero(shares[1:]) + 1:
+            patches = self._patches(centres, np.full(len(centres), size), centres >= 0)[0]
+            spread += (shares[size] * counts / counts.sum() / (patches @ cells.areas.astype("f4"))).astype(
+                "f4"
+            ) @ patches
+        return spread
 
-        overlaps, sizes, weights = temporal @ temporal.T, squared @ areas, chances[drawn.real] + UNLISTED
-        logs = np.log(levels * (amplitudes @ overlaps * amplitudes).sum(axis=1) * sizes[which] + 1e-200)
-        usual = weights @ logs / (weights.sum() + 1e-30)
-        powers = weights * np.exp(usual + np.array(SHOWN)[drawn.size[drawn.real]] * (logs - usual))
-        expected = np.bincount(which, powers, len(patches)) / sizes @ squared / len(drawn.real)
-        expected = self.to_sources @ (expected + everywhere @ overlaps.diagonal()) * self.space.areas**2
+    def mapped(
+        self, sample: Sample, drawn: Drawn, labels: Array, densities: list[Array], temporal: Array
+    ) -> tuple[Array, Array]:
+        """Estimate.spatial and Estimate.scale. The currents explain the data. Times the scale they have the same total
+        power, and show each source's mean current per area, times its probability. A signed mean would cancel wherever
+        the place of a fold is unsure. `labels` is where each draw holds each source, and `densities` their centres'."""
+        volts, overlaps, areas = sample.volts(self.shapes), temporal @ temporal.T, self.shapes.cells.areas
+        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum()
+        variances, shown = np.outer(everywhere, np.ones(len(areas))), np.zeros((len(densities), len(self.space)))
+        logs, slopes = np.zeros((2, len(densities)))
+        for k, (label, density) in enumerate(zip(labels.T, densities)):
+            mine = np.flatnonzero(label >= 0), label[label >= 0]
+            spread, slot = self._spread(density, drawn.size[mine]), (mine[0], drawn.slot[mine])
+            amplitudes = sample.draws.amplitudes[slot] * np.sqrt(volts[slot] * drawn.shares[mine])[:, None]
+            variances += np.outer((amplitudes**2).sum(axis=0) / len(label), spread / (spread @ self.visibility))
+            powers = (amplitudes @ overlaps * amplitudes).sum(axis=1) * (areas / self.visibility)[drawn.cell[mine]]
+            logs[k], slopes[k] = np.log(powers + 1e-200).mean(), np.array(SHOWN)[drawn.size[mine]].mean()
+            shown[k] = unit(self.to_sources @ spread) ** 2
+        spatial, weights = self._explaining(sample, variances), (labels >= 0).mean(axis=0) ** 2
         found = (spatial @ overlaps * spatial).sum(axis=(1, 2))
-        ratios = np.divide(
-            expected * found.sum(), found * expected.sum(), np.ones(len(found)), where=found * expected.sum() > 0
-        )
+        expected = weights * np.exp(slopes * (logs - weights @ logs / (weights.sum() + 1e-30))) @ shown
+        expected += UNLISTED**2 * found / (found.sum() + 1e-300)
+        ratios = np.divide(expected * found.sum(), found * expected.sum(), np.ones(len(found)), where=found > 0)
         return spatial, np.sqrt(ratios).astype("f4")
 
     def dipole(self, sample: Sample, drawn: Drawn, label: Array) -> Dipole:

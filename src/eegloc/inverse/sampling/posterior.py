@@ -33,7 +33,6 @@ class Found:
 
     sample: Sample
     drawn: Drawn
-    chances: Array  # like `drawn`: the probability that each is a source of the response
     counts: Array  # (draws,)
     labels: Array  # (draws, sources): where each draw holds each, or -1. Best supported first
     places: Array  # (draws, sources, 3) m
@@ -66,7 +65,7 @@ class Posterior:
         labels = np.where(labels >= 0, np.take_along_axis(first, labels, 1), -1)
         places = self.shapes.cells.places[np.take_along_axis(drawn.cell, labels, 1)]
         order = ranked(places, drawn, labels, sizes)
-        return Found(sample, drawn, chances, counts, labels[:, order], places[:, order])
+        return Found(sample, drawn, counts, labels[:, order], places[:, order])
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
@@ -132,7 +131,7 @@ class Posterior:
             sources = self._with_halves(sources, observation)
         centres, sizes = self._configurations(found, densities, self.problem.random(observation))
         temporal = courses.over_time(observation)
-        spatial, scale = self.currents.mapped(found.sample, found.drawn, found.chances, temporal)
+        spatial, scale = self.currents.mapped(found.sample, found.drawn, found.labels, densities, temporal)
         stated = shares * [each.probability is not None for each in sources]
         estimate = Estimate(
             spatial,

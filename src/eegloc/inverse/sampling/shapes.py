@@ -59,7 +59,7 @@ class Shapes:
 
 def membership(apart: Array, extent: float | Array) -> Array:
     """A patch's amplitude at that distance from its centre."""
-    return np.exp(-((apart / (RADIUS * extent)) ** 4))
+    return np.exp(-np.minimum(np.square(np.square(apart / (RADIUS * extent))), 30))
 
 
 def _basis(signal: Array, rough: Array) -> Array:

@@ -19,6 +19,12 @@ def place_and_radius(positions: Array, weights: Array) -> tuple[Array, float]:
     return centre, float(np.quantile(apart, 0.9, weights=weights, method="inverted_cdf"))
 
 
+def evenly_drawn(density: Array) -> Array:
+    """(KEPT_DRAWS,) indices at equal steps of the cumulative `density`."""
+    steps = (np.arange(KEPT_DRAWS) + 0.5) / KEPT_DRAWS
+    return np.searchsorted(np.cumsum(density) / density.sum(), steps).astype(np.int32)
+
+
 def likely_regions(space: SourceSpace, density: Array) -> list[tuple[str, float]]:
     shares = np.bincount(space.region + 1, density / density.sum(), len(space.region_names) + 1)[1:]
     return [(space.region_names[k], float(shares[k])) for k in np.argsort(-shares) if shares[k] >= LEAST_REGION]
@@ -34,7 +40,6 @@ def summarised(
     index = int(held[((space.positions[held] - centre) ** 2).sum(axis=1).argmin()])
     apart = np.linalg.norm(space.positions - space.positions[index], axis=1)
     spacing = float(apart[apart > 0].min()) if apart.any() else 0.0
-    evenly = np.searchsorted(np.cumsum(density[held]) / density[held].sum(), (np.arange(KEPT_DRAWS) + 0.5) / KEPT_DRAWS)
     return Source(
         index,
         centre - space.positions[index],
@@ -42,6 +47,6 @@ def summarised(
         course_sd,
         probability,
         max(radius, GRID_RADIUS * spacing),
-        centres=held[evenly].astype(np.int32),
+        centres=evenly_drawn(density),
         regions=likely_regions(space, density) or None,
     )
