@@ -16,7 +16,7 @@ from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, fit_sphere, transformed, unit
-from eegloc.head.scalp_grid import CENTRE, directions_of, interpolation
+from eegloc.head.scalp_grid import CENTRE, directions_of, interpolated, interpolation
 from eegloc.model.head_error import GAIN_ERRORS, HeadError
 from eegloc.model.space import SourceSpace
 
@@ -42,7 +42,7 @@ class Population:
 
     def at(self, directions: Array) -> Array:
         """(..., modes) in (..., 3) directions."""
-        return (interpolation(directions.reshape(-1, 3)) @ self.modes).reshape(*directions.shape[:-1], -1)
+        return interpolated(self.modes, directions.reshape(-1, 3)).reshape(*directions.shape[:-1], -1)
 
     def _between(self, sources: Array) -> sparse.csr_array:
         """(sources, points): trilinear weights, times each point's step."""
@@ -116,20 +116,30 @@ def by_skull(electrodes: Array, space: SourceSpace) -> Array:
 
 
 def drawn_heads(
-    electrodes: Array, space: SourceSpace, error: HeadError, count: int, random: np.random.Generator
+    electrodes: Array,
+    space: SourceSpace,
+    error: HeadError,
+    count: int,
+    random: np.random.Generator,
+    maps: Array | None = None,
 ) -> Array:
     """(count, channels, channels): each takes the modelled lead field to one that the recording may really have.
+    Given (channels, k) `maps`, it is each times those, which is faster.
     Heads are Gaussian mixtures of the real ones, so that there are more than ten."""
     known, directions = population(), _directions(electrodes, space)
     mixes = UNSEEN * error.anatomy * random.standard_normal((count, len(known.heads))) / np.sqrt(len(known.heads) - 1)
-    skulls = np.sqrt(3) * error.skull * random.uniform(-1, 1, (count, 1, 1)) * known.skull.astype(float)
-    identity = np.eye(len(known.power))
-    conductors = identity + skulls + skulls @ skulls / 2 + np.tensordot(mixes, known.heads.astype(float), 1)
+    skulls = np.sqrt(3) * error.skull * random.uniform(-1, 1, (count, 1, 1))
     modelled, worn = known.at(directions), known.at(_worn(directions, error, count, random))
     modelled -= modelled.mean(axis=0)
-    changes, channels = worn @ conductors, len(modelled)
-    operators = np.eye(channels) + (changes - changes.mean(axis=1, keepdims=True) - modelled) @ _to_modes(modelled)
-    operators -= operators.mean(axis=2, keepdims=True)
+    channels = len(modelled)
+    maps = np.eye(channels) if maps is None else maps
+    whole = _to_modes(modelled) @ (maps - maps.mean(axis=0))
+    once = known.skull @ whole
+    conducted = (
+        whole + skulls * once + skulls**2 / 2 * (known.skull @ once) + np.tensordot(mixes, known.heads @ whole, 1)
+    )
+    changes = worn @ conducted
+    operators = maps - maps.mean(axis=0) - modelled @ whole + changes - changes.mean(axis=1, keepdims=True)
     spreads = np.exp(random.uniform(np.log(GAIN_ERRORS[0]), np.log(GAIN_ERRORS[1]), (count, 1)))
     spreads = np.where(random.random((count, channels)) < WILD, WILD_ERROR, spreads) * (error.gain > 0)
     return (1 + spreads * random.standard_normal(spreads.shape))[..., None] * operators

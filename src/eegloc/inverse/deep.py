@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, distances
 from eegloc.model.estimate import Estimate, Source
@@ -26,19 +27,20 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     would pile up into a peak. A source keeps its place, radius and regions."""
     n = np.count_nonzero(space.on_surface)
     cortex = np.flatnonzero(space.cortical[:n])
-    apart = distances(space.positions[n:], space.positions[cortex])
-    nearest = np.append(np.arange(n), cortex[apart.argmin(axis=1)])
-    near = np.flatnonzero((apart < apart.min(axis=1, keepdims=True) + 3 * SPREAD).any(axis=0))
-    around = np.exp((apart.min(axis=1, keepdims=True) ** 2 - apart[:, near] ** 2) / (2 * SPREAD**2))
+    gaps, closest = KDTree(space.positions[cortex]).query(space.positions[n:])
+    nearest = np.append(np.arange(n), cortex[closest])
+    reach = gaps.max() + 3 * SPREAD
+    near = cortex[KDTree(space.positions[n:]).query(space.positions[cortex], distance_upper_bound=reach)[0] < reach]
+    around = np.exp((gaps[:, None] ** 2 - distances(space.positions[n:], space.positions[near]) ** 2) / (2 * SPREAD**2))
 
     def shared(values: Array) -> Array:
         combined = values[:n].copy()
-        combined[cortex[near]] += values[n:] / around.sum(axis=1) @ around
+        combined[near] += values[n:] / around.sum(axis=1) @ around
         return combined
 
     def highest(values: Array) -> Array:
         combined = values[:n].copy()
-        np.maximum.at(combined, cortex[near], (values[n:, None] * around).max(axis=0))
+        np.maximum.at(combined, near, (values[n:, None] * around).max(axis=0))
         return combined
 
     def moved(source: Source) -> Source:
@@ -48,10 +50,11 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
         return replace(source, index=index, offset=offset, centres=centres)
 
     rows, components = np.arange(len(space))[estimate.rows], estimate.spatial.shape[1]
-    turns = space.frames[nearest[rows], :components] @ space.frames[rows, :components].mT
-    support, row = np.unique(nearest[rows], return_inverse=True)
+    deep, (support, row) = rows >= n, np.unique(nearest[rows], return_inverse=True)
+    turns = space.frames[nearest[rows[deep]], :components] @ space.frames[rows[deep], :components].mT
     spatial = np.zeros((len(support), *estimate.spatial.shape[1:]), estimate.spatial.dtype)
-    np.add.at(spatial, row, turns.astype(spatial.dtype) @ estimate.spatial)
+    spatial[row[~deep]] = estimate.spatial[~deep]
+    np.add.at(spatial, row[deep], turns.astype(spatial.dtype) @ estimate.spatial[deep])
     scale = None
     if estimate.scale is not None:  # the map's power is gathered, not the scale
         overlaps = estimate.temporal @ estimate.temporal.T

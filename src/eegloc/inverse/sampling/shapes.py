@@ -102,8 +102,7 @@ class _Moments:
         self.through_heads, self.through_conductors = (
             self._through(
                 self.to_modes
-                @ population.drawn_heads(problem.electrodes, space, each, HEADS, np.random.default_rng(0))
-                @ lift
+                @ population.drawn_heads(problem.electrodes, space, each, HEADS, np.random.default_rng(0), lift)
             )
             for each in (in_place, replace(in_place, electrode=0, gain=0))
         )
