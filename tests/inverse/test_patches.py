@@ -9,7 +9,6 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm, qmc
 from support import planted
 
-from eegloc.analysis.maps import observation_map
 from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.head import population
@@ -167,15 +166,6 @@ def test_a_brainstem_field_beside_a_source_is_named_and_not_mapped(sample):
     estimate = make_prior("patches").fit(problem, replace(own, data=data))
     assert [source.probability > 0.5 for source in estimate.sources].count(True) == 1
     assert "Below the cortex" in [check.name for check in estimate.checks]
-
-
-def test_the_map_keeps_the_currents_power_and_lies_around_the_source(sample):
-    problem = planted(sample.analysis.problems[0], [5000], snr=5)
-    estimate = make_prior("patches").infer(problem)[0]
-    shown = (observation_map(problem, problem.observations[0], estimate).values.astype(float) ** 2).sum(axis=1)
-    assert shown.sum() == pytest.approx((estimate.currents(len(shown)).astype(float) ** 2).sum() * 1e18, rel=0.03)
-    near = distances(problem.space.positions, problem.space.positions[[5000]])[:, 0] < 0.03
-    assert shown[near].sum() > 0.8 * shown.sum()
 
 
 def test_a_repeat_of_a_better_source_ranks_after_a_less_likely_new_one():

@@ -59,7 +59,9 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     if estimate.scale is not None:  # the map's power is gathered, not the scale
         overlaps = estimate.temporal @ estimate.temporal.T
         before, after = ((each @ overlaps * each).sum(axis=(1, 2)) for each in (estimate.spatial, spatial))
-        power = shared(np.bincount(rows, before * estimate.scale[rows] ** 2, len(space)))
+        whole = np.bincount(rows, before * estimate.scale[rows] ** 2, len(space))
+        power = np.minimum(shared(whole), highest(whole))  # the cortex gets no more than there is, nor is it any denser
+        power *= whole.sum() / (power.sum() + 1e-300)
         scale = np.ones(n, np.float32)
         scale[support] = np.sqrt(power[support] / (after + 1e-200))
     return replace(
