@@ -80,7 +80,7 @@ class Currents:
         return self.gain @ pulls.T.astype("f4") * weights[:, None] * self.sds[..., None]
 
     def _spread(self, density: Array, sizes: Array) -> Array:
-        """(cells,) a source's mean current per area, from the (sources,) density of its centre and draws of its size."""
+        """(cells,) a source's mean current per area, from its centre's (sources,) density and draws of its size."""
         cells, shares = self.shapes.cells, np.bincount(sizes, minlength=len(EXTENTS)) / len(sizes)
         centres, counts = np.unique(cells.of[evenly_drawn(density)], return_counts=True)
         spread = shares[0] * (cells.sums @ density) / cells.areas
