@@ -2,13 +2,18 @@ import mne
 import numpy as np
 import pytest
 from support import SAMPLE, SAMPLE_KEYS, cleaned, place, resting
-from synthetic_eeg import RADIUS, cortex, electrodes, simulated_rest
+from synthetic_eeg import RADIUS, cortex, electrodes, plus, simulated_rest
 
 import eegloc
 from eegloc.base.errors import InputError
 from eegloc.recordings import filtering
+from eegloc.recordings.methods import cleaning_sentences
 from eegloc.recordings.names import standard_positions
 from eegloc.recordings.split_reference import own_references
+
+BIOSEMI32 = """
+Fp1 Af3 F7 F3 Fc1 Fc5 T7 C3 Cp1 Cp5 P7 P3 Pz Po3 O1 Oz O2 Po4 P4 P8 Cp6 Cp2 C4 T8 Fc6 Fc2 F4 F8 Af4 Fp2 Fz Cz
+"""
 
 
 @pytest.fixture(params=["simulated", "recorded"])
@@ -62,6 +67,30 @@ def test_channels_beside_the_reference_are_small_but_good(rest, reference):
     assert not [change for change in changes if change.step in ("channels", "reference")]
 
 
+@pytest.mark.parametrize("reference", ["Afz.", "Fpz."])
+@pytest.mark.parametrize("subject", ["S001", "S003"])
+def test_in_a_sparse_cap_a_channel_beside_the_reference_stays_though_it_misses_the_blinks(data, subject, reference):
+    sparse = ["Af3", "F7", "F3", "Fc5", "T7", "P7", "O1", "O2", "P8", "T8", "Fc6", "F4", "F8", "Af4"]
+    raw = resting(data, subject).set_eeg_reference([reference]).pick([name.ljust(4, ".") for name in sparse])
+    assert not dropped(cleaned(raw, clean={"blinks": False, "trials": False})[0], "channels")
+
+
+@pytest.mark.parametrize("kind", ["coarse", "coarse epochs", "gap of zeros", "gap that holds"])
+def test_what_storage_does_to_all_channels_makes_none_clipped_or_faint(kind):
+    raw = simulated_rest(seconds=40).set_eeg_reference(["Fcz.", "Fc1."])
+    signals = raw.get_data()
+    if kind.startswith("coarse"):
+        signals = np.round(signals / 8e-6) * 8e-6
+    else:
+        signals += np.random.default_rng(0).normal(0, 1e-4, (64, 1))
+        signals[:, 4000:5500] = signals[:, [4000]] if kind == "gap that holds" else 0
+    stored = mne.io.RawArray(signals, raw.info)
+    if kind == "coarse epochs":
+        stored = mne.make_fixed_length_epochs(stored, 0.5, preload=True)
+    recording = cleaned(stored, bands={"alpha": [8, 13]}, clean={"blinks": False, "trials": False})[0]
+    assert not dropped(recording, "channels")
+
+
 @pytest.mark.parametrize("part", ["first bank", "second bank", "left"])
 def test_part_of_a_cap_on_another_reference_changes_nothing_that_the_fit_sees(rest, part):
     raw, sockets = rest(), np.arange(64)
@@ -71,7 +100,27 @@ def test_part_of_a_cap_on_another_reference_changes_nothing_that_the_fit_sees(re
     split = sound - np.outer(own, beside_pz)
     recording = cleaned(mne.io.RawArray(split, raw.info), clean={"blinks": False, "trials": False})[0]
     assert len(dropped(recording, "reference")) == 1
+    assert "their own average reference" in " ".join(cleaning_sentences(recording))
     assert np.allclose(recording.basis @ (split - sound)[recording.cap.good], 0, atol=1e-12)
+
+
+def test_the_lead_field_loses_a_second_reference_as_the_data_does():
+    raw, own = simulated_rest(seconds=20), np.arange(64) < 32
+    split = mne.io.RawArray(raw.get_data() - np.outer(own, raw.get_data("Pz..")) * 0.9, raw.info)
+    problem = eegloc.prepare(split, bands={"alpha": [8, 13]}).analysis.problems[0]
+    assert problem.lead_field.shape[0] == 62
+    assert np.abs(problem.whitener @ own).max() < 1e-6 * np.abs(problem.whitener).max()
+
+
+def test_a_rhythm_of_a_whole_medial_wall_is_no_second_reference(data):
+    raw = resting(data, run=2).pick([name.ljust(4, ".") for name in BIOSEMI32.split()])
+    lead_field = eegloc.prepare(raw, bands={"delta": [1, 4]}, clean=False).analysis.lead_field
+    x, _, z = lead_field.space.mni.T
+    for side in -1, 1:
+        field = lead_field.gain[:, (side * x > 0) & (side * x < 12) & (z > 10), 0].sum(axis=1)
+        for size in 50e-6, 70e-6, 100e-6, 200e-6:
+            ill = plus(raw, size * field / np.abs(field).max(), np.sin(2 * np.pi * 3 * raw.times))
+            assert not dropped(cleaned(ill, clean={"blinks": False, "trials": False})[0], "reference")
 
 
 def test_strong_sources_under_a_border_are_no_second_reference():

@@ -11,9 +11,12 @@ MOST_MISSING = 0.1
 MOST_COPIES = 0.1  # of the channels. A simulation without noise can have more, in mirrored pairs
 FLAT = 0.01  # of the median channel's amplitude
 MOST_CLIPPED, FEW = 0.1, 0.25  # of a channel's samples; of the channels, as more would be the data's own nature
-# A channel is faint where it has under this share of the amplitude that its neighbours have and predict. No good one
-# in eegbci or the EEGLAB and MNE samples is under 0.53, against their own reference, the average or Cz.
-FAINT, FAINT_SECONDS, MOST_FAINT = 0.4, 2, 0.05  # the last is a share of the recording
+# Shares of the amplitude that a channel's neighbours have and predict, each with the share of the recording in which it
+# must be under that. Set on eegbci, where a good channel beside the reference often has a third for some seconds.
+FAINT, MOST_FAINT = 0.4, 0.5
+DEAD, MOST_DEAD = 0.15, 0.05
+FAINT_SECONDS = 2
+DISTURBED = 3  # times more or less than usual that the median channel is missed by, as in a gap and at its edges
 MISSED = 1.5  # times the median channel's distance from its prediction; one beside the reference is faint but fits
 # Set on the MNE sample, eegbci and EEGLAB's tutorial data. Muscle and eyes make a whole neighbourhood hard
 # to predict, so a channel that is mostly explained by its neighbours is given the wider limit.
@@ -124,8 +127,15 @@ def _faint(survey: Survey, positions: Array, keep: list[int]) -> dict[int, str]:
     )
     around = np.sort(own[distances(places, places).argsort(axis=1)[:, 1:5]], axis=1)[:, 1]  # 2nd lowest of 4
     missed *= np.sqrt(np.diag(precision))[:, None]
-    is_faint = (own < FAINT * np.minimum(predicted, around)) & (missed > MISSED * np.median(missed, axis=0))
-    found = np.flatnonzero(is_faint.sum(axis=1) > max(1, MOST_FAINT * is_faint.shape[1]))
+    typical = np.median(missed, axis=0)
+    is_ordinary = (typical > np.median(typical) / DISTURBED) & (typical < np.median(typical) * DISTURBED)
+    share = own / np.maximum(np.minimum(predicted, around), 1e-30)
+    is_faint = (share < FAINT) & (missed > MISSED * typical) & is_ordinary
+    is_dead = is_faint & (share < DEAD)
+    found = np.flatnonzero(
+        (is_faint.sum(axis=1) > max(1, MOST_FAINT * len(typical)))
+        | (is_dead.sum(axis=1) > max(1, MOST_DEAD * len(typical)))
+    )
     if not len(found) or len(keep) < FEWEST_CHANNELS or not fit_of(survey.pattern(np.array(keep)), places).is_smooth:
         return {}  # then neighbours predict nothing
     return {

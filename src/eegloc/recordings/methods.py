@@ -43,6 +43,8 @@ def cleaning_sentences(recording: Recording) -> list[str]:
         if change.action.startswith(("taken as ", "rewired")) and change.step == "electrodes"
     ]:
         sentences.append(f"Exchanged leads ({joined(moved)}) were found from their neighbours' signals and put back.")
+    for change in (each for each in recording.changes if each.step == "reference"):
+        sentences.append(f"{change.item} had another reference than the rest, and were {change.action}.")
     readout = recording.readout
     if readout and readout.mains:
         sentences.append(f"Mains at {readout.mains:g} Hz and its harmonics was removed by least squares.")

@@ -16,7 +16,9 @@ MIDLINE = 0.05  # head radii
 # The step's variance over the median channel's leave-one-out variance, each against what the model expects. It is up
 # to 4.3 in eegbci and the EEGLAB and MNE samples, and 6 to 70 with half their channels against Cz or T9.
 STANDS_OUT = 7
-EVENLY = 0.5  # of the step, in three quarters of the border's channels; a source under the border shows in few
+# The share of the step that three quarters of the border's channels must show. A second reference gives over 0.8 under
+# 19 to 64 electrodes of eegbci, and a rhythm of the whole medial wall about 0.5.
+EVENLY = 0.7
 
 
 def _parts(sockets: Array, places: Array) -> Iterator[Array]:

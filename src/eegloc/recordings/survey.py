@@ -29,7 +29,7 @@ class Survey:
     sfreq: float
     missing: Array  # (channels,) share of two-second pieces with a NaN that most channels don't have
     level: Array  # (channels,) V, median absolute value before filtering
-    clipped: Array  # (channels,) share of the samples that lie at the very top or bottom of their block
+    clipped: Array  # (channels,) share of the samples that pile up at the very top or bottom of their block
     rounding: Array  # (channels,) V², variance that storage in whole numbers adds within the band
 
     @cached_property
@@ -112,11 +112,17 @@ def _gaps_filled(data: Array, sfreq: float) -> tuple[Array, Array]:
     return np.where(finite, data, mean[:, None]), np.logical_or.reduceat(alone, edges, axis=1)
 
 
-def _at_the_limits(data: Array) -> Array:
-    """(channels,) share of the samples. One at each limit doesn't count, nor does a block that is flat."""
-    top, bottom = data.max(axis=1, keepdims=True), data.min(axis=1, keepdims=True)
-    counts = np.count_nonzero((data == top) | (data == bottom), axis=1)
-    return (counts - 2) * (top > bottom)[:, 0] / data.shape[1]
+def _piled_at_top(data: Array) -> Array:
+    """(channels,) how many more samples have the highest value than the next. Rounding alone leaves fewer there."""
+    is_top = data == data.max(axis=1, keepdims=True)
+    below = np.where(is_top, -np.inf, data)
+    return is_top.sum(axis=1) - (below == below.max(axis=1, keepdims=True)).sum(axis=1)
+
+
+def _clipped_share(data: Array) -> Array:
+    """(channels,). A gap in which all channels hold their value doesn't count."""
+    moving = data[:, np.r_[True, np.diff(data).any(axis=0)]]
+    return np.maximum(_piled_at_top(moving) + _piled_at_top(-moving), 0) / data.shape[1]
 
 
 def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
@@ -127,7 +133,7 @@ def take_survey(blocks: Iterable[Block], sfreq: float) -> Survey:
         mean, rises = data.mean(axis=1), np.diff(np.sort(data[:, :QUANTUM_SAMPLES]))
         missing.append(gaps)
         levels.append(np.abs(mean))
-        clipped.append(_at_the_limits(data))
+        clipped.append(_clipped_share(data[:, ::step]))
         quanta.append(np.where(rises > 0, rises, np.inf).min(axis=1, initial=np.inf))
         filtered.append(_passed_and_slow(data - mean[:, None], sfreq, step))
         events.append([(at // step, name) for at, name in block.events])

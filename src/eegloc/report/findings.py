@@ -67,7 +67,7 @@ def _channels(analysis: Analysis) -> Finding:
         _series(*places[~cap.good].T, dots=True, names=names[~cap.good].tolist(), tone="bad"),
     ]
     chart = {"title": "From above; dropped channels in red", "picture": True, "series": series}
-    return Finding("", [], [chart], _first(_changes(analysis, "channels", "electrodes")))
+    return Finding("", [], [chart], _first(_changes(analysis, "reference", "channels", "electrodes")))
 
 
 def _artefacts(analysis: Analysis) -> Finding:
