@@ -119,7 +119,7 @@ def test_the_sampler_matches_the_enumerated_posterior(log_empty):
     chains = warmed(target, 2, 50, random)
     for chain in chains:
         chain.extend(15000)
-    draws = Sample.of(target, np.eye(MODES), chains).draws
+    draws = Sample.of(target, chains).draws
     exact = np.bincount(np.ravel([*logs]) + 1, np.repeat(weights.sum(axis=1), 2)) / 2
     assert 0.1 < exact[0] < 0.9
     assert np.bincount(draws.states.ravel() + 1) / draws.states.size == pytest.approx(exact, abs=0.015)

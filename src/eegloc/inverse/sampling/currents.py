@@ -69,7 +69,7 @@ class Currents:
     def _explaining(self, sample: Sample, densities: Array) -> Array:
         """(sources, components, columns) A m: the least currents that explain the cortex's part of each course, where
         their variances are the (columns, cells) `densities`."""
-        target, turn, levels = sample.target, sample.turn, sample.levels.mean(axis=0)
+        target, turn, levels = sample.target, sample.target.turn.astype(float), sample.levels.mean(axis=0)
         columns, modes = target.data.shape
         noise = np.einsum("jc,jci->ji", levels[:, :2], target.parts[:, :2])
         noise += UNMODELLED * target.scales[:, None] ** 2 * target.parts[:, 2]
@@ -124,5 +124,5 @@ class Currents:
         axis = np.linalg.svd(unit(moments), full_matrices=False)[2][0]
         axis *= -1 if axis @ self.normals[cell].sum(axis=0) < 0 else 1
         filters = (moments @ axis)[:, None] * sample.unmixing[mine[0], drawn.slot[mine]]
-        filters = filters @ sample.turn @ self.shapes.basis
+        filters = filters @ sample.target.turn @ self.shapes.basis
         return Dipole(self.shapes.cells.places[cell], unit(moments), drawn.size[mine], filters)

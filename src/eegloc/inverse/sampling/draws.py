@@ -65,16 +65,15 @@ class Sample:
     """Draws, with each slot's topography."""
 
     target: Target
-    turn: Array  # (modes, modes) from Shapes.basis to the target's
     draws: Draw
     maps: Array  # (draws, slots, modes): the mean of F z
     weights: Array  # (draws, modes): the precision of the courses' mean noise
 
     @classmethod
-    def of(cls, target: Target, turn: Array, chains: list[Chain]) -> "Sample":
+    def of(cls, target: Target, chains: list[Chain]) -> "Sample":
         draws = [draw for chain in chains for draw in chain.draws]
         maps, weights = _topographies(target, draws)
-        return cls(target, turn, Draw(*map(np.array, zip(*draws))), maps.astype(float), 1 / (1 / weights).mean(axis=1))
+        return cls(target, Draw(*map(np.array, zip(*draws))), maps.astype(float), 1 / (1 / weights).mean(axis=1))
 
     @cached_property
     def levels(self) -> Array:
@@ -89,7 +88,7 @@ class Sample:
 
     def volts(self, shapes: Shapes) -> Array:
         """(draws, slots) V² in each map, summed over electrodes."""
-        return ((self.maps @ (shapes.to_volts @ np.linalg.inv(self.turn)).T) ** 2).sum(axis=2)
+        return ((self.maps @ (shapes.to_volts @ np.linalg.inv(self.target.turn.astype(float))).T) ** 2).sum(axis=2)
 
     def diffuse_power(self, shapes: Shapes) -> Array:
         """(draws, columns) V², summed over electrodes."""

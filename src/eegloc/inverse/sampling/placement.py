@@ -72,26 +72,18 @@ class Placement:
         self.unresolved = unresolved
         self.space, self.error, self.prior = problem.space, problem.head_error, prior
         self.electrodes, self.centre = problem.electrodes, fit_sphere(problem.electrodes)[0]
-        self.normals = use_normals * mean_normals(problem.space) / (np.radians(self.error.normal) / 2 + 1e-3)
+        normals = mean_normals(self.space) if use_normals else np.zeros((len(self.space), len(WIDTHS), 3))
+        self.normals = normals / (np.radians(self.error.normal) / 2 + 1e-3)
 
     def density(self, places: Array, directions: Array, sizes: Array) -> Array:
         """(sources,) the probability of each true place, from draws of one source."""
-        stride = 1 + len(places) // 90
-        places, error = places[::stride], self.error
+        error = self.error
         lever = np.linalg.norm(places - self.centre, axis=1)
         depths = distances(places, self.electrodes).min(axis=1)
         # A cap slides, but stays on the scalp.
         outwards = error.position**2 + (error.depth * depths) ** 2 + self.unresolved**2
         along_scalp = outwards + (error.cap_shift**2 / HEAD_RADIUS**2 + np.radians(error.cap_turn) ** 2) * lever**2
         metrics = np.column_stack([unit(places - self.centre), 1 / along_scalp, 1 / outwards])
-        arguments = (
-            places,
-            directions[::stride],
-            sizes[::stride],
-            metrics,
-            self.space.positions,
-            self.prior,
-            self.normals,
-        )
+        arguments = places, directions, sizes, metrics, self.space.positions, self.prior, self.normals
         density = _true_places(*map(np.ascontiguousarray, arguments))
         return density / density.sum()

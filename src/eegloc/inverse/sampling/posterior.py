@@ -69,12 +69,12 @@ class Posterior:
 
     def _sampled(self, observation: Observation, courses: Courses, sweeps: int, most_runs: int) -> Found:
         random = self.problem.random(observation)
-        target, turn = target_of(self.problem, self.shapes, self.places, courses, self.most_sources)
+        target = target_of(self.problem, self.shapes, self.places, courses, self.most_sources)
         chains = warmed(target, CHAINS, sweeps // 2, random)
         for _ in range(most_runs):
             for chain in chains:
                 chain.extend(sweeps)
-            found = self._found(Sample.of(target, turn, chains), observation, courses, random)
+            found = self._found(Sample.of(target, chains), observation, courses, random)
             if found.converged:
                 break
         return found

@@ -69,9 +69,9 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     )
 
 
-def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses, most: int) -> tuple[Target, Array]:
-    """And the (modes, modes) turn from Shapes.basis to its own. There the diffuse response is uncorrelated, and so
-    is the sum of the noise and a typical error of the electrodes. What is left off the diagonal is neglected."""
+def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses, most: int) -> Target:
+    """In its basis the diffuse response is uncorrelated, and so is the sum of the noise and a typical error of the
+    electrodes. What is left off the diagonal is neglected."""
     volts = ((courses.columns @ problem.unwhitener.T) ** 2).sum(axis=1) + 1e-300
     energies, n = volts / shapes.diffuse_volts, len(volts)
     rough = volts[:, None, None] / len(problem.electrodes) * shapes.rough
@@ -89,7 +89,7 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
     tries /= tries @ places.prior
     slots, basis = max(most, min(most + 2, SLOTS)), turn.T @ shapes.basis
     own_course = np.concatenate([[1], np.sort(courses.responding)[-2::-1], np.zeros(slots)])[:slots]
-    target = Target(
+    return Target(
         data=(courses.columns @ basis.T).astype("f4"),
         parts=np.stack(parts, axis=1).astype("f4"),
         owner=np.column_stack([np.arange(n), np.full(n, n), np.full(n, n + 1), n + 2 + np.arange(n)]),
@@ -117,4 +117,3 @@ def target_of(problem: Problem, shapes: Shapes, places: Places, courses: Courses
         size_sd=SIZE[1],
         energy=float(energies.sum()),
     )
-    return target, turn.T
