@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import planted
+from support import SAMPLE, SAMPLE_KEYS, planted
 
+import eegloc
 from eegloc.analysis.maps import observation_map
 from eegloc.base.arrays import distances
 from eegloc.config.priors import make_prior
@@ -29,6 +30,7 @@ def test_on_a_real_recording_the_map_lies_at_the_likely_sources(sample, kind):
             power_shown(problem, observation, estimate),
         )
         assert apart[power.argmax()] < 0.02
+        assert apart[np.linalg.norm(estimate.currents(len(power)), axis=(1, 2)).argmax()] < 0.02
         assert power[apart < 0.035].sum() > 0.75 * power.sum()
 
 
@@ -39,6 +41,14 @@ def test_the_map_keeps_the_currents_power_and_lies_around_the_source(sample):
     assert shown.sum() == pytest.approx((estimate.currents(len(shown)).astype(float) ** 2).sum() * 1e18, rel=0.03)
     near = distances(problem.space.positions, problem.space.positions[[5000]])[:, 0] < 0.03
     assert shown[near].sum() > 0.8 * shown.sum()
+
+
+def test_a_contrast_of_magnitudes_is_the_difference_of_the_two_maps():
+    keys = SAMPLE_KEYS | {"events": {"left": 3, "right": 4}, "contrasts": {"size": {"magnitude": ["left", "right"]}}}
+    result = eegloc.prepare(SAMPLE, **keys).localize("patches")
+    left, right, size = (result.map(name) for name in ("left", "right", "size"))
+    assert np.allclose(size.values, left.values - right.values, atol=1e-6 * left.values.max())
+    assert size.problem.space.mni[size.summary.argmax(), 0] > 0 > size.problem.space.mni[size.summary.argmin(), 0]
 
 
 def test_what_is_even_over_cortex_and_depth_gets_no_peak_on_the_cortex(sample):

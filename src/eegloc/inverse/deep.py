@@ -22,26 +22,35 @@ def with_deep(problem: Problem) -> Problem:
     return replace(problem, space=space, gain=gain, context=context, earlier=earlier, deep=None)
 
 
+class _Around:
+    """The cortex around each deep source of a mixed space. On the nearest alone, they would pile up into a peak."""
+
+    def __init__(self, space: SourceSpace) -> None:
+        self.n = n = np.count_nonzero(space.on_surface)
+        cortex, deep = np.flatnonzero(space.cortical[:n]), space.positions[n:]
+        gaps, closest = KDTree(space.positions[cortex]).query(deep)
+        self.nearest, reach = np.append(np.arange(n), cortex[closest]), gaps.max() + 3 * SPREAD
+        self.near = cortex[KDTree(deep).query(space.positions[cortex], distance_upper_bound=reach)[0] < reach]
+        beyond = distances(deep, space.positions[self.near]) ** 2 - gaps[:, None] ** 2
+        self.weights = np.exp(-beyond / (2 * SPREAD**2))
+        self.shares = (self.weights / self.weights.sum(axis=1, keepdims=True)).T
+
+    def shared(self, values: Array) -> Array:
+        combined = values[: self.n].copy()
+        combined[self.near] += np.tensordot(self.shares, values[self.n :], 1)
+        return combined
+
+    def highest(self, values: Array) -> Array:
+        combined = values[: self.n].copy()
+        np.maximum.at(combined, self.near, (values[self.n :, None] * self.weights).max(axis=0))
+        return combined
+
+
 def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
-    """From an estimate on a mixed `space`. Maps show what is deep on the cortex around it: on the nearest alone it
-    would pile up into a peak. A source keeps its place, radius and regions."""
-    n = np.count_nonzero(space.on_surface)
-    cortex = np.flatnonzero(space.cortical[:n])
-    gaps, closest = KDTree(space.positions[cortex]).query(space.positions[n:])
-    nearest = np.append(np.arange(n), cortex[closest])
-    reach = gaps.max() + 3 * SPREAD
-    near = cortex[KDTree(space.positions[n:]).query(space.positions[cortex], distance_upper_bound=reach)[0] < reach]
-    around = np.exp((gaps[:, None] ** 2 - distances(space.positions[n:], space.positions[near]) ** 2) / (2 * SPREAD**2))
-
-    def shared(values: Array) -> Array:
-        combined = values[:n].copy()
-        combined[near] += values[n:] / around.sum(axis=1) @ around
-        return combined
-
-    def highest(values: Array) -> Array:
-        combined = values[:n].copy()
-        np.maximum.at(combined, near, (values[n:, None] * around).max(axis=0))
-        return combined
+    """From an estimate on a mixed `space`. Maps show what is deep on the cortex around it. A source keeps its place,
+    radius and regions."""
+    around = _Around(space)
+    n, nearest = around.n, around.nearest
 
     def moved(source: Source) -> Source:
         index = int(nearest[source.index])
@@ -49,31 +58,26 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
         centres = None if source.centres is None else nearest[source.centres]
         return replace(source, index=index, offset=offset, centres=centres)
 
-    rows, components = np.arange(len(space))[estimate.rows], estimate.spatial.shape[1]
-    deep, (support, row) = rows >= n, np.unique(nearest[rows], return_inverse=True)
-    turns = space.frames[nearest[rows[deep]], :components] @ space.frames[rows[deep], :components].mT
-    spatial = np.zeros((len(support), *estimate.spatial.shape[1:]), estimate.spatial.dtype)
-    spatial[row[~deep]] = estimate.spatial[~deep]
-    np.add.at(spatial, row[deep], turns.astype(spatial.dtype) @ estimate.spatial[deep])
-    scale = None
-    if estimate.scale is not None:  # the map's power is gathered, not the scale
-        overlaps = estimate.temporal @ estimate.temporal.T
-        before, after = ((each @ overlaps * each).sum(axis=(1, 2)) for each in (estimate.spatial, spatial))
-        whole = np.bincount(rows, before * estimate.scale[rows] ** 2, len(space))
-        power = np.minimum(shared(whole), highest(whole))  # the cortex gets no more than there is, nor is it any denser
-        power *= whole.sum() / (power.sum() + 1e-300)
-        scale = np.ones(n, np.float32)
-        scale[support] = np.sqrt(power[support] / (after + 1e-200))
+    whole = np.zeros((len(space), *estimate.spatial.shape[1:]), estimate.spatial.dtype)
+    whole[estimate.rows], frames, scale = estimate.spatial, space.frames[:, : whole.shape[1]], None
+    spatial = whole[:n].copy()
+    spatial[around.near] += frames[around.near] @ np.tensordot(around.shares, frames[n:].mT @ whole[n:], 1)
+    if estimate.scale is not None:  # the map's power is moved, not the scale
+        root = np.linalg.qr(estimate.temporal.T, "r").T
+        before, after = ((np.tensordot(each, root, 1) ** 2).sum(axis=(1, 2)) for each in (whole, spatial))
+        before *= estimate.scale**2
+        power = np.minimum(around.shared(before), around.highest(before))  # no more than there is, and no denser
+        scale = np.sqrt(power * (before.sum() / (power.sum() + 1e-300)) / (after + 1e-200)).astype("f4")
     return replace(
         estimate,
         spatial=spatial,
-        support=None if estimate.support is None else support,
+        support=None,
         scale=scale,
-        sd=None if estimate.sd is None else np.sqrt(shared(estimate.sd**2)),
+        sd=None if estimate.sd is None else np.sqrt(around.shared(estimate.sd**2)),
         deviations=None if estimate.deviations is None else estimate.deviations[:, :n],
         sampled={name: values[:n] for name, values in estimate.sampled.items()},
-        probability=None if estimate.probability is None else shared(estimate.probability),
-        activity=None if estimate.activity is None else highest(estimate.activity),
+        probability=None if estimate.probability is None else around.shared(estimate.probability),
+        activity=None if estimate.activity is None else around.highest(estimate.activity),
         log_likelihood=None if estimate.log_likelihood is None else estimate.log_likelihood[:n],
         configurations=None if estimate.configurations is None else np.append(nearest, -1)[estimate.configurations],
         sources=estimate.sources and [moved(source) for source in estimate.sources],
