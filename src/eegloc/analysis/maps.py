@@ -112,8 +112,8 @@ def _log_ratio(problem: Problem, contrast: Contrast, terms: list[tuple[Rhythm, E
 
 def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> Array:
     """Noise adds power, more of it with fewer trials. Under a linear prior the expected surplus is taken
-    off the difference of powers, which is then divided by the sum of the magnitudes. Under others it is the difference of
-    the two maps."""
+    off the difference of powers, which is then divided by the sum of the magnitudes. Under others it is the
+    difference of the two maps."""
     (first, one), (second, other) = pair
     a, b = np.abs(amplitudes(one, n)), np.abs(amplitudes(other, n))
     if not one.linear:
