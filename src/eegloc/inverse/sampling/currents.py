@@ -14,9 +14,9 @@ from eegloc.model.problem import Problem
 
 UNMODELLED = 0.03  # of a course's energy, which the modelled head's currents need not explain
 FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of the map
-# By shapes.EXTENTS: the slope of a patch's log power on the log of what the electrodes show of it. Its folds cancel by
-# an unknown share, so that says little. Set on benchmarks/population.py.
-SHOWN = (1, 0.5, 0.5, 0.5)
+# The slope of a patch's log power on the log of what the electrodes show of it. Its folds cancel by an unknown share,
+# so that says little. Set on benchmarks/population.py.
+SHOWN = 0.5
 UNLISTED = 0.1  # the signed currents weigh in the map as a source of this probability does, so they fill it if none is
 WIDEST = 1.4  # cells. Smoothing hides their edges; between sources further apart it would spoil the fit to the data
 
@@ -32,9 +32,10 @@ class Dipole:
 
 
 class Currents:
-    def __init__(self, problem: Problem, shapes: Shapes, orientation: str) -> None:
+    def __init__(self, problem: Problem, shapes: Shapes, orientation: str, small_only: bool) -> None:
         space, cells = problem.space, shapes.cells
         self.shapes, self.space, self.normals = shapes, space, cells.sums @ space.frames[:, 0]
+        self.slope = 1 if small_only else SHOWN
         across = 1 if orientation == "free" else min(1, problem.head_error.normal / FREE_NORMAL)
         sds = np.where(space.on_surface[:, None], [1, across, across], 1).astype("f4")
         self.sds = sds[:, : 1 if orientation == "fixed" else 3]
@@ -100,18 +101,18 @@ class Currents:
         volts, overlaps, areas = sample.volts(self.shapes), temporal @ temporal.T, self.shapes.cells.areas
         everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum()
         variances, shown = np.outer(everywhere, np.ones(len(areas))), np.zeros((len(densities), len(self.space)))
-        logs, slopes = np.zeros((2, len(densities)))
+        logs = np.zeros(len(densities))
         for k, (label, density) in enumerate(zip(labels.T, densities)):
             mine = np.flatnonzero(label >= 0), label[label >= 0]
             spread, slot = self._spread(density, drawn.size[mine]), (mine[0], drawn.slot[mine])
             amplitudes = sample.draws.amplitudes[slot] * np.sqrt(volts[slot] * drawn.shares[mine])[:, None]
             variances += np.outer((amplitudes**2).sum(axis=0) / len(label), spread / (spread @ self.visibility))
             powers = (amplitudes @ overlaps * amplitudes).sum(axis=1) * (areas / self.visibility)[drawn.cell[mine]]
-            logs[k], slopes[k] = np.log(powers + 1e-200).mean(), np.array(SHOWN)[drawn.size[mine]].mean()
+            logs[k] = np.log(powers + 1e-200).mean()
             shown[k] = unit(self.to_sources @ spread) ** 2
         spatial, weights = self._explaining(sample, variances), (labels >= 0).mean(axis=0) ** 2
         found = (spatial @ overlaps * spatial).sum(axis=(1, 2))
-        expected = weights * np.exp(slopes * (logs - weights @ logs / (weights.sum() + 1e-30))) @ shown
+        expected = weights * np.exp(self.slope * (logs - weights @ logs / (weights.sum() + 1e-30))) @ shown
         expected += UNLISTED**2 * found / (found.sum() + 1e-300)
         ratios = np.divide(expected * found.sum(), found * expected.sum(), np.ones(len(found)), where=found > 0)
         return spatial, np.sqrt(ratios).astype("f4")

@@ -51,7 +51,7 @@ class Posterior:
         self.problem, self.most_sources, self.small_only = problem, most_sources, small_only
         self.shapes = shapes_of(problem, orientation)
         self.places = places_of(problem, self.shapes, small_only)
-        self.currents = Currents(problem, self.shapes, orientation)
+        self.currents = Currents(problem, self.shapes, orientation, small_only)
         self.placement = Placement(problem, self.places.centres, orientation == "loose", self.shapes.cells.rounding)
 
     def _found(self, sample: Sample, observation: Observation, courses: Courses, random: np.random.Generator) -> Found:
