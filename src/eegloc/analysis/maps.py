@@ -112,13 +112,10 @@ def _log_ratio(problem: Problem, contrast: Contrast, terms: list[tuple[Rhythm, E
 
 def _magnitude_difference(n: int, pair: list[tuple[Observation, Estimate]]) -> Array:
     """Noise adds power, more of it with fewer trials. Under a linear prior the expected surplus is taken
-    off the difference of powers, which is then divided by the sum of the magnitudes. Under others it is the
-    difference of the two maps."""
+    off the difference of powers, which is then divided by the sum of the magnitudes."""
     (first, one), (second, other) = pair
     a, b = np.abs(amplitudes(one, n)), np.abs(amplitudes(other, n))
-    if not one.linear:
-        return a * _scale(one) - b * _scale(other)
-    noise = (one.spatial**2).sum(axis=(1, 2))[:, None]
+    noise = (one.spatial**2).sum(axis=(1, 2))[:, None] if one.linear else 0
     surplus, floor = (first.variance - second.variance) * noise, (first.variance + second.variance) * noise
     total = np.maximum(a + b, np.sqrt(2 * floor) + 1e-30)
     return (a**2 - b**2 - surplus) / total * np.sqrt(_scale(one) * _scale(other))
