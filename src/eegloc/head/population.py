@@ -16,6 +16,7 @@ from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
 
 from eegloc.base.arrays import Array, fit_sphere, transformed, unit
+from eegloc.head.eye_fields import eye_fields
 from eegloc.head.scalp_grid import CENTRE, directions_of, interpolated, interpolation
 from eegloc.model.head_error import GAIN_ERRORS, HeadError
 from eegloc.model.space import SourceSpace
@@ -89,6 +90,11 @@ def hindbrain(electrodes: Array, space: SourceSpace) -> tuple[Array, Array]:
     roof = np.maximum(-0.5 * aside - 0.45 * np.abs(y - TENTORIUM), -0.04)
     places = places[(z < roof - 0.005) & (y < np.where(aside < 0.015, -0.015, -0.04))]
     return places, known.gain(CENTRE + _directions(electrodes, space), places, float(known.ratio))
+
+
+def eyes(electrodes: Array, space: SourceSpace) -> Array:
+    """(electrodes, pairs, 3): the fields of both eyes together, wherever they may lie, in no unit."""
+    return eye_fields(_directions(electrodes, space)).transpose(1, 0, 2)
 
 
 def _worn(directions: Array, error: HeadError, count: int, random: np.random.Generator) -> Array:

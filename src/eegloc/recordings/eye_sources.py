@@ -13,18 +13,15 @@ No head is known yet, so all are dipoles in a uniform sphere, and lengths are in
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from eegloc.base.arrays import Array, unit
+from eegloc.head.eye_fields import ASKEW, ORBITS, eye_fields, sphere_fields
 from eegloc.head.scalp_grid import grid_directions
 
-# Where pairs of dipoles fit the blinks and saccades of eegbci and of the EEGLAB and MNE samples: x, y and z.
-ORBITS = np.array(list(product((0.1, 0.25, 0.35), (0.5, 0.65, 0.78), (-0.5, -0.35))))
-ASKEW = (-0.08, 0, 0.08)  # the cap may sit to one side
-OWN = 0.2  # of those maps at each electrode, which the pairs leave unexplained
+OWN = 0.2  # of real blinks' and saccades' maps at each electrode, which the eyes' fields leave unexplained
 MISFIT = 0.08  # the same of any map, while sources compete
 SHELLS = (0.45, 0.62, 0.78)  # a skull makes the cortex seem this deep
 LIKE_THE_EYES = 0.85  # correlation. The saccades of eegbci and the EEGLAB sample have 0.83 to 0.98
@@ -49,21 +46,6 @@ class Verdict:
     is_response: bool  # the map stands out from its noise, and its largest part is more likely the cortex's
     shares: Shares | None  # None if the eyes have no part in it
     undecided: Array | None = None  # (channels,) a part that is more likely theirs, but not clearly enough
-
-
-def sphere_fields(places: Array, dipoles: Array) -> Array:
-    """(dipoles, channels, 3) potentials on the unit sphere, against the average (Frank 1952)."""
-    offsets = places - dipoles[:, None]
-    apart = np.linalg.norm(offsets, axis=2, keepdims=True)
-    outward = (places * offsets).sum(axis=2, keepdims=True)
-    fields = 2 * offsets / apart**3 + (places * apart + offsets) / (apart * (apart + outward))
-    return fields - fields.mean(axis=1, keepdims=True)
-
-
-def eye_fields(places: Array) -> Array:
-    """(pairs, channels, 3): both eyes, wherever they may lie."""
-    right, left = (np.vstack([ORBITS * [side, 1, 1] + [shift, 0, 0] for shift in ASKEW]) for side in (1, -1))
-    return sphere_fields(places, right) + sphere_fields(places, left)
 
 
 def typical_eye_fields(places: Array) -> Array:

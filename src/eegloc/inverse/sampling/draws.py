@@ -82,7 +82,7 @@ class Sample:
 
     @property
     def off_cortex(self) -> Array:
-        """(columns, modes): the mean part of the data that is the hindbrain's, or single electrodes' own."""
+        """(columns, modes): the mean part of the data that is the hindbrain's, the eyes', or single electrodes' own."""
         others = self.maps * (self.draws.states >= self.target.kinds * len(self.target.neighbours))[..., None]
         return np.tensordot(self.draws.amplitudes, others, ((0, 1), (0, 1))) / len(others)
 

@@ -45,7 +45,7 @@ class Shapes:
     dipoles: Array  # (cells, modes, 3): the mean gain along the MRI's axes
     factors: Array  # (rows, modes, RANK): each F, as strong in V as `diffuse`. After the cortex's come `others`
     erring: Array  # (rows, RANK): the share of each column's power that is the electrodes' error
-    others: tuple[int, int]  # how many parts of the hindbrain, and single electrodes
+    others: tuple[int, int, int]  # how many rows are of the hindbrain, the eyes, and single electrodes
     skull: Array  # (modes, modes): a skull ratio that is s SDs off takes every source's F to (I + s skull) F
     row: Array  # (kinds, cells)
     cells: Cells
@@ -140,6 +140,12 @@ class _Moments:
         gain = np.tensordot(gain / np.linalg.norm(gain, axis=(0, 2), keepdims=True), self.to_modes, (0, 1))
         return parts.second_moments(gain / np.abs(gain).max(), np.ones(len(places)))[:, self.first, self.second]
 
+    def of_eyes(self, problem: Problem) -> Array:
+        """E[t t'] for any blink or turn of both."""
+        fields = np.tensordot(population.eyes(problem.electrodes, problem.space), self.to_modes, (0, 1))
+        fields = (fields / np.abs(fields).max()).reshape(-1, self.size).astype("f4")
+        return self.outer(fields, fields).sum(axis=0, keepdims=True)
+
     def factors(self, moments: Array) -> tuple[Array, Array]:
         """Each F, and the share of each of its columns' power that the electrodes' places and gains put there."""
         packed = moments @ self.through_heads
@@ -203,9 +209,10 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
     blocks = in_threads(moments.factors, np.split(np.vstack(tables), range(512, starts[-1], 512)))
     below = moments.factors(moments.of_hindbrain(problem))
     below = np.float32(FAINT) * below[0], below[1]
+    eyes = moments.factors(moments.of_eyes(problem))
     electrodes = np.zeros((whitener.shape[1], len(basis), RANK), "f4")
     electrodes[..., 0] = np.sqrt(unit_volts) * whitener.T @ basis.T
-    factors, erring = map(np.concatenate, zip(*blocks, below, (electrodes, 0 * electrodes[:, 0])))
+    factors, erring = map(np.concatenate, zip(*blocks, below, eyes, (electrodes, 0 * electrodes[:, 0])))
     row = np.array(rows) + starts[:-1, None]
     skull = problem.head_error.skull * basis @ whitener @ population.by_skull(problem.electrodes, space) @ lift
     skull -= (to_volts @ skull @ diffuse * to_volts).sum() / unit_volts * np.eye(len(basis))  # amplitudes are in V
@@ -217,7 +224,7 @@ def _shapes(problem: Problem, orientation: str) -> Shapes:
         moments.dipoles,
         factors,
         erring,
-        (len(below[0]), len(electrodes)),
+        (len(below[0]), len(eyes[0]), len(electrodes)),
         skull,
         row,
         cells,

@@ -18,7 +18,7 @@ from eegloc.model.problem import Problem
 
 SIZE_SHARES, TWIN_SHARES = (0.5, 0.17, 0.17, 0.16), (0.05, 0.15, 0.4, 0.5)  # by shapes.EXTENTS
 IF_SMALL = (0.925, 0.025, 0.025, 0.025)  # larger ones are kept only to see whether the data insists on them
-OTHER_SHARES = (0.03, 0.15)  # of slots hold a source in the hindbrain, or an electrode that has a signal of its own
+OTHER_SHARES = (0.03, 0.05, 0.15)  # of slots hold the hindbrain, the eyes, or an electrode with a signal of its own
 UNRESOLVED = 0.03  # m. Small twins that are closer than this are one source
 SLOTS = 6
 FURTHER, EMPTY_ODDS = 0.2, 2  # the prior odds of each further slot's being in use; and of no source at all
@@ -56,14 +56,15 @@ def places_of(problem: Problem, shapes: Shapes, small_only: bool) -> Places:
     apart = np.linalg.norm(cells.places - cells.places[shapes.mirror], axis=1)
     distinct = (apart > UNRESOLVED) | (np.array(EXTENTS)[:, None] > UNRESOLVED / 3)
     kinds = np.vstack([np.outer(sizes * (1 - twins), alone), np.outer(sizes * twins, paired) * distinct])
-    shares = np.array(OTHER_SHARES) * [int(problem.space.on_surface.any()), 1]  # a volume has a hindbrain of its own
+    shares = np.array(OTHER_SHARES)
+    shares[0] *= problem.space.on_surface.any()  # a volume has a hindbrain of its own
     prior = np.append((1 - shares.sum()) * kinds / kinds.sum(), np.repeat(shares / shapes.others, shapes.others))
     nearest = KDTree(cells.places).query(cells.places, np.arange(1, min(NEIGHBOURS, len(cells)) + 1))[1]
     row = np.append(shapes.row, np.arange(-others, 0) + len(shapes.factors))
     return Places(
         row,
         prior,
-        np.repeat([1, 2, 1, 0], [kinds.size // 2, kinds.size // 2, *shapes.others]),
+        np.repeat([1, 2, 1, 1, 0], [kinds.size // 2, kinds.size // 2, *shapes.others]),
         nearest.astype(np.int32),
         centres,
     )

@@ -15,6 +15,7 @@ from eegloc.model.estimate import LIKELY, Estimate, Source
 LEAST_P, PRIOR_DRAWS = 0.0025, 4000
 NAME = "The model fits"
 CLEAR = 2  # in Courses.loudness
+UNMAPPED = {"Below the cortex": "the brainstem, cerebellum or neck", "Eyes in the response": "the eyes"}
 
 
 def _unexplained(target: Target, levels: Array, misfits: Array, powers: Array) -> Array:
@@ -64,10 +65,11 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses, s
     if (len(counts) > 2 and counts[-1] > LIKELY) or (sample.draws.states != EMPTY).all(axis=1).mean() > LIKELY:
         detail = f"{name}: the data asks for all the sources that it may have. Shorten the window or raise max_sources."
         checks.append(Check("Number of sources", "caution", detail))
-    parts = sample.draws.states - shapes.row.size
-    if ((parts >= 0) & (parts < shapes.others[0])).any(axis=1).mean() > LIKELY:
-        detail = f"{name}: part of the signal probably comes from the brainstem, cerebellum or neck, and is not mapped."
-        checks.append(Check("Below the cortex", "caution", detail))
+    starts = shapes.row.size + np.cumsum([0, *shapes.others])
+    for (title, origin), start, stop in zip(UNMAPPED.items(), starts, starts[1:]):
+        if ((sample.draws.states >= start) & (sample.draws.states < stop)).any(axis=1).mean() > LIKELY:
+            detail = f"{name}: part of the signal probably comes from {origin}, and is not mapped."
+            checks.append(Check(title, "caution", detail))
     likely = any((each.probability or 0) >= LIKELY for each in estimate.sources)
     if any(each.probability is None for each in estimate.sources):
         detail = (
