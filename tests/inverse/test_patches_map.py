@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import SAMPLE, SAMPLE_KEYS, planted
+from support import planted
 
 import eegloc
 from eegloc.analysis.maps import observation_map
-from eegloc.base.arrays import distances
+from eegloc.analysis.results import region_probabilities
+from eegloc.analysis.significance import magnitude_differs
+from eegloc.base.arrays import distances, unit
 from eegloc.config.priors import make_prior
 from eegloc.inverse.deep import on_cortex, with_deep
 from eegloc.model.estimate import LIKELY, Estimate
@@ -43,12 +45,65 @@ def test_the_map_keeps_the_currents_power_and_lies_around_the_source(sample):
     assert shown[near].sum() > 0.8 * shown.sum()
 
 
-def test_a_contrast_of_magnitudes_is_the_difference_of_the_two_maps():
-    keys = SAMPLE_KEYS | {"events": {"left": 3, "right": 4}, "contrasts": {"size": {"magnitude": ["left", "right"]}}}
-    result = eegloc.prepare(SAMPLE, **keys).localize("patches")
-    left, right, size = (result.map(name) for name in ("left", "right", "size"))
-    assert np.allclose(size.values, left.values - right.values, atol=1e-6 * left.values.max())
-    assert size.problem.space.mni[size.summary.argmax(), 0] > 0 > size.problem.space.mni[size.summary.argmin(), 0]
+def bump(problem, source, when, size):
+    course = np.exp(-0.5 * ((np.linspace(0, 1, len(problem.times)) - when) / 0.1) ** 2)
+    return size * np.outer(unit(problem.lead_field[:, source, 0]), course)
+
+
+@pytest.fixture(scope="module")
+def one_and_two(sample):
+    """A source alone, twice as strong, and then with a later and stronger one far from it."""
+    problem = sample.analysis.problems[0]
+    first, second = distances(np.array([[-42, -22, 52], [30, -85, 10]]), problem.space.mni).argmin(axis=1)
+    alone = bump(problem, first, 0.25, 15)
+    signals = alone, 2 * alone, alone + bump(problem, second, 0.75, 45)
+    quiet = [planted(problem, [], 0, seed).observations[0] for seed in range(3)]
+    problem = replace(problem, observations=[replace(each, data=each.data + y) for each, y in zip(quiet, signals)])
+    return problem, make_prior("patches").infer(problem), first, second
+
+
+def test_near_each_source_the_map_has_its_own_time_course(one_and_two):
+    problem, estimates, *sources = one_and_two
+    values = observation_map(problem, problem.observations[2], estimates[2]).values
+    moments = np.rint(np.array([0.25, 0.75]) * (len(problem.times) - 1)).astype(int)
+    near = distances(problem.space.positions[sources], problem.space.positions) < 0.015
+    shown = np.sqrt(near @ values[:, moments] ** 2)
+    assert shown[0, 1] < 0.15 * shown[0, 0] and shown[1, 0] < 0.15 * shown[1, 1]
+
+
+def test_a_source_has_one_sign_in_every_condition(one_and_two):
+    problem, estimates, first, _ = one_and_two
+    apart = distances(problem.space.positions[[first]], problem.space.positions)[0]
+    courses = [min(each.sources[:2], key=lambda source: apart[source.index]).course for each in estimates]
+    assert np.corrcoef(courses).min() > 0.8
+
+
+def test_magnitudes_differ_where_a_source_does_and_not_where_only_another_does(one_and_two):
+    problem, estimates, first, second = one_and_two
+    alone, doubled, joined = zip(problem.observations, estimates)
+    assert magnitude_differs(problem, [doubled, alone], first)
+    assert magnitude_differs(problem, [joined, alone], second)
+    assert not magnitude_differs(problem, [joined, alone], first)
+
+
+def test_a_deep_source_counts_for_no_region_of_the_cortex(sample):
+    space = with_deep(sample.analysis.problems[0]).space
+    draws = np.array([[len(space) - 1, 5000], [len(space) - 2, -1]])
+    shown = on_cortex(Estimate(np.ones((len(space), 3, 1)), np.ones((1, 1)), configurations=draws), space)
+    assert sum(region_probabilities(sample.analysis.problems[0].space, shown)) == 0.5
+
+
+def test_real_maps_of_the_eyes_give_no_likely_source(data):
+    """They are those of EEGLAB's tutorial, in averages that weren't cleaned. Its few saccades give a map that is too
+    rough for the model of the eyes, and which is refused."""
+    path, keys = data / "eeglab" / "eeglab_data.set", {"events": ["square"], "window": [0.1, 0.3]}
+    maps = eegloc.prepare(path, **keys).analysis.problems[0].eye_maps
+    problem = eegloc.prepare(path, **keys, clean={"blinks": False}).analysis.problems[0]
+    quiet, ramp = planted(problem, [], 0).observations[0], np.linspace(0, 10e-6, len(problem.times))
+    averages = [replace(quiet, data=quiet.data + np.outer(problem.whitener @ each / each.std(), ramp)) for each in maps]
+    blinks, saccades = make_prior("patches").infer(replace(problem, observations=averages))
+    assert "Eyes in the response" in [check.name for check in blinks.checks]
+    assert all((source.probability or 0) < LIKELY for source in blinks.sources + saccades.sources)
 
 
 def test_what_is_even_over_cortex_and_depth_gets_no_peak_on_the_cortex(sample):

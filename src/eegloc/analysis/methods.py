@@ -60,7 +60,9 @@ def prior_sentences(analysis: Analysis, name: str, prior: Prior, solution: Solut
             "eigendecomposition, and kept if a wild bootstrap over parts of the data gave p < 0.05."
         )
     if prior.considers_deep and problem.deep and not prior.within:
-        sentences.append("Sources could lie in hippocampus and amygdala too; maps show those at the nearest cortex.")
+        sentences.append(
+            "Sources could lie in hippocampus and amygdala too; maps show those on the cortex around them."
+        )
     return sentences
 
 

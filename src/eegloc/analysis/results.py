@@ -136,6 +136,8 @@ def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> 
     observation, estimate = source_map.observation, source_map.estimate
     assert observation is not None and estimate is not None
     residual = ((observation.data - topographies @ estimate.temporal) ** 2).mean()
+    cautions = "; ".join(check.name for check in estimate.checks if check.verdict == "caution")
+    notes = {"declined": estimate.declined, "caveat": estimate.caveat, "cautions": cautions}
     return {
         **source_map.key,
         "noise_model": analysis.noise.description,
@@ -145,7 +147,7 @@ def _fit_row(analysis: Analysis, source_map: SourceMap, topographies: Array) -> 
         "residual_variance": residual / observation.variance if estimate.additive else None,
         "log_evidence": estimate.log_evidence,
         **estimate.details,
-        **{name: why for name, why in {"declined": estimate.declined, "caveat": estimate.caveat}.items() if why},
+        **{name: why for name, why in notes.items() if why},
     }
 
 

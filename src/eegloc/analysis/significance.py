@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from eegloc.base.arrays import Array
-from eegloc.model.estimate import Estimate
+from eegloc.base.arrays import Array, unit
+from eegloc.model.estimate import LIKELY, Estimate
 from eegloc.model.problem import Observation, Problem
 from eegloc.model.recording import Rhythm
 
 # The search counts as this many tests per dimension of the data, at a level of 0.05. With it, under 5% of
 # averages of real resting EEG have a peak that passes (benchmarks/noise.py).
 TESTS_PER_RANK = 5
+ELSEWHERE = 0.03  # m
+LEAK = 0.1  # of a source's amplitude, which an inexact head lets through a filter that is blind to it
 
 
 def _filter(problem: Problem, estimate: Estimate, source: int) -> Array:
@@ -39,11 +41,27 @@ def peak_above_noise(problem: Problem, observation: Observation, estimate: Estim
     return bool(power > max(least, _threshold(problem, filter_, observation.n_trials)))
 
 
+def _other_fields(problem: Problem, estimates: list[Estimate], source: int) -> Array:
+    """(rank, fields) orthonormal: the scalp maps of the likely sources that are named elsewhere."""
+    positions, fields = problem.space.positions, [np.empty((len(problem.whitener), 0))]
+    for other in (other for estimate in estimates for other in estimate.sources or []):
+        is_likely = other.probability is None or other.probability >= LIKELY
+        if is_likely and np.linalg.norm(positions[other.index] - positions[source]) > ELSEWHERE:
+            fields.append(unit(problem.lead_field[:, other.index].T).T)
+    axes, sizes, _ = np.linalg.svd(np.hstack(fields), full_matrices=False)
+    return axes[:, sizes > LEAK]
+
+
 def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]], source: int) -> bool:
-    filter_ = _filter(problem, pair[0][1], source)
+    """A matched filter hears the other sources too, so it is made blind to them."""
+    (one, estimate), (other, _) = pair
+    others = _other_fields(problem, [each for _, each in pair], source)
+    filter_ = _filter(problem, estimate, source)
+    filter_ = filter_ - filter_ @ others @ others.T
+    leak = LEAK**2 * ((others.T @ (one.data - other.data)) ** 2).sum(axis=0).mean() * np.linalg.norm(filter_, 2) ** 2
     first, second = (np.linalg.norm(filter_ @ observation.data, axis=0) for observation, _ in pair)
     variance = sum(observation.variance for observation, _ in pair)
-    return bool(((first - second) ** 2).mean() / variance > _threshold(problem, filter_))
+    return bool((((first - second) ** 2).mean() - leak) / variance > _threshold(problem, filter_))
 
 
 def _log_pseudovalues(powers: Array, sizes: Array) -> Array:

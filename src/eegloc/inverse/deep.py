@@ -48,7 +48,7 @@ class _Around:
 
 def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     """From an estimate on a mixed `space`. Maps show what is deep on the cortex around it. A source keeps its place,
-    radius and regions."""
+    radius and regions, and its draws count for no region of the cortex."""
     around = _Around(space)
     n, nearest = around.n, around.nearest
 
@@ -63,8 +63,8 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
     spatial = whole[:n].copy()
     spatial[around.near] += frames[around.near] @ np.tensordot(around.shares, frames[n:].mT @ whole[n:], 1)
     if estimate.scale is not None:  # the map's power is moved, not the scale
-        root = np.linalg.qr(estimate.temporal.T, "r").T
-        before, after = ((np.tensordot(each, root, 1) ** 2).sum(axis=(1, 2)) for each in (whole, spatial))
+        overlaps = estimate.temporal @ estimate.temporal.T
+        before, after = ((np.tensordot(each, overlaps, 1) * each).sum(axis=(1, 2)) for each in (whole, spatial))
         before *= estimate.scale**2
         power = np.minimum(around.shared(before), around.highest(before))  # no more than there is, and no denser
         scale = np.sqrt(power * (before.sum() / (power.sum() + 1e-300)) / (after + 1e-200)).astype("f4")
@@ -79,6 +79,8 @@ def on_cortex(estimate: Estimate, space: SourceSpace) -> Estimate:
         probability=None if estimate.probability is None else around.shared(estimate.probability),
         activity=None if estimate.activity is None else around.highest(estimate.activity),
         log_likelihood=None if estimate.log_likelihood is None else estimate.log_likelihood[:n],
-        configurations=None if estimate.configurations is None else np.append(nearest, -1)[estimate.configurations],
+        configurations=None
+        if estimate.configurations is None
+        else np.where(estimate.configurations < n, estimate.configurations, -1),
         sources=estimate.sources and [moved(source) for source in estimate.sources],
     )

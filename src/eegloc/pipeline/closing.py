@@ -81,6 +81,8 @@ def _why_none(fit: dict[str, str] | None, sources: list[dict[str, str]], regions
         return "n/a, as one of its conditions has no map"
     if sources and all(row["above_noise"] == "n/a" for row in sources):
         return "n/a, as there is too little data to tell a source from the noise"
+    if fit and fit.get("cautions", "n/a") != "n/a":
+        return f"no likely source; see the report's checks: {fit['cautions']}"
     if any(row["strength"].startswith("-") for row in sources):  # only a `change` lists falls
         return "no rise or fall above the noise"
     return "no source above the noise" if fit else NO_INCREASE

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from eegloc.base.arrays import Array, distances, unit
+from eegloc.base.arrays import Array, distances, fit_sphere, unit
 from eegloc.inverse.sampling.draws import Drawn, Sample
 from eegloc.inverse.sampling.shapes import EXTENTS, FREE_NORMAL, Shapes, membership
 from eegloc.inverse.sampling.summary import evenly_drawn
@@ -18,6 +18,7 @@ FLOOR = 0.01  # of the diffuse response's power. The rest of it is left out of t
 # so that says little. Set on benchmarks/population.py.
 SHOWN = 0.5
 UNLISTED = 0.1  # the signed currents weigh in the map as a source of this probability does, so they fill it if none is
+FORWARD = (0, 0.7, 0)  # added to the outward direction, so that a tangential current has a sign too
 WIDEST = 1.4  # cells. Smoothing hides their edges; between sources further apart it would spoil the fit to the data
 
 
@@ -31,10 +32,22 @@ class Dipole:
     filters: Array  # (draws, rank): from whitened data to its moment in A m
 
 
+@dataclass(frozen=True)
+class Spread:
+    """A source as the maps take it."""
+
+    current: Array  # (cells,) its mean current per area, with a total of 1
+    courses: Array  # (columns, columns): times `current`, the covariance of the currents, with 0 where it is absent
+    log_power: float  # that it needs, to be as strong at the electrodes as it is
+    probability: float
+
+
 class Currents:
     def __init__(self, problem: Problem, shapes: Shapes, orientation: str, small_only: bool) -> None:
         space, cells = problem.space, shapes.cells
-        self.shapes, self.space, self.normals = shapes, space, cells.sums @ space.frames[:, 0]
+        self.shapes, self.space, self.positive = shapes, space, cells.sums @ space.frames[:, 0]
+        if problem.head_error.normal >= FREE_NORMAL:  # the folds are another brain's, and would give a sign by chance
+            self.positive = unit(cells.places - fit_sphere(problem.electrodes)[0]) + FORWARD
         self.slope = 1 if small_only else SHOWN
         across = 1 if orientation == "free" else min(1, problem.head_error.normal / FREE_NORMAL)
         sds = np.where(space.on_surface[:, None], [1, across, across], 1).astype("f4")
@@ -67,54 +80,54 @@ class Currents:
         )
         return (self.to_sources @ (holds @ (patches > 0.5).astype("f4") > 0).mean(axis=0)).astype("f4")
 
-    def _explaining(self, sample: Sample, densities: Array) -> Array:
-        """(sources, components, columns) A m: the least currents that explain the cortex's part of each course, where
-        their variances are the (columns, cells) `densities`."""
+    def _spread(self, sample: Sample, drawn: Drawn, label: Array, density: Array, overlaps: Array) -> Spread:
+        """`label` is where each draw holds the source, or -1, and `density` is its centre's."""
+        cells, rows = self.shapes.cells, np.flatnonzero(label >= 0)
+        mine, slot = (rows, label[rows]), (rows, drawn.slot[rows, label[rows]])
+        sizes = np.bincount(drawn.size[mine], minlength=len(EXTENTS)) / len(rows)
+        centres, counts = np.unique(cells.of[evenly_drawn(density)], return_counts=True)
+        current = sizes[0] * (cells.sums @ density) / cells.areas
+        for size in np.flatnonzero(sizes[1:]) + 1:
+            patches = self._patches(centres, np.full(len(centres), size), centres >= 0)[0]
+            weights = sizes[size] * counts / counts.sum() / (patches @ cells.areas.astype("f4"))
+            current += weights.astype("f4") @ patches
+        volts = sample.draws.amplitudes[slot] * np.sqrt(sample.volts(self.shapes)[slot] * drawn.shares[mine])[:, None]
+        powers = (volts @ overlaps * volts).sum(axis=1) * (cells.areas / self.visibility)[drawn.cell[mine]]
+        courses = volts.T @ volts / len(label) / (current @ self.visibility)
+        return Spread(current, courses, float(np.log(powers + 1e-200).mean()), len(rows) / len(label))
+
+    def _explaining(self, sample: Sample, spreads: list[Spread]) -> Array:
+        """(sources, components, columns) A m: the mean of Gaussian currents with the sources' spreads and time courses,
+        given the cortex's part of the data."""
         target, turn, levels = sample.target, sample.target.turn.astype(float), sample.levels.mean(axis=0)
-        columns, modes = target.data.shape
+        everywhere = np.diag(FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum())
+        currents = np.array([np.ones(len(self.visibility)), *(each.current for each in spreads)])
+        courses = np.array([everywhere, *(each.courses for each in spreads)])
         noise = np.einsum("jc,jci->ji", levels[:, :2], target.parts[:, :2])
         noise += UNMODELLED * target.scales[:, None] ** 2 * target.parts[:, 2]
-        covariances = turn @ (densities.astype("f4") @ self.moments).reshape(columns, modes, modes) @ turn.T
-        wanted = (target.data - sample.off_cortex)[..., None]
-        pulls = np.linalg.solve(covariances + noise[..., None] * np.eye(modes), wanted)[..., 0] @ turn
-        weights = (self.to_sources @ densities.T * self.space.areas[:, None]).astype("f4")
-        return self.gain @ pulls.T.astype("f4") * weights[:, None] * self.sds[..., None]
-
-    def _spread(self, density: Array, sizes: Array) -> Array:
-        """(cells,) a source's mean current per area, from its centre's (sources,) density and draws of its size."""
-        cells, shares = self.shapes.cells, np.bincount(sizes, minlength=len(EXTENTS)) / len(sizes)
-        centres, counts = np.unique(cells.of[evenly_drawn(density)], return_counts=True)
-        spread = shares[0] * (cells.sums @ density) / cells.areas
-        for size in np.flatnonzero(shares[1:]) + 1:
-            patches = self._patches(centres, np.full(len(centres), size), centres >= 0)[0]
-            spread += (shares[size] * counts / counts.sum() / (patches @ cells.areas.astype("f4"))).astype(
-                "f4"
-            ) @ patches
-        return spread
+        seen = turn @ (currents.astype("f4") @ self.moments).reshape(-1, *turn.shape) @ turn.T
+        covariance = np.einsum("kab,kij->aibj", courses, seen).reshape(noise.size, -1) + np.diag(noise.ravel())
+        pulls = np.linalg.solve(covariance, (target.data - sample.off_cortex).ravel()).reshape(noise.shape) @ turn
+        variances = np.tensordot(self.to_sources @ currents.T * self.space.areas[:, None], courses, 1)
+        return self.gain @ pulls.T.astype("f4") @ variances.astype("f4") * self.sds[..., None]
 
     def mapped(
         self, sample: Sample, drawn: Drawn, labels: Array, densities: list[Array], temporal: Array
     ) -> tuple[Array, Array]:
-        """Estimate.spatial and Estimate.scale. The currents explain the data. Times the scale they have the same total
-        power, and show each source's mean current per area, times its probability. A signed mean would cancel wherever
-        the place of a fold is unsure. `labels` is where each draw holds each source, and `densities` their centres'."""
-        volts, overlaps, areas = sample.volts(self.shapes), temporal @ temporal.T, self.shapes.cells.areas
-        everywhere = FLOOR * sample.diffuse_power(self.shapes).mean(axis=0) / self.visibility.sum()
-        variances, shown = np.outer(everywhere, np.ones(len(areas))), np.zeros((len(densities), len(self.space)))
-        logs = np.zeros(len(densities))
-        for k, (label, density) in enumerate(zip(labels.T, densities)):
-            mine = np.flatnonzero(label >= 0), label[label >= 0]
-            spread, slot = self._spread(density, drawn.size[mine]), (mine[0], drawn.slot[mine])
-            amplitudes = sample.draws.amplitudes[slot] * np.sqrt(volts[slot] * drawn.shares[mine])[:, None]
-            variances += np.outer((amplitudes**2).sum(axis=0) / len(label), spread / (spread @ self.visibility))
-            powers = (amplitudes @ overlaps * amplitudes).sum(axis=1) * (areas / self.visibility)[drawn.cell[mine]]
-            logs[k] = np.log(powers + 1e-200).mean()
-            shown[k] = unit(self.to_sources @ spread) ** 2
-        spatial, weights = self._explaining(sample, variances), (labels >= 0).mean(axis=0) ** 2
-        found = (spatial @ overlaps * spatial).sum(axis=(1, 2))
-        expected = weights * np.exp(self.slope * (logs - weights @ logs / (weights.sum() + 1e-30))) @ shown
-        expected += UNLISTED**2 * found / (found.sum() + 1e-300)
-        ratios = np.divide(expected * found.sum(), found * expected.sum(), np.ones(len(found)), where=found > 0)
+        """Estimate.spatial and Estimate.scale, from the (draws, sources) `labels` and each centre's density.
+
+        A signed mean cancels wherever the place of a fold is unsure. So the scale lays the currents' total power out
+        anew: each source has the shape of its mean current, and a height in proportion to its probability."""
+        overlaps = temporal @ temporal.T
+        spreads = [self._spread(sample, drawn, *each, overlaps) for each in zip(labels.T, densities)]
+        spatial = self._explaining(sample, spreads)
+        found = (spatial @ overlaps * spatial).sum(axis=(1, 2)).astype(float)
+        shown = UNLISTED**2 * found / (found.sum() + 1e-300)
+        for each in spreads:
+            usual = np.average([other.log_power for other in spreads], 0, [other.probability**2 for other in spreads])
+            power = each.probability**2 * np.exp(self.slope * (each.log_power - usual))
+            shown += power * unit(self.to_sources @ each.current) ** 2
+        ratios = np.divide(shown * found.sum(), found * shown.sum(), np.ones(len(found)), where=found > 0)
         return spatial, np.sqrt(ratios).astype("f4")
 
     def dipole(self, sample: Sample, drawn: Drawn, label: Array) -> Dipole:
@@ -123,7 +136,7 @@ class Currents:
         mine = rows[:: 1 + len(rows) // 120], label[rows[:: 1 + len(rows) // 120]]
         cell, moments = drawn.cell[mine], drawn.moments[mine]
         axis = np.linalg.svd(unit(moments), full_matrices=False)[2][0]
-        axis *= -1 if axis @ self.normals[cell].sum(axis=0) < 0 else 1
+        axis *= -1 if axis @ self.positive[cell].sum(axis=0) < 0 else 1
         filters = (moments @ axis)[:, None] * sample.unmixing[mine[0], drawn.slot[mine]]
         filters = filters @ sample.target.turn @ self.shapes.basis
         return Dipole(self.shapes.cells.places[cell], unit(moments), drawn.size[mine], filters)
