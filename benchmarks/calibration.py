@@ -15,7 +15,7 @@ from eegloc.analysis.peaks import peaks_of
 from eegloc.config.priors import make_prior
 from eegloc.simulation.scoring import outcome
 
-HEADS, CASES = range(6, 9), 10
+HEADS, CASES = range(6, 9), 20
 SETUPS = {
     "Own MRI, digitised, 64 channels": Setup(True, True),
     "Own MRI, digitised, 19 channels": Setup(True, True, 19),
