@@ -83,7 +83,9 @@ def test_magnitudes_differ_where_a_source_does_and_not_where_only_another_does(o
     alone, doubled, joined = zip(problem.observations, estimates)
     assert magnitude_differs(problem, [doubled, alone], first)
     assert magnitude_differs(problem, [joined, alone], second)
-    assert not magnitude_differs(problem, [joined, alone], first)
+    assert magnitude_differs(problem, [joined, alone], first) is False
+    everywhere = [replace(joined[1].sources[0], index=index) for index in range(0, len(problem.space), 20)]
+    assert magnitude_differs(problem, [(joined[0], replace(joined[1], sources=everywhere)), alone], first) is None
 
 
 def test_a_deep_source_counts_for_no_region_of_the_cortex(sample):
@@ -102,8 +104,12 @@ def test_real_maps_of_the_eyes_give_no_likely_source(data):
     quiet, ramp = planted(problem, [], 0).observations[0], np.linspace(0, 10e-6, len(problem.times))
     averages = [replace(quiet, data=quiet.data + np.outer(problem.whitener @ each / each.std(), ramp)) for each in maps]
     blinks, saccades = make_prior("patches").infer(replace(problem, observations=averages))
-    assert "Eyes in the response" in [check.name for check in blinks.checks]
+    assert [check.name for check in blinks.checks if check.verdict != "good"] == ["Eyes in the response"]
     assert all((source.probability or 0) < LIKELY for source in blinks.sources + saccades.sources)
+    motor = distances(np.array([[-42, -22, 52]]), problem.space.mni).argmin()
+    both = replace(quiet, data=averages[0].data + bump(problem, motor, 0.3, 15))
+    source = make_prior({"kind": "patches", "max_sources": 1}).fit(problem, both).sources[0]
+    assert source.probability > LIKELY and np.linalg.norm(problem.space.mni[source.index] - [-42, -22, 52]) < 25
 
 
 def test_what_is_even_over_cortex_and_depth_gets_no_peak_on_the_cortex(sample):

@@ -14,6 +14,7 @@ NATIVE = {"x_mni152": None, "x_native": -0.2, "y_native": 5, "z_native": 6, "nat
     ("fit", "source", "value", "said"),
     [
         ({}, None, 1, "no source above the noise"),
+        ({"cautions": "Eyes; Other"}, None, 1, "no source above the noise\n      Cautions in the report: Eyes; Other"),
         ({"declined": "it is odd"}, None, None, "n/a, as it is odd"),
         ({"caveat": "a poor fit"}, None, 0, "there is a response, but only a poor fit"),
         ({}, {"above_noise": True, "caveat": "a poor fit"}, 1, "MNI152 (1, 2, 3) [a poor fit]"),

@@ -52,12 +52,14 @@ def _other_fields(problem: Problem, estimates: list[Estimate], source: int) -> A
     return axes[:, sizes > LEAK]
 
 
-def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]], source: int) -> bool:
-    """A matched filter hears the other sources too, so it is made blind to them."""
+def magnitude_differs(problem: Problem, pair: list[tuple[Observation, Estimate]], source: int) -> bool | None:
+    """A matched filter hears the other sources too, so it is made blind to them. None if it then hears nothing."""
     (one, estimate), (other, _) = pair
     others = _other_fields(problem, [each for _, each in pair], source)
-    filter_ = _filter(problem, estimate, source)
-    filter_ = filter_ - filter_ @ others @ others.T
+    whole = _filter(problem, estimate, source)
+    filter_ = whole - whole @ others @ others.T
+    if np.linalg.norm(filter_) < LEAK * np.linalg.norm(whole):
+        return None
     leak = LEAK**2 * ((others.T @ (one.data - other.data)) ** 2).sum(axis=0).mean() * np.linalg.norm(filter_, 2) ** 2
     first, second = (np.linalg.norm(filter_ @ observation.data, axis=0) for observation, _ in pair)
     variance = sum(observation.variance for observation, _ in pair)

@@ -81,8 +81,6 @@ def _why_none(fit: dict[str, str] | None, sources: list[dict[str, str]], regions
         return "n/a, as one of its conditions has no map"
     if sources and all(row["above_noise"] == "n/a" for row in sources):
         return "n/a, as there is too little data to tell a source from the noise"
-    if fit and fit.get("cautions", "n/a") != "n/a":
-        return f"no likely source; see the report's checks: {fit['cautions']}"
     if any(row["strength"].startswith("-") for row in sources):  # only a `change` lists falls
         return "no rise or fall above the noise"
     return "no source above the noise" if fit else NO_INCREASE
@@ -95,6 +93,8 @@ def _source_lines(folder: Path) -> list[str]:
         rows, fit = sources.get(key, []), fits[key][0] if key in fits else None
         found = [worded_source(row) for row in rows if row["above_noise"] == "true"][:MOST_SOURCES]
         lines.append(f"    {key}: {NEXT_SOURCE.join(found) or _why_none(fit, rows, regions.get(key, []))}")
+        if fit and fit.get("cautions", "n/a") != "n/a":
+            lines[-1] += f"\n      Cautions in the report: {fit['cautions']}"
     more = [f"    and {len(lines) - MOST_MAPS} more in sources.tsv"] * (len(lines) > MOST_MAPS)
     return lines[:MOST_MAPS] + more or ["    skipped: it needs time courses, and this recording gives band power"]
 

@@ -84,14 +84,20 @@ def _nearby(state: int, neighbours: Array, kinds: int) -> int:
 
 
 @compiled
+def _mapped(target: Target, state: int) -> int:
+    """How many of Target.most_sources it takes up."""
+    return target.sources[state] if state < target.kinds * len(target.neighbours) else 0
+
+
+@compiled
 def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, shape: Array) -> None:
     """`fit` holds the other slots. `shape` is the F of this one's source, before and after."""
     states, amplitudes, levels = draw.states, draw.amplitudes, draw.levels
     prior, sources, scales, tries = target.prior, target.sources, target.scales, target.log_tries
-    state, states[slot], held, others = states[slot], EMPTY, np.int64(0), 0
+    state, states[slot], held, others, mapped = states[slot], EMPTY, np.int64(0), 0, 0
     for other in states:
         if other != EMPTY:
-            held, others = held + 1, others + sources[other]
+            held, others, mapped = held + 1, others + sources[other], mapped + _mapped(target, other)
     silent, in_use = target.log_empty * (others == 0), target.log_odds[held] + math.log(DEATH / BIRTH)
     mine, rest, shaped = amplitudes[slot], sources_power(target, states, amplitudes), state
     tried = np.empty_like(mine)
@@ -144,7 +150,7 @@ def _move_slot(target: Target, draw: Draw, slot: int, fit: Fit, shape: Array) ->
                 _nudged(target, draw, slot, tried)
                 odds = direction_prior(tried, scales) - direction_prior(mine, scales)
             odds += size_prior(tried, log_size, size_sd) - size_prior(mine, log_size, size_sd)
-        if others + sources[new_state] <= target.most_sources:
+        if mapped + _mapped(target, new_state) <= target.most_sources:
             new = worth(new_state, values)
             if _accepted(new - now + odds):
                 state, now = new_state, new

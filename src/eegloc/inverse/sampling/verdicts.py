@@ -70,13 +70,14 @@ def _cautions(estimate: Estimate, name: str, sample: Sample, courses: Courses, s
         if ((sample.draws.states >= start) & (sample.draws.states < stop)).any(axis=1).mean() > LIKELY:
             detail = f"{name}: part of the signal probably comes from {origin}, and is not mapped."
             checks.append(Check(title, "caution", detail))
+    is_unmapped = any(check.name in UNMAPPED for check in checks)
     likely = any((each.probability or 0) >= LIKELY for each in estimate.sources)
     if any(each.probability is None for each in estimate.sources):
         detail = (
             f"{name}: a source is likelier to be a large patch than a dipole, and gets no probability. Use patches."
         )
         checks.append(Check("Small sources", "caution", detail))
-    elif not likely and courses.loudness is not None and courses.loudness[0] > CLEAR:
+    elif not likely and not is_unmapped and courses.loudness is not None and courses.loudness[0] > CLEAR:
         detail = f"{name}: there is a clear response, but no one source of it is likely. Read the map of currents."
         checks.append(Check("A diffuse response", "caution", detail))
     return checks
