@@ -29,9 +29,10 @@ class _Around:
         self.n = n = np.count_nonzero(space.on_surface)
         cortex, deep = np.flatnonzero(space.cortical[:n]), space.positions[n:]
         gaps, closest = KDTree(space.positions[cortex]).query(deep)
-        self.nearest, reach = np.append(np.arange(n), cortex[closest]), gaps.max() + 3 * SPREAD
+        self.nearest, reach = np.append(np.arange(n), cortex[closest]), np.hypot(gaps.max(), 3 * SPREAD)
         self.near = cortex[KDTree(deep).query(space.positions[cortex], distance_upper_bound=reach)[0] < reach]
-        beyond = distances(deep, space.positions[self.near]) ** 2 - gaps[:, None] ** 2
+        beyond = distances(deep.astype("f4"), space.positions[self.near].astype("f4")) ** 2
+        beyond -= beyond.min(axis=1, keepdims=True)
         self.weights = np.exp(-beyond / (2 * SPREAD**2))
         self.shares = (self.weights / self.weights.sum(axis=1, keepdims=True)).T
 
