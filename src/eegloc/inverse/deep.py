@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from eegloc.base.arrays import Array, distances
 from eegloc.model.estimate import Estimate, Source
@@ -26,6 +25,8 @@ class _Around:
     """The cortex around each deep source of a mixed space. On the nearest alone, they would pile up into a peak."""
 
     def __init__(self, space: SourceSpace) -> None:
+        from scipy.spatial import KDTree  # parsing a config imports this file, and must stay quick
+
         self.n = n = np.count_nonzero(space.on_surface)
         cortex, deep = np.flatnonzero(space.cortical[:n]), space.positions[n:]
         gaps, closest = KDTree(space.positions[cortex]).query(deep)
