@@ -113,7 +113,7 @@ def test_what_can_t_be_measured_is_refused(keys, priors, message):
 
 @pytest.mark.parametrize(("prior", "gyri"), [("eloreta", ["precentral", "postcentral"]), ("dics", ["postcentral"])])
 def test_the_fists_lower_mu_and_beta_most_on_the_opposite_side(data, prior, gyri):
-    """This person's mu covers only the top of its band, so the right fist's mean under dics is just -0.098."""
+    """This person's mu covers only the top of its band, so the right fist's mean under dics is just -0.0904."""
     keys = {
         "path": [data / "eegbci" / "S001" / f"S001R{run:02d}.edf" for run in (3, 7, 11)],
         "events": {"left": "T1", "right": "T2"},

@@ -187,7 +187,9 @@ def eye_filter(survey: Survey, scalp: Array, places: Array, times: Array, basis:
     steps = locked_steps(survey, places, times, basis)
     verdicts = judge_steps(survey, places, basis, space, steps, blinks)
     responses = [step for step, verdict in zip(steps, verdicts) if verdict.is_response]
-    found = blinks + find_saccades(survey, places, space, blinks, [at for step in responses for at in step.moments])
+    # Only a response that could pass for a saccade rules out the steps beside it. Others would cost true saccades.
+    mistakable = [step for step in responses if likeness_to_eyes(step.mean[:n], places) > ROUGHLY_THE_EYES]
+    found = blinks + find_saccades(survey, places, space, blinks, [at for step in mistakable for at in step.moments])
     quick = quiet_covariance(survey, space, found, QUICK)
     rivals = quick + sum(np.outer(space @ step.mean, space @ step.mean) for step in responses)
 
