@@ -64,17 +64,17 @@ class Currents:
         rows = np.repeat(np.arange(len(space)), near.shape[1])
         self.to_sources = sparse.csr_array((weights.ravel(), (rows, near.ravel())), shape=(len(space), len(cells)))
 
-    def _patches(self, cell: Array, size: Array, used: Array) -> tuple[Array, Array]:
-        """(patches, cells): the amplitude of each different patch among those `used`, and which each of them is."""
+    def _patches(self, centres: Array, sizes: Array | int) -> Array:
+        """(patches, cells) the amplitudes of patches around those cells. `sizes` index EXTENTS."""
         cells = self.shapes.cells
-        kinds, which = np.unique((cell * len(EXTENTS) + size)[used], return_inverse=True)
-        centre, size = np.divmod(kinds, len(EXTENTS))
-        apart = distances(cells.places[centre].astype("f4"), cells.places.astype("f4"))
-        return membership(apart, np.array(EXTENTS, "f4")[size, None]) * (cells.part[centre, None] == cells.part), which
+        apart = distances(cells.places[centres].astype("f4"), cells.places.astype("f4"))
+        return membership(apart, np.array(EXTENTS, "f4")[sizes, None]) * (cells.part[centres, None] == cells.part)
 
     def activity(self, centres: Array, sizes: Array) -> Array:
         """(sources,) the share of draws in which each lies in a patch, from (draws, patches) centres or -1."""
-        patches, which = self._patches(self.shapes.cells.of[centres], sizes, centres >= 0)
+        drawn = (self.shapes.cells.of[centres] * len(EXTENTS) + sizes)[centres >= 0]
+        kinds, which = np.unique(drawn, return_inverse=True)
+        patches = self._patches(*np.divmod(kinds, len(EXTENTS)))
         holds = sparse.csr_array(
             (np.ones(len(which), "f4"), (np.nonzero(centres >= 0)[0], which)), (len(centres), len(patches))
         )
@@ -87,8 +87,8 @@ class Currents:
         sizes = np.bincount(drawn.size[mine], minlength=len(EXTENTS)) / len(rows)
         centres, counts = np.unique(cells.of[evenly_drawn(density)], return_counts=True)
         current = sizes[0] * (cells.sums @ density) / cells.areas
-        for size in np.flatnonzero(sizes[1:]) + 1:
-            patches = self._patches(centres, np.full(len(centres), size), centres >= 0)[0]
+        for size in (np.flatnonzero(sizes[1:]) + 1).tolist():
+            patches = self._patches(centres, size)
             weights = sizes[size] * counts / counts.sum() / (patches @ cells.areas.astype("f4"))
             current += weights.astype("f4") @ patches
         volts = sample.draws.amplitudes[slot] * np.sqrt(sample.volts(self.shapes)[slot] * drawn.shares[mine])[:, None]
@@ -123,9 +123,9 @@ class Currents:
         spatial = self._explaining(sample, spreads)
         found = (spatial @ overlaps * spatial).sum(axis=(1, 2)).astype(float)
         shown = UNLISTED**2 * found / (found.sum() + 1e-300)
-        for each in spreads:
-            usual = np.average([other.log_power for other in spreads], 0, [other.probability**2 for other in spreads])
-            power = each.probability**2 * np.exp(self.slope * (each.log_power - usual))
+        weights, logs = np.reshape([(each.probability**2, each.log_power) for each in spreads], (-1, 2)).T
+        usual = weights @ logs / (weights.sum() + 1e-300)
+        for each, power in zip(spreads, weights * np.exp(self.slope * (logs - usual))):
             shown += power * unit(self.to_sources @ each.current) ** 2
         ratios = np.divide(shown * found.sum(), found * shown.sum(), np.ones(len(found)), where=found > 0)
         return spatial, np.sqrt(ratios).astype("f4")
